@@ -1,0 +1,29 @@
+// Package need lets a test depend on a program or service that a developer's
+// machine may lack.
+package need
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+// Missing ends a test that cannot run here. It skips, unless TOOLLOOP_TEST_ALL
+// is set, as in CI, where everything is installed and a skip would hide a fault.
+func Missing(tb testing.TB, what string) {
+	tb.Helper()
+	if os.Getenv("TOOLLOOP_TEST_ALL") != "" {
+		tb.Fatalf("TOOLLOOP_TEST_ALL is set, but this test needs %s", what)
+	}
+	tb.Skipf("needs %s", what)
+}
+
+// Program returns the path of a program on PATH.
+func Program(tb testing.TB, name string) string {
+	tb.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(tb, name+" on PATH")
+	}
+	return path
+}
