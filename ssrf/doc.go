@@ -1,0 +1,23 @@
+// Package ssrf fetches text from URLs that an attacker may have written.
+//
+// On the first request and again on every redirect, a [Client] promises:
+//
+//   - The scheme is http or https, never a step down from https, and the URL
+//     holds no credentials.
+//   - The port and the host pass the [Policy] before any DNS query is sent.
+//   - The name is resolved once, every record passes [IsPublic] or an exception
+//     in the policy, and the connection goes to a record that passed. No
+//     exception opens a cloud metadata address.
+//   - No proxy is used and no cookie is kept. The policy's headers stay with
+//     the origin that was asked for.
+//   - Time, redirects, headers, the body and the decompressors' memory are
+//     bounded, and only text is read.
+//   - The text of an [Error] shows no address and no resolver's answer.
+//
+// The protection ends there. A URL can carry data out to any host that the
+// policy allows. A public host can proxy inward, and an inside service can have
+// a public address. Whoever holds an allowed name's DNS can point it at any
+// address that the policy allows. A network's own NAT64 prefix looks like any
+// other IPv6 range. The body is as untrustworthy as its author. Keep a firewall
+// behind this package.
+package ssrf
