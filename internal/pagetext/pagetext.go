@@ -2,6 +2,8 @@
 // the character set and reduces HTML to compact Markdown.
 package pagetext
 
+import "cmp"
+
 // Page is what a body says. Both fields are valid UTF-8.
 type Page struct {
 	// Title is empty unless the body is HTML that has one.
@@ -24,5 +26,15 @@ type Options struct {
 // encoding. The body may be malformed or cut anywhere; Read does not modify it.
 func Read(body []byte, opts Options) Page {
 	format, label := parseContentType(opts.ContentType)
-	return Page{Text: string(decode(body, label, format))}
+	body = decode(body, label, format)
+	if !format.isHTML(body) {
+		return Page{Text: string(body)}
+	}
+	doc := parse(body, format)
+	dropVeiled(doc.root)
+	if !opts.Full {
+		keepMainContent(doc.root)
+	}
+	text := render(doc.root, newLinker(opts.URL, doc.base, len(body)), opts.Full)
+	return Page{Title: doc.title(), Text: cmp.Or(text, renderPlain(doc.description))}
 }

@@ -18,6 +18,7 @@ type scanner struct {
 	tag           string
 	hasAttributes bool
 	worn          bool
+	atRawText     bool
 }
 
 func newScanner(page []byte) *scanner {
@@ -27,29 +28,36 @@ func newScanner(page []byte) *scanner {
 func (s *scanner) next() html.TokenType {
 	// A tokenizer clears its map of attribute names at every tag, at a cost set
 	// by the largest tag it has met, so it is replaced after a large one.
-	if s.worn {
-		s.Tokenizer = html.NewTokenizerFragment(bytes.NewReader(s.rest), s.tag)
+	if s.worn && !s.atRawText {
+		s.Tokenizer, s.worn = html.NewTokenizer(bytes.NewReader(s.rest)), false
 	}
 	kind := s.Next()
 	size := len(s.Raw())
 	s.rest = s.rest[size:]
-	s.tag, s.hasAttributes, s.worn = "", false, false
+	s.tag, s.hasAttributes, s.atRawText = "", false, false
 	if kind == html.StartTagToken || kind == html.SelfClosingTagToken || kind == html.EndTagToken {
 		var name []byte
 		name, s.hasAttributes = s.TagName()
 		s.tag = atom.String(name)
-		s.worn = kind != html.EndTagToken && size > longTagBytes
+		s.atRawText = kind != html.EndTagToken && traitsOf(s.tag)&rawText != 0
+		s.worn = s.worn || size > longTagBytes
 	}
 	return kind
 }
 
+// expectMarkup has the current element's content read as markup, not raw text.
+func (s *scanner) expectMarkup() {
+	s.NextIsNotRawText()
+	s.atRawText = false
+}
+
 // attributes holds the attributes that reading a page depends on.
 type attributes struct {
-	id, class, role, style, itemprop, label string
-	href, alt, name, content                string
-	charset, httpEquiv, shadowRootMode      string
-	start, colspan, rowspan                 string
-	hidden, ariaHidden, open                bool
+	id, class, role, style, itemprop   string
+	href, alt, name, content           string
+	charset, httpEquiv, shadowRootMode string
+	start, colspan, rowspan            string
+	hidden, ariaHidden, open           bool
 }
 
 // attributes consumes the attributes of the current tag.
@@ -68,8 +76,6 @@ func (s *scanner) attributes() (a attributes) {
 			a.style = string(value)
 		case "itemprop":
 			a.itemprop = string(value)
-		case "aria-label":
-			a.label = string(value)
 		case "href":
 			a.href = string(value)
 		case "alt", "alttext":

@@ -1,0 +1,118 @@
+package pagetext
+
+import "strings"
+
+// hint is what an element's tag, role and names suggest that it is.
+type hint uint8
+
+const (
+	hintNone hint = iota
+	// hintComments marks readers' comments, which are furniture under an
+	// article and content in a discussion.
+	hintComments
+	// hintSuspect marks a name that furniture often has, and content sometimes.
+	hintSuspect
+	hintFurniture
+	// hintVeiled marks what a style sheet probably hides.
+	hintVeiled
+	hintMain
+)
+
+func hintFor(tag string, attrs *attributes) hint {
+	if attrs.ariaHidden || classHides(attrs.class) {
+		return hintVeiled
+	}
+	if tag == "main" || attrs.role == "main" || attrs.itemprop == "articleBody" {
+		return hintMain
+	}
+	switch attrs.role {
+	case "navigation", "banner", "contentinfo", "search", "dialog", "alertdialog", "menu", "menubar", "toolbar", "tooltip":
+		return hintFurniture
+	case "complementary":
+		return hintSuspect
+	}
+	switch tag {
+	case "nav", "footer", "dialog", "search":
+		return hintFurniture
+	case "aside", "form", "noscript", "button":
+		return max(hintSuspect, hintInNames(attrs.class))
+	}
+	// A heading's or section's id repeats its words, whatever they are.
+	if tag == "section" || traitsOf(tag)&heading != 0 {
+		return hintInNames(attrs.class)
+	}
+	return max(hintInNames(attrs.class), hintInNames(attrs.id))
+}
+
+// classHides knows the class names that CSS frameworks share for hidden
+// elements, and that a breakpoint's class shows such an element again.
+func classHides(class string) (hides bool) {
+	for name := range strings.FieldsSeq(class) {
+		switch name {
+		case "hidden", "hide", "d-none", "is-hidden", "sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text":
+			hides = true
+		default:
+			shows := strings.Contains(name, ":") || strings.HasPrefix(name, "d-")
+			if shows && (strings.HasSuffix(name, "block") || strings.HasSuffix(name, "flex") ||
+				strings.HasSuffix(name, "grid") || strings.HasSuffix(name, "inline") || strings.Contains(name, "table")) {
+				return false
+			}
+		}
+	}
+	return hides
+}
+
+// hintInNames reads the words of a class or id, such as "siteFooter main-nav".
+func hintInNames(names string) (found hint) {
+	var buffer [32]byte
+	for name := range strings.FieldsSeq(names) {
+		if strings.ContainsAny(name, ":[(") { // a utility class, which describes looks
+			continue
+		}
+		word := buffer[:0]
+		for i := range len(name) + 1 {
+			var c byte
+			if i < len(name) {
+				c = name[i]
+			}
+			upper, lower := c >= 'A' && c <= 'Z', c >= 'a' && c <= 'z'
+			if len(word) > 0 && !lower && (!upper || name[i-1] >= 'a') {
+				if describesState(word) {
+					break
+				}
+				found, word = max(found, hintInWord(word)), word[:0]
+			}
+			if upper || lower {
+				word = append(word, c|0x20)
+			}
+		}
+	}
+	return found
+}
+
+// describesState recognises the start of a name like "has-sidebar" or
+// "tag-social", whose other words say nothing of the element itself.
+func describesState(word []byte) bool {
+	switch string(word) {
+	case "has", "with", "no", "without", "is", "tag", "category", "language":
+		return true
+	}
+	return false
+}
+
+func hintInWord(word []byte) hint {
+	switch string(word) {
+	case "nav", "navbar", "navigation", "subnav", "topnav", "sidenav", "menu", "megamenu", "submenu", "footer",
+		"breadcrumb", "breadcrumbs", "crumbs", "pagination", "pager", "toc", "toolbar", "topbar", "masthead",
+		"cookie", "cookies", "consent", "gdpr", "modal", "popup", "newsletter", "subscribe",
+		"share", "sharing", "social", "advert", "advertisement", "ads", "skip", "noprint", "editsection":
+		return hintFurniture
+	case "sidebar", "aside", "related", "recommended", "recommendations", "popular", "trending", "promo",
+		"sponsor", "sponsored", "ad", "cta", "signup", "login", "feedback", "dropdown", "tags",
+		"bio", "signature", "copyright", "disclaimer", "respond", "actions", "controls":
+		return hintSuspect
+	case "comments", "comment", "commentlist", "disqus":
+		return hintComments
+	}
+	return hintNone
+}

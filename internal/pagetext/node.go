@@ -1,0 +1,70 @@
+package pagetext
+
+import "iter"
+
+// node is an element, or a run of text if it has no tag.
+type node struct {
+	tag               string
+	first, last, next *node
+	text              []byte
+	// detail is a link's target, an image's or formula's alternative text, a
+	// list's first number or a code block's language.
+	detail string
+	size
+	colspan, rowspan uint16
+	traits           traits
+	hint             hint
+	dropped          bool
+}
+
+// children yields the children that have not been dropped.
+func (n *node) children() iter.Seq[*node] {
+	return func(yield func(*node) bool) {
+		for child := n.first; child != nil; child = child.next {
+			if !child.dropped && !yield(child) {
+				return
+			}
+		}
+	}
+}
+
+func (n *node) add(child *node) {
+	if n.last == nil {
+		n.first = child
+	} else {
+		n.last.next = child
+	}
+	n.last = child
+}
+
+// find returns the first node at or under n that matches, or nil.
+func (n *node) find(matches func(*node) bool) *node {
+	if matches(n) {
+		return n
+	}
+	for child := range n.children() {
+		if found := child.find(matches); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// appendText appends the text under n as it stands, with blocks on lines of their own.
+func (n *node) appendText(text []byte) []byte {
+	if n.tag == "br" {
+		return append(text, '\n')
+	}
+	text = append(n.endLine(text), n.text...)
+	for child := range n.children() {
+		text = child.appendText(text)
+	}
+	return n.endLine(text)
+}
+
+func (n *node) endLine(text []byte) []byte {
+	if n.traits&block != 0 && len(text) > 0 && text[len(text)-1] != '\n' {
+		return append(text, '\n')
+	}
+	return text
+}

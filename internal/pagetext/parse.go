@@ -1,0 +1,164 @@
+package pagetext
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/html"
+)
+
+// Past these limits elements get no node of their own, and their text joins
+// that of an ancestor.
+const (
+	maxDepth = 512
+	maxNodes = 500_000
+)
+
+// document is the visible part of an HTML page.
+type document struct {
+	root                     *node
+	base                     string
+	titleElement             *node
+	sharedTitle, description string
+}
+
+// parser builds a document from tokens. It stands in for html.Parse, which
+// refuses deep nesting and, by reopening misnested elements, can make a tree
+// far larger than its input.
+type parser struct {
+	document
+	stack
+	tokens *scanner
+	nodes  int
+	xhtml  bool
+}
+
+func parse(page []byte, f format) document {
+	root := &node{tag: "body", traits: block}
+	p := parser{document: document{root: root}, stack: newStack(root), tokens: newScanner(page), xhtml: f == formatXHTML}
+	for {
+		switch kind := p.tokens.next(); kind {
+		case html.ErrorToken:
+			return p.document
+		case html.TextToken:
+			if p.top().holder != nil {
+				text := p.textNode()
+				text.text = appendVisible(text.text, p.tokens.Text())
+			}
+		case html.StartTagToken, html.SelfClosingTagToken:
+			p.startTag(p.tokens.tag, kind == html.SelfClosingTagToken)
+		case html.EndTagToken:
+			p.endTag(p.tokens.tag)
+		}
+	}
+}
+
+func (p *parser) startTag(tag string, selfClosing bool) {
+	if tag == "html" || tag == "head" || tag == "body" {
+		// Pages hide these until a script has run, and often repeat or omit them.
+		return
+	}
+	if isTablePart(tag) && p.nearest("table") == 0 {
+		p.breakLine()
+		return
+	}
+	t := traitsOf(tag)
+	p.closeImplied(tag, t)
+	foreign := tag == "svg" || tag == "math" || p.inScope("svg", "math") > 0
+	empty := t&void != 0 || selfClosing && (foreign || p.xhtml)
+	// What a page offers to browsers without scripts or frames is meant for us.
+	if empty || foreign || tag == "noscript" || tag == "noframes" {
+		p.tokens.expectMarkup()
+	}
+	var holder *node
+	if p.top().holder != nil {
+		holder = p.element(tag, t)
+	}
+	if !empty {
+		p.push(tag, t, holder)
+	}
+}
+
+func (p *parser) endTag(tag string) {
+	t, before := traitsOf(tag), p.top().holder
+	p.closeTag(tag, t)
+	if p.top().holder == before && (tag == "br" || tag == "p" || t&block != 0 && p.atLimit()) {
+		p.breakLine()
+	}
+}
+
+// element adds an element to the tree and returns the node that takes its content.
+func (p *parser) element(tag string, t traits) *node {
+	attrs := p.tokens.attributes()
+	switch {
+	case tag == "title" && p.titleElement == nil:
+		p.titleElement = &node{tag: tag}
+		return p.titleElement
+	case tag == "base", tag == "meta":
+		p.noteMetadata(tag, &attrs)
+		return nil
+	case isHidden(tag, t, &attrs):
+		return nil
+	case p.atLimit():
+		if t&block != 0 || tag == "br" {
+			p.breakLine()
+		}
+		return p.top().holder
+	}
+	n := &node{tag: tag, traits: t, hint: hintFor(tag, &attrs)}
+	switch tag {
+	case "a":
+		n.detail = attrs.href
+	case "img", "math":
+		n.detail = attrs.alt
+	case "ol":
+		n.detail = attrs.start
+	case "pre", "code":
+		n.detail = languageIn(attrs.class)
+	case "td", "th":
+		n.colspan, n.rowspan = parseSpan(attrs.colspan), parseSpan(attrs.rowspan)
+	}
+	p.top().holder.add(n)
+	p.nodes++
+	return n
+}
+
+func (p *parser) noteMetadata(tag string, attrs *attributes) {
+	switch name := strings.ToLower(attrs.name); {
+	case tag == "base":
+		p.base = cmp.Or(p.base, attrs.href)
+	case name == "og:title":
+		p.sharedTitle = cmp.Or(p.sharedTitle, attrs.content)
+	case name == "description", name == "og:description":
+		p.description = cmp.Or(p.description, attrs.content)
+	}
+}
+
+func (p *parser) atLimit() bool { return len(p.open) > maxDepth || p.nodes >= maxNodes }
+
+// textNode returns the text node at the end of the current element.
+func (p *parser) textNode() *node {
+	holder := p.top().holder
+	if holder.last == nil || holder.last.tag != "" {
+		holder.add(&node{})
+		p.nodes++
+	}
+	return holder.last
+}
+
+func (p *parser) breakLine() {
+	if p.top().holder != nil {
+		text := p.textNode()
+		text.text = append(text.text, lineBreak)
+	}
+}
+
+func parseSpan(attribute string) uint16 {
+	if attribute == "" {
+		return 1
+	}
+	// ParseUint gives 0 for a malformed number and the maximum for a huge one.
+	span, _ := strconv.ParseUint(strings.TrimSpace(attribute), 10, 16)
+	return max(1, uint16(span))
+}
