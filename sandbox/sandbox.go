@@ -1,0 +1,56 @@
+// Package sandbox runs a short program that nobody has vouched for, and
+// reports what it printed and the files it made.
+//
+// Every Sandbox here promises that:
+//   - a program ends when its time or its output runs out;
+//   - it inherits none of the caller's environment, and its stdin is empty;
+//   - no file name, going in or coming out, leaves its folder;
+//   - only regular files come out, and none is hidden or executable;
+//   - a program that fails is a [Result], and a sandbox that fails is an [Error].
+//
+// Isolation is up to the implementation. Package docker provides it.
+// [Subprocess] provides none.
+package sandbox
+
+import "context"
+
+// Sandbox runs programs. An implementation is safe for concurrent use, refuses
+// what [Program.Validate] refuses, and stops the program when ctx ends. Its
+// error is then ctx.Err(), and otherwise an [*Error].
+type Sandbox interface {
+	Run(ctx context.Context, p Program) (Result, error)
+}
+
+// The values of [Result.Killed].
+const (
+	KilledTimeout = "timeout" // it outlasted Limits.Timeout
+	KilledOutput  = "output"  // it printed more than Limits.OutputBytes
+	KilledOOM     = "oom"     // it, or a child of it, outgrew Limits.MemoryMB
+	KilledCPU     = "cpu"     // a Subprocess used up its processor time
+)
+
+// Result is how a program ended.
+type Result struct {
+	// ExitCode is 128 plus the signal's number when a signal ended the program.
+	ExitCode int
+	// Stdout and Stderr are valid UTF-8: other bytes become U+FFFD.
+	Stdout, Stderr string
+	TimedOut       bool
+	// Killed names the limit that the program ran into, or is empty.
+	Killed string
+	// Truncated says that the end of Stdout or Stderr is missing.
+	Truncated bool
+	// Outputs lists, by path, the files that arrived in Program.OutputDir.
+	// Nothing is collected from a program killed for time or output.
+	Outputs []Output
+	// OutputError says why out/ was refused, or which of its entries were left
+	// out. It names no host path, and the rest of the result stands.
+	OutputError string
+}
+
+// Output is a file that a program left in out/.
+type Output struct {
+	Path   string // relative to Program.OutputDir, with forward slashes
+	Size   int64
+	SHA256 string // in hexadecimal
+}
