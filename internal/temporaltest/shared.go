@@ -1,0 +1,55 @@
+package temporaltest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Shared is one server for all of a package's tests, which keep apart by task
+// queue or namespace. The zero value is ready for use:
+//
+//	var temporal temporaltest.Shared
+//
+//	func TestMain(m *testing.M) { os.Exit(temporal.Run(m)) }
+type Shared struct {
+	// DynamicConfig is as for Start.
+	DynamicConfig []string
+
+	once   sync.Once
+	dir    string
+	server *Server
+	err    error
+}
+
+// Server returns the server, which the first call starts.
+func (s *Shared) Server(tb testing.TB) *Server {
+	tb.Helper()
+	program := Program(tb)
+	s.once.Do(func() {
+		if s.dir, s.err = os.MkdirTemp("", "temporaltest-"); s.err == nil {
+			s.server, s.err = start(context.Background(), program, s.dir, s.DynamicConfig)
+		}
+	})
+	require.NoError(tb, s.err)
+	return s.server
+}
+
+// Run runs the tests, ends the server if one was started, and returns the exit code.
+func (s *Shared) Run(m interface{ Run() int }) int {
+	code := m.Run()
+	var err error
+	if s.server != nil {
+		err = s.server.process.Kill()
+	}
+	if err = errors.Join(err, os.RemoveAll(s.dir)); err != nil {
+		fmt.Fprintln(os.Stderr, "temporaltest:", err)
+		return 1
+	}
+	return code
+}
