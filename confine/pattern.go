@@ -1,0 +1,177 @@
+package confine
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	maxPatternBytes = 4096
+	// Matching costs up to the pattern's steps times the line's bytes. A longer
+	// line than maxUnbrokenLine is fed in pieces, so that a context can end it.
+	maxPatternSteps = 10_000
+	maxUnbrokenLine = 1024
+	maxNeedles      = 32
+)
+
+// linePattern is a regular expression with a quick test in front: package regexp
+// takes many times longer over a line than a search for plain bytes does.
+type linePattern struct {
+	re *regexp.Regexp
+	// needles are in ASCII lower case. A matching line holds one, if there are any.
+	needles [][]byte
+	lowered []byte
+	pieces  *bufio.Reader
+}
+
+func compile(pattern string) (*linePattern, error) {
+	if pattern == "" {
+		return nil, errors.New("pattern is empty")
+	}
+	if len(pattern) > maxPatternBytes {
+		return nil, fmt.Errorf("pattern is longer than %d bytes", maxPatternBytes)
+	}
+	tree, err := syntax.Parse(pattern, syntax.Perl)
+	if bad, ok := errors.AsType[*syntax.Error](err); ok {
+		return nil, fmt.Errorf("pattern is not a regular expression in RE2 syntax: %s", bad.Code)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if steps(tree) > maxPatternSteps {
+		return nil, errors.New("pattern is too complex; use smaller repeat counts")
+	}
+	re, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, err
+	}
+	return &linePattern{re: re, needles: needles(tree), pieces: bufio.NewReaderSize(nil, maxUnbrokenLine)}, nil
+}
+
+// steps estimates the size of the program that re compiles to.
+func steps(re *syntax.Regexp) int {
+	n := 1
+	if re.Op == syntax.OpLiteral {
+		n = len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		n += steps(sub)
+	}
+	return n * max(1, re.Min, re.Max)
+}
+
+// needles returns texts of which every match of re holds one, or nil.
+func needles(re *syntax.Regexp) [][]byte {
+	var found [][]byte
+	switch re.Op {
+	case syntax.OpLiteral:
+		for _, part := range strings.FieldsFunc(string(re.Rune), func(r rune) bool {
+			return re.Flags&syntax.FoldCase != 0 && foldsBeyondASCII(r)
+		}) {
+			found = better(found, [][]byte{appendLower(nil, []byte(part))})
+		}
+	case syntax.OpCapture, syntax.OpPlus, syntax.OpConcat:
+		for _, sub := range re.Sub {
+			found = better(found, needles(sub))
+		}
+	case syntax.OpRepeat:
+		if re.Min > 0 {
+			return needles(re.Sub[0])
+		}
+	case syntax.OpAlternate:
+		for _, sub := range re.Sub {
+			branch := needles(sub)
+			if found = append(found, branch...); branch == nil || len(found) > maxNeedles {
+				return nil
+			}
+		}
+	}
+	return found
+}
+
+// foldsBeyondASCII is true for é, and also for k and s, which match K and ſ.
+func foldsBeyondASCII(r rune) bool {
+	other := unicode.SimpleFold(r)
+	return other != r && max(r, other, unicode.SimpleFold(other)) >= utf8.RuneSelf
+}
+
+// better picks the needles whose shortest is longer, and so rarer.
+func better(a, b [][]byte) [][]byte {
+	byLength := func(x, y []byte) int { return len(x) - len(y) }
+	if a == nil || b != nil && len(slices.MinFunc(b, byLength)) > len(slices.MinFunc(a, byLength)) {
+		return b
+	}
+	return a
+}
+
+func appendLower(dst, src []byte) []byte {
+	dst = append(dst, src...)
+	for i, c := range dst {
+		if c-'A' <= 'Z'-'A' {
+			dst[i] = c + 'a' - 'A'
+		}
+	}
+	return dst
+}
+
+// candidates yields each line of block that may match, with its position.
+func (p *linePattern) candidates(block []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		if p.needles != nil {
+			p.lowered = appendLower(p.lowered[:0], block)
+		}
+		next := slices.Repeat([]int{-1}, len(p.needles))
+		for from := 0; from < len(block); {
+			at := p.nextNeedle(next, from)
+			if at >= len(block) {
+				return
+			}
+			start := from + bytes.LastIndexByte(block[from:at], '\n') + 1
+			line, _, _ := bytes.Cut(block[start:], []byte{'\n'})
+			if !yield(start, line) {
+				return
+			}
+			from = start + len(line) + 1
+		}
+	}
+}
+
+// nextNeedle returns where the first needle at or after from is. next remembers
+// that for each needle, so that none is sought twice in the same bytes.
+func (p *linePattern) nextNeedle(next []int, from int) int {
+	if p.needles == nil {
+		return from
+	}
+	for i, needle := range p.needles {
+		if next[i] < from {
+			before, _, _ := bytes.Cut(p.lowered[from:], needle)
+			next[i] = from + len(before)
+		}
+	}
+	return slices.Min(next)
+}
+
+// find returns where in line the first match starts, or -1.
+func (p *linePattern) find(ctx context.Context, line []byte) (int, error) {
+	var match []int
+	if len(line) <= maxUnbrokenLine {
+		match = p.re.FindIndex(line)
+	} else {
+		p.pieces.Reset(contextReader{ctx, bytes.NewReader(line)})
+		match = p.re.FindReaderIndex(p.pieces)
+	}
+	if match == nil {
+		return -1, ctx.Err()
+	}
+	return match[0], ctx.Err()
+}
