@@ -1,42 +1,111 @@
 package pagetext
 
-func dropVeiled(root *node) {
-	measure(root)
-	dropWhere(root, func(n *node) bool { return n.hint == hintVeiled && !over(n.letters, root.letters, 50) })
-	measure(root)
-}
+// Shares are percentages of the prose that is left on the page.
+const (
+	// mainShare is what the main landmark must hold to be believed.
+	mainShare = 30
+	// An element with wrapperShare wraps the content, whatever it is called.
+	wrapperShare = 50
+	// discussionShare in comments makes the page a discussion.
+	discussionShare = 35
+	// A kind of furniture that adds up to misreadShare was misread.
+	misreadShare = 70
+)
 
+const (
+	// A button with more letters than this opens a section of the page.
+	maxButtonLetters = 20
+	// An element with this much prose and few links is judged by them, not by its name.
+	essayLetters = 1500
+)
+
+// keepMainContent drops site furniture from a measured tree, the surest kinds
+// first. A step that would take too much is undone, since losing the content
+// is worse than keeping a menu.
 func keepMainContent(root *node) {
-	for _, h := range []hint{hintFurniture, hintSuspect, hintComments} {
-		dropWhere(root, func(n *node) bool {
-			return n.hint == h && !over(n.prose, root.prose, 50) && n.holds&(holdsMain) == 0
-		})
-		measure(root)
+	dropFurniture(root, hintLandmark, 100)
+	narrowToMain(root)
+	dropFurniture(root, hintFurniture, misreadShare)
+	dropFurniture(root, hintSuspect, misreadShare)
+	dropFurniture(root, hintComments, discussionShare)
+	trimAroundCore(root)
+}
+
+// dropFurniture drops the elements with the hint, unless together they hold
+// more than maxShare.
+func dropFurniture(root *node, h hint, maxShare int64) {
+	before := root.size
+	dropped := dropWhere(root, func(n *node) bool {
+		if h == hintComments {
+			return n.hint == h && n.blocks > 0 && n.holds&holdsMain == 0
+		}
+		return n.hint == h && !looksLikeContent(n, root)
+	})
+	if len(dropped) == 0 {
+		return
 	}
-	for n := root; ; {
-		var best *node
-		for c := range n.children() {
-			if c.blocks > 0 && (over(c.prose, root.prose, 85) || c.holds&holdsMain != 0 && over(c.prose, root.prose, 50)) {
-				best = c
-			}
+	measure(root)
+	if root.letters == 0 || over(before.prose-root.prose, before.prose, maxShare) {
+		restore(root, dropped)
+	}
+}
+
+func looksLikeContent(n, root *node) bool {
+	switch {
+	case n.holds&holdsMain != 0, over(n.prose, root.prose, wrapperShare) && over(n.letters, root.letters, 10):
+		return true
+	case n.hint == hintLandmark:
+		return false
+	case n.tag == "button":
+		return n.letters > maxButtonLetters || n.holds&holdsHeading != 0
+	case n.traits&heading != 0:
+		return n.tag == "h1"
+	}
+	fewLinks := !over(n.linked, n.letters, 20)
+	return n.holds&holdsCode != 0 || fewLinks && (n.holds&holdsTitle != 0 || n.prose > essayLetters && n.hint == hintSuspect)
+}
+
+// narrowToMain drops what lies outside the main landmark, apart from a title
+// that the landmark lacks.
+func narrowToMain(root *node) {
+	main := root.find(func(n *node) bool {
+		return n.hint == hintMain && n.letters > 0 && (root.prose == 0 || over(n.prose, root.prose, mainShare))
+	})
+	if main == nil {
+		return
+	}
+	path := pathTo(root, main)
+	for i, parent := range path[:len(path)-1] {
+		for child := range parent.children() {
+			hasTitle := main.holds&holdsTitle == 0 && child.holds&holdsTitle != 0 && !over(child.linked, child.letters, 50)
+			child.dropped = child != path[i+1] && !hasTitle && child.prose < main.prose/2+1
 		}
-		if best == nil {
-			break
-		}
-		for c := range n.children() {
-			c.dropped = c != best
-		}
-		n = best
 	}
 	measure(root)
 }
 
-func over(part, whole int32, percent int64) bool { return int64(part)*100 > int64(whole)*percent }
-
-func dropWhere(parent *node, unwanted func(*node) bool) {
-	for child := range parent.children() {
-		if child.dropped = unwanted(child); !child.dropped && !isPreformatted(child.tag) {
-			dropWhere(child, unwanted)
+// pathTo returns the nodes from n down to target, or nil if it is not under n.
+func pathTo(n, target *node) []*node {
+	if n == target {
+		path := make([]*node, n.depth+1)
+		path[n.depth] = n
+		return path
+	}
+	for child := range n.children() {
+		if path := pathTo(child, target); path != nil {
+			path[n.depth] = n
+			return path
 		}
 	}
+	return nil
 }
+
+func restore(root *node, dropped []*node) {
+	for _, n := range dropped {
+		n.dropped = false
+	}
+	measure(root)
+}
+
+// over reports whether part is more than percent of whole.
+func over(part, whole int32, percent int64) bool { return int64(part)*100 > int64(whole)*percent }

@@ -4,9 +4,9 @@ import "bytes"
 
 // word writes one word. It escapes only what Markdown would read as markup in
 // that place, so that snake_case, a[0] and 2 * 3 stay as they are.
-func (w *writer) word(word []byte) {
+func (w *writer) word(word []byte, spaceFollows bool) {
 	for i, c := range word {
-		if isPunctuation(c) && (w.startsBlock(word[i:]) || w.startsInline(word, i)) {
+		if isPunctuation(c) && (w.startsBlock(word[i:]) || w.startsInline(word, i, spaceFollows)) {
 			w.out = append(w.out, '\\')
 		}
 		w.out = append(w.out, c)
@@ -31,15 +31,17 @@ func (w *writer) startsBlock(rest []byte) bool {
 		len(line) <= maxMarkerDigits && len(bytes.Trim(line, "0123456789")) == 0
 }
 
-// startsInline reports whether word[i] could be inline markup. The next text
-// node may continue a word, so its end is no proof of a space.
-func (w *writer) startsInline(word []byte, i int) bool {
+// startsInline reports whether word[i] could be inline markup. Unless a space
+// follows, the next text node may continue the word.
+func (w *writer) startsInline(word []byte, i int, spaceFollows bool) bool {
 	last := i == len(word)-1
 	switch word[i] {
 	case '\\':
 		return last || isPunctuation(word[i+1])
-	case '<', '`':
+	case '`':
 		return true
+	case '<':
+		return last && !spaceFollows || !last && word[i+1] != '=' && (word[i+1] < '0' || word[i+1] > '9')
 	case '[', ']':
 		return w.linkOpen
 	case '(':

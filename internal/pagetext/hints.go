@@ -1,6 +1,9 @@
 package pagetext
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // hint is what an element's tag, role and names suggest that it is.
 type hint uint8
@@ -12,7 +15,12 @@ const (
 	hintComments
 	// hintSuspect marks a name that furniture often has, and content sometimes.
 	hintSuspect
+	// hintFurniture marks a name that content seldom has.
 	hintFurniture
+	// hintLandmark marks furniture that says so in its tag or role.
+	hintLandmark
+	// hintFaded marks a style that hides the element's own text.
+	hintFaded
 	// hintVeiled marks what a style sheet probably hides.
 	hintVeiled
 	hintMain
@@ -25,23 +33,39 @@ func hintFor(tag string, attrs *attributes) hint {
 	if tag == "main" || attrs.role == "main" || attrs.itemprop == "articleBody" {
 		return hintMain
 	}
+	if styleFades(attrs.style) {
+		return hintFaded
+	}
 	switch attrs.role {
+	case "note", "doc-footnote", "doc-endnotes":
+		return hintNone
 	case "navigation", "banner", "contentinfo", "search", "dialog", "alertdialog", "menu", "menubar", "toolbar", "tooltip":
-		return hintFurniture
+		return hintLandmark
 	case "complementary":
 		return hintSuspect
 	}
 	switch tag {
 	case "nav", "footer", "dialog", "search":
-		return hintFurniture
-	case "aside", "form", "noscript", "button":
+		return hintLandmark
+	case "aside":
+		if isCallout(attrs.class) {
+			return hintNone
+		}
+		fallthrough
+	case "form", "noscript", "button":
 		return max(hintSuspect, hintInNames(attrs.class))
 	}
-	// A heading's or section's id repeats its words, whatever they are.
-	if tag == "section" || traitsOf(tag)&heading != 0 {
+	// The id of a heading, section or definition repeats its words, whatever they are.
+	if tag == "section" || tag == "dt" || traitsOf(tag)&heading != 0 {
 		return hintInNames(attrs.class)
 	}
 	return max(hintInNames(attrs.class), hintInNames(attrs.id))
+}
+
+// isCallout recognises the notes and warnings that manuals put in an <aside>.
+func isCallout(class string) bool {
+	return slices.ContainsFunc([]string{"note", "tip", "warning", "caution", "danger", "important", "callout", "admonition"},
+		func(word string) bool { return strings.Contains(class, word) })
 }
 
 // classHides knows the class names that CSS frameworks share for hidden

@@ -1,7 +1,5 @@
 package pagetext
 
-import "strings"
-
 // A block's first letters do not count as prose, so that labels, dates and
 // menu entries weigh nothing beside sentences.
 const labelLetters = 25
@@ -51,10 +49,7 @@ func measure(n *node) (loose int32) {
 	label := int32(labelLetters)
 	switch {
 	case n.tag == "a" && n.detail != "":
-		// A heading that links to itself is still a heading.
-		if !strings.HasPrefix(n.detail, "#") || n.blocks == 0 {
-			n.linked, loose = n.letters, 0
-		}
+		n.linked, loose = n.letters, 0
 	case n.tag == "table":
 		n.holds |= holdsTable
 	case n.tag == "td":

@@ -12,6 +12,7 @@ type node struct {
 	detail string
 	size
 	colspan, rowspan uint16
+	depth            uint16
 	traits           traits
 	hint             hint
 	dropped          bool
@@ -29,6 +30,7 @@ func (n *node) children() iter.Seq[*node] {
 }
 
 func (n *node) add(child *node) {
+	child.depth = n.depth + 1
 	if n.last == nil {
 		n.first = child
 	} else {
@@ -48,6 +50,23 @@ func (n *node) find(matches func(*node) bool) *node {
 		}
 	}
 	return nil
+}
+
+// dropWhere drops the outermost unwanted nodes under parent and returns them.
+// It stays out of code, where classes name tokens.
+func dropWhere(parent *node, unwanted func(*node) bool) (dropped []*node) {
+	var visit func(*node)
+	visit = func(n *node) {
+		for child := range n.children() {
+			if child.dropped = unwanted(child); child.dropped {
+				dropped = append(dropped, child)
+			} else if !isPreformatted(child.tag) && child.tag != "code" {
+				visit(child)
+			}
+		}
+	}
+	visit(parent)
+	return dropped
 }
 
 // appendText appends the text under n as it stands, with blocks on lines of their own.

@@ -29,14 +29,18 @@ type document struct {
 type parser struct {
 	document
 	stack
-	tokens *scanner
-	nodes  int
-	xhtml  bool
+	tokens       *scanner
+	placeholders map[string]*node
+	nodes        int
+	xhtml        bool
 }
 
 func parse(page []byte, f format) document {
 	root := &node{tag: "body", traits: block}
-	p := parser{document: document{root: root}, stack: newStack(root), tokens: newScanner(page), xhtml: f == formatXHTML}
+	p := parser{
+		document: document{root: root}, stack: newStack(root), tokens: newScanner(page),
+		placeholders: map[string]*node{}, xhtml: f == formatXHTML,
+	}
 	for {
 		switch kind := p.tokens.next(); kind {
 		case html.ErrorToken:
@@ -98,6 +102,14 @@ func (p *parser) element(tag string, t traits) *node {
 	case tag == "base", tag == "meta":
 		p.noteMetadata(tag, &attrs)
 		return nil
+	case isPlaceholder(tag, attrs.id) && !p.atLimit():
+		place := &node{tag: tag}
+		p.placeholders[attrs.id[len("B:"):]] = place
+		p.top().holder.add(place)
+		p.nodes++
+		return nil
+	case p.streamedInto(&attrs) != nil:
+		return p.streamedInto(&attrs)
 	case isHidden(tag, t, &attrs):
 		return nil
 	case p.atLimit():
@@ -135,7 +147,24 @@ func (p *parser) noteMetadata(tag string, attrs *attributes) {
 	}
 }
 
-func (p *parser) atLimit() bool { return len(p.open) > maxDepth || p.nodes >= maxNodes }
+func (p *parser) atLimit() bool {
+	holder := p.top().holder
+	return p.nodes >= maxNodes || holder != nil && holder.depth >= maxDepth
+}
+
+// streamedInto returns the place of a part that React's server rendering sends
+// late. <template id="B:1"> or "P:1" marks the place, and the part follows as
+// <div hidden id="S:1"> with a script that moves and shows it.
+func (p *parser) streamedInto(attrs *attributes) *node {
+	if key, found := strings.CutPrefix(attrs.id, "S:"); found && attrs.hidden {
+		return p.placeholders[key]
+	}
+	return nil
+}
+
+func isPlaceholder(tag, id string) bool {
+	return tag == "template" && (strings.HasPrefix(id, "B:") || strings.HasPrefix(id, "P:"))
+}
 
 // textNode returns the text node at the end of the current element.
 func (p *parser) textNode() *node {

@@ -6,12 +6,16 @@ import (
 	"strings"
 )
 
+// A longer heading was left unclosed, and may hold the rest of the page.
+const maxHeadingLetters = 400
+
 // renderer turns elements into Markdown.
 type renderer struct {
 	writer
 	links *linker
 	// images says whether an image is written as its alternative text.
-	images bool
+	images             bool
+	inAnchor, inStruck bool
 }
 
 func render(root *node, links *linker, images bool) string {
@@ -110,7 +114,6 @@ func (r *renderer) lineBreak() {
 }
 
 func (r *renderer) heading(n *node) {
-	// An unclosed heading can hold the rest of the page.
 	if r.singleLine || n.letters > maxHeadingLetters {
 		r.contents(n)
 		return
@@ -120,19 +123,25 @@ func (r *renderer) heading(n *node) {
 	r.opening, r.singleLine = "", false
 }
 
-const maxHeadingLetters = 400
-
 func (r *renderer) list(n *node) {
 	number := uint64(1)
 	if start, err := strconv.ParseUint(n.detail, 10, 24); err == nil {
 		number = start
 	}
+	lastItemEnd := -1
 	for child := range n.children() {
-		if child.tag == "li" && n.tag == "ol" {
-			r.item(child, strconv.FormatUint(number, 10)+". ")
-			number++
-		} else {
+		if child.tag != "li" || n.tag != "ol" {
 			r.node(child)
+			continue
+		}
+		start := len(r.out)
+		// In Markdown only "1." can start a list right under a line of text.
+		if number != 1 && start != lastItemEnd && !r.singleLine {
+			r.gap = paragraphGap
+		}
+		r.item(child, strconv.FormatUint(number, 10)+". ")
+		if number++; len(r.out) > start {
+			lastItemEnd = len(r.out)
 		}
 	}
 }
@@ -148,16 +157,15 @@ func (r *renderer) item(n *node, marker string) {
 
 // anchor writes a link. One that spans blocks links only its first line.
 func (r *renderer) anchor(n *node) {
-	if isPermalink(n) {
-		return
-	}
-	if r.link != "" {
+	switch {
+	case r.inAnchor, n.detail == "":
 		r.contents(n)
-		return
+	case !isPermalink(n):
+		r.link, r.inAnchor = r.links.target(n.detail), true
+		r.contents(n)
+		r.endLink()
+		r.inAnchor = false
 	}
-	r.link = r.links.target(n.detail)
-	r.contents(n)
-	r.endLink()
 }
 
 // isPermalink recognises the sign that links a heading to itself.
@@ -175,14 +183,17 @@ func isPermalink(n *node) bool {
 
 // struck marks text that no longer holds, such as an old price.
 func (r *renderer) struck(n *node) {
-	if n.blocks > 0 || n.letters == 0 {
+	const mark = "~~"
+	if n.blocks > 0 || r.inStruck || r.link != "" && !r.linkOpen {
 		r.contents(n)
 		return
 	}
-	r.startText()
-	r.out = append(r.out, "~~"...)
+	r.opening, r.inStruck = r.opening+mark, true
 	r.contents(n)
-	r.out = append(r.out, "~~"...)
+	if r.opening == "" {
+		r.out = append(r.out, mark...)
+	}
+	r.opening, r.inStruck = strings.TrimSuffix(r.opening, mark), false
 }
 
 // superscript keeps 10<sup>3</sup> from reading as 103.

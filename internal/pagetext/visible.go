@@ -2,6 +2,8 @@ package pagetext
 
 import (
 	"bytes"
+	"iter"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,22 +21,56 @@ func isHidden(tag string, t traits, attrs *attributes) bool {
 	return t&unshown != 0 || attrs.hidden || tag == "dialog" && !attrs.open || styleHides(attrs.style)
 }
 
-func styleHides(style string) bool {
-	for declaration := range strings.SplitSeq(strings.ToLower(style), ";") {
-		property, value, _ := strings.Cut(declaration, ":")
-		value, _, _ = strings.Cut(value, "!")
-		switch property, value = strings.TrimSpace(property), strings.TrimSpace(value); property {
-		case "display":
-			if value == "none" {
-				return true
-			}
-		case "visibility", "content-visibility":
-			if value == "hidden" || value == "collapse" {
-				return true
+// declarations yields the properties and values of a style attribute.
+func declarations(style string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for declaration := range strings.SplitSeq(strings.ToLower(style), ";") {
+			property, value, found := strings.Cut(declaration, ":")
+			value, _, _ = strings.Cut(value, "!")
+			if found && !yield(strings.TrimSpace(property), strings.TrimSpace(value)) {
+				return
 			}
 		}
 	}
+}
+
+func styleHides(style string) bool {
+	for property, value := range declarations(style) {
+		if property == "display" && value == "none" ||
+			strings.HasSuffix(property, "visibility") && (value == "hidden" || value == "collapse") {
+			return true
+		}
+	}
 	return false
+}
+
+// styleFades reports whether a style makes text transparent, sizeless or far
+// off the screen, other than as the start of an animation.
+func styleFades(style string) (fades bool) {
+	const farOff = -999
+	for property, value := range declarations(style) {
+		switch property {
+		case "transform", "transition", "animation":
+			return false
+		case "opacity", "font-size", "left", "top", "text-indent":
+			number, err := strconv.ParseFloat(strings.TrimRight(value, "ptxrem%"), 32)
+			scales := property == "opacity" || property == "font-size"
+			fades = fades || err == nil && (number <= farOff || scales && number == 0)
+		}
+	}
+	return fades
+}
+
+// dropVeiled drops what is hidden in all likelihood, and measures the rest.
+func dropVeiled(root *node) {
+	measure(root)
+	dropWhere(root, func(n *node) bool {
+		// A whole page is veiled while a dialog is open or a script loads.
+		wholePage := n.holds&(holdsMain|holdsHeading) != 0 && over(n.letters, root.letters, 50)
+		// Blocks inside a faded element often set a size of their own.
+		return n.hint == hintVeiled && !wholePage || n.hint == hintFaded && n.blocks == 0
+	})
+	measure(root)
 }
 
 // appendVisible appends text without control characters and without the

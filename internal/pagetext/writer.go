@@ -123,7 +123,7 @@ func (w *writer) text(text []byte) {
 		switch {
 		case i > start:
 			w.startText()
-			w.word(text[start:i])
+			w.word(text[start:i], i < len(text))
 		case text[i] == lineBreak:
 			w.separate(lineGap)
 			i++

@@ -1,0 +1,95 @@
+package pagetext
+
+const (
+	// The core of a page is the innermost element with coreShare percent of its prose.
+	coreShare = 55
+	// A page with a smaller core may be an index, whose links are its content.
+	minCoreProse = 500
+	// So may one that would lose more than this percentage of its letters.
+	maxTrimmedShare = 60
+	// A teaser is a link with at most this much prose beside it.
+	maxTeaserProse = 250
+	minTeasers     = 3
+)
+
+// trimAroundCore drops furniture that no name gave away. Outside the core, that
+// is what comes before the title, lists of links or teasers, and blocks
+// with no sentences after it.
+func trimAroundCore(root *node) {
+	path := pathToCore(root)
+	if path[len(path)-1].prose < minCoreProse {
+		return
+	}
+	var dropped []*node
+	before := root.letters
+	for i, parent := range path[:len(path)-1] {
+		inner := path[i+1]
+		beforeTitle, afterCore := parent.holds&holdsTitle != 0, false
+		for child := range parent.children() {
+			beforeTitle = beforeTitle && child.holds&holdsTitle == 0 && child != inner
+			afterCore = afterCore || child == inner
+			switch {
+			case child == inner, isRunningText(child):
+			case beforeTitle && !over(child.prose, root.prose, 10), isSignpost(child), afterCore && isScraps(child):
+				child.dropped, dropped = true, append(dropped, child)
+			default:
+				dropped = append(dropped, dropWhere(child, isSignpost)...)
+			}
+		}
+	}
+	measure(root)
+	if over(before-root.letters, before, maxTrimmedShare) {
+		restore(root, dropped)
+	}
+}
+
+// pathToCore stops at an element with running text of its own: what is inside
+// that is a section of the content.
+func pathToCore(root *node) []*node {
+	path := []*node{root}
+	for {
+		var inner *node
+		var running int32
+		for child := range path[len(path)-1].children() {
+			if isRunningText(child) {
+				running += child.prose
+			} else if child.blocks > 0 && over(child.prose, root.prose, coreShare) {
+				inner = child
+			}
+		}
+		if inner == nil || running > labelLetters*2 {
+			return path
+		}
+		path = append(path, inner)
+	}
+}
+
+func isRunningText(n *node) bool {
+	switch n.tag {
+	case "", "p", "pre", "blockquote":
+		return true
+	}
+	return n.traits&heading != 0
+}
+
+// isSignpost reports whether n only points to other pages.
+func isSignpost(n *node) bool {
+	if n.blocks == 0 || n.holds&(holdsTitle|holdsCode) != 0 || n.tag == "table" || isTablePart(n.tag) {
+		return false
+	}
+	if over(n.linked, n.letters, 60) {
+		return true
+	}
+	var teasers, teaserLetters int32
+	for child := range n.children() {
+		if child.blocks > 0 && child.prose <= maxTeaserProse && over(child.linked, child.letters, 10) {
+			teasers++
+			teaserLetters += child.letters
+		}
+	}
+	return teasers >= minTeasers && over(teaserLetters, n.letters, 80)
+}
+
+func isScraps(n *node) bool {
+	return n.traits&block != 0 && n.holds&(holdsTable|holdsCode|holdsTitle) == 0 && n.linked > 0 && !over(n.prose, n.letters, 20)
+}
