@@ -45,8 +45,6 @@ func describe(err error) *Error {
 	var (
 		described   *Error
 		certificate *tls.CertificateVerificationError
-		notTLS      tls.RecordHeaderError
-		operation   *net.OpError
 		network     net.Error
 	)
 	switch {
@@ -54,11 +52,11 @@ func describe(err error) *Error {
 		return described
 	case errors.As(err, &certificate):
 		return permanent("the server's TLS certificate is not valid for this host, or not trusted", err)
-	case errors.As(err, &notTLS), errors.As(err, &operation) && operation.Op == "remote error":
-		return permanent("the TLS handshake failed", err)
 	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &network) && network.Timeout():
 		return temporary("the request timed out", err)
-	// net/http has no types for the next two.
+	// The standard library has no types for the rest.
+	case strings.Contains(err.Error(), "tls: "):
+		return permanent("the TLS handshake failed", err)
 	case strings.Contains(err.Error(), "response headers exceeded"), strings.Contains(err.Error(), "header list larger"):
 		return permanent("the response headers are too large", err)
 	case strings.Contains(err.Error(), "malformed"):
