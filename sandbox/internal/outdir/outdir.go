@@ -71,6 +71,7 @@ func (c *Collector) File(name string, size int64, content io.Reader) error {
 		return err
 	}
 	input, wasInput := c.inputs[name]
+	delete(c.inputs, name) // a forged listing gets one free read, not many
 	maybeUnchanged := wasInput && size == int64(len(input))
 	if !maybeUnchanged {
 		if err := c.reserve(size); err != nil {

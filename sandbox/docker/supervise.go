@@ -1,0 +1,130 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/docker/docker/api/types/events"
+	"github.com/docker/docker/api/types/filters"
+
+	"github.com/toolloop/toolloop/sandbox"
+	"github.com/toolloop/toolloop/sandbox/internal/capture"
+)
+
+const (
+	exitKilled  = 128 + 9
+	exitExpired = "124" // runner.sh's exit code at its own deadline
+)
+
+// supervise follows a started program to its end, or ends it.
+func (e *engine) supervise(ctx context.Context, c *container, p sandbox.Program) (sandbox.Result, error) {
+	defer context.AfterFunc(ctx, c.hangUp)()
+	stdout := capture.New(e.options.Limits.OutputBytes)
+	var (
+		said    report
+		readErr error
+		done    = make(chan struct{})
+	)
+	go func() {
+		defer close(done)
+		if _, readErr = io.Copy(stdout, &section{r: c.stdout, mark: c.mark}); readErr == nil {
+			said, readErr = readReport(c.stdout)
+		}
+		// The engine may send stderr's end after the first of out/.
+		if readErr != nil || !said.hasOutputs {
+			<-c.stderrDone
+		}
+	}()
+
+	result := sandbox.Result{ExitCode: exitKilled}
+	select {
+	case <-done:
+	case <-stdout.Full():
+		result.Killed = sandbox.KilledOutput
+	case <-c.stderr.Full():
+		result.Killed = sandbox.KilledOutput
+	case <-time.After(c.timeout):
+		result.Killed = sandbox.KilledTimeout
+	}
+	switch {
+	case result.Killed != "":
+		e.kill(ctx, c, done)
+	case readErr == nil:
+		result.ExitCode = said.exitCode
+		if said.oom {
+			result.Killed = sandbox.KilledOOM
+		}
+		if said.hasOutputs {
+			result.Outputs, result.OutputError = c.collect(p)
+		}
+	default:
+		var err error
+		if result.Killed, err = e.causeOfDeath(ctx, c); err != nil {
+			return sandbox.Result{}, fmt.Errorf("the container gave no result: %w", errors.Join(readErr, err))
+		}
+	}
+
+	var cutStdout, cutStderr bool
+	result.Stdout, cutStdout = stdout.Text()
+	result.Stderr, cutStderr = c.stderr.Text()
+	result.Truncated = cutStdout || cutStderr
+	result.TimedOut = result.Killed == sandbox.KilledTimeout
+	return result, ctx.Err()
+}
+
+// kill ends the container, and waits for the output that was on its way.
+func (e *engine) kill(ctx context.Context, c *container, read <-chan struct{}) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	go func() {
+		// If this fails, the hang-up and the removal that follow end it.
+		_ = e.client.ContainerKill(ctx, c.name, "KILL")
+	}()
+	select {
+	case <-read:
+	case <-ctx.Done():
+	}
+	c.hangUp()
+	<-read
+}
+
+// causeOfDeath explains a container that ended without a report, as one does
+// when the kernel kills all of gVisor for memory. The container may be gone
+// already, but the engine remembers its latest events.
+func (e *engine) causeOfDeath(ctx context.Context, c *container) (killed string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	messages, errs := e.client.Events(ctx, events.ListOptions{Since: "1", Filters: filters.NewArgs(filters.Arg("container", c.name))})
+	var exitCode string
+	for {
+		select {
+		case err := <-errs:
+			return "", err
+		case m := <-messages:
+			switch m.Action {
+			case events.ActionOOM:
+				return sandbox.KilledOOM, nil
+			case events.ActionKill:
+				return "", errors.New("it was killed through the engine")
+			case events.ActionDie:
+				exitCode = m.Actor.Attributes["exitCode"]
+			case events.ActionDestroy:
+				return causeOfExit(exitCode)
+			}
+		}
+	}
+}
+
+func causeOfExit(code string) (killed string, err error) {
+	switch code {
+	case exitExpired:
+		return sandbox.KilledTimeout, nil
+	case fmt.Sprint(exitKilled):
+		// Under cgroup v2 the event can be missing. A program cannot kill process 1.
+		return sandbox.KilledOOM, nil
+	}
+	return "", fmt.Errorf("its runner exited with code %q", code)
+}
