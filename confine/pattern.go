@@ -99,7 +99,8 @@ func needles(re *syntax.Regexp) [][]byte {
 	return found
 }
 
-// foldsBeyondASCII is true for é, and also for k and s, which match K and ſ.
+// foldsBeyondASCII is true for é, and also for k and s, which match the Kelvin
+// sign and the long s.
 func foldsBeyondASCII(r rune) bool {
 	other := unicode.SimpleFold(r)
 	return other != r && max(r, other, unicode.SimpleFold(other)) >= utf8.RuneSelf

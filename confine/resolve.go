@@ -62,8 +62,14 @@ func (r *Root) find(given string) (*place, error) {
 		return nil, ErrOutside
 	}
 	names := splitPath(clean)
-	if len(names) > maxDepth {
+	if len(names)-1 > maxDepth {
 		return nil, errTooDeep
+	}
+	// A leading ~ means a home directory, unless the root has such a name.
+	if strings.HasPrefix(clean, "~") && r.policy.check(".", names[0]) == nil {
+		if _, err := r.top.root.Lstat(names[0]); err != nil {
+			return nil, ErrOutside
+		}
 	}
 	dir := "."
 	for _, name := range names {
@@ -71,12 +77,6 @@ func (r *Root) find(given string) (*place, error) {
 			return nil, err
 		}
 		dir = join(dir, name)
-	}
-	// A leading ~ means a home directory, unless the root has such a name.
-	if strings.HasPrefix(clean, "~") {
-		if _, err := r.top.root.Lstat(names[0]); err != nil {
-			return nil, ErrOutside
-		}
 	}
 	return r.resolve(r.top, names)
 }

@@ -7,7 +7,7 @@ const (
 	// surrounds it, such as quotes or line numbers. Real lines have 64 or more.
 	fullKeyLine = 40
 	// maxKeyGap is the most text between such lines, or between one and a
-	// marker: room for the headers of an encrypted key, or a short last line.
+	// marker: room for a short last line, or for headers in a quoted key.
 	maxKeyGap = 128
 	// maxKeyBytes is how far back an END marker's key is sought.
 	maxKeyBytes = 32 << 10
@@ -21,12 +21,13 @@ func privateKeys(s string) []edit {
 	for prev, m := (keyMarker{}), nextKeyMarker(s, 0); m.start < len(s); {
 		next := nextKeyMarker(s, m.end)
 		if m.begin {
-			between := s[m.end:next.start]
-			if _, end := keyLines(between); end > 0 {
-				if next.start < len(s) && !next.begin && len(between)-end <= maxKeyGap {
-					end = next.end - m.end
+			body := m.end + headersLength(s[m.end:next.start])
+			if _, length := keyLines(s[body:next.start]); length > 0 {
+				end := body + length
+				if next.start < len(s) && !next.begin && next.start-end <= maxKeyGap {
+					end = next.end
 				}
-				edits = append(edits, redaction(m.start, m.end+end, "private key"))
+				edits = append(edits, redaction(m.start, end, "private key"))
 			}
 		} else {
 			from := max(prev.end, m.start-maxKeyBytes)
@@ -59,6 +60,26 @@ func nextKeyMarker(s string, from int) keyMarker {
 		}
 	}
 	return keyMarker{start: len(s), end: len(s)}
+}
+
+// headersLength measures the lines such as "Comment: ..." after a BEGIN marker,
+// less the last newline.
+func headersLength(s string) (length int) {
+	rest, ok := strings.CutPrefix(strings.TrimPrefix(s, "\r"), "\n")
+	for ok {
+		var line string
+		line, rest, ok = strings.Cut(rest, "\n")
+		if !ok || !isHeader(line) {
+			break
+		}
+		length = len(s) - len(rest) - len("\n")
+	}
+	return length
+}
+
+func isHeader(line string) bool {
+	name, _, _ := strings.Cut(strings.TrimSpace(line), ": ")
+	return name == "Comment" || name == "Version" || name == "Proc-Type" || name == "DEK-Info"
 }
 
 // keyLines measures the lines of a key at the start of s. Both results are 0 if

@@ -79,5 +79,5 @@ func sniff(head []byte) (windows1252 bool, err error) {
 	if controls*50 > len(head) {
 		return false, ErrBinary
 	}
-	return invalid > multibyte, nil
+	return invalid >= multibyte, nil
 }
