@@ -1,0 +1,139 @@
+# Temporal on PostgreSQL for one machine. Nothing here asks for a login, so every
+# port is published on loopback only.
+#
+#   docker compose -f docker-compose.temporal.yml up -d                    Temporal and its Web UI
+#   docker compose -f docker-compose.temporal.yml --profile search up -d   and SearXNG
+#   docker compose -f docker-compose.temporal.yml --profile worker up -d   and SearXNG and a worker
+name: toolloop
+
+x-database-password: &database-password ${TOOLLOOP_DB_PASSWORD:-temporal}
+
+# Keep this version equal to the server's: the image holds the server's schema.
+x-admin-job: &admin-job
+  image: temporalio/admin-tools:1.31.2
+  restart: on-failure:5
+  volumes:
+    - ./deploy/temporal:/toolloop:ro
+
+x-patience: &patience
+  interval: 5s
+  timeout: 5s
+  retries: 12
+  start_period: 60s
+
+services:
+  postgres:
+    image: postgres:16.14-alpine
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: temporal
+      POSTGRES_PASSWORD: *database-password
+    volumes:
+      - postgres-data:/var/lib/postgresql/data
+    healthcheck:
+      <<: *patience
+      # Over TCP, because a first start runs a temporary server on the Unix socket.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=temporal]
+
+  schema:
+    <<: *admin-job
+    command: [sh, /toolloop/schema.sh]
+    environment:
+      SQL_PLUGIN: postgres12
+      SQL_HOST: postgres
+      SQL_PORT: "5432"
+      SQL_USER: temporal
+      SQL_PASSWORD: *database-password
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  temporal:
+    image: temporalio/server:1.31.2
+    restart: unless-stopped
+    environment:
+      DB: postgres12
+      POSTGRES_SEEDS: postgres
+      POSTGRES_USER: temporal
+      POSTGRES_PWD: *database-password
+      BIND_ON_IP: 0.0.0.0
+      DYNAMIC_CONFIG_FILE_PATH: /toolloop/dynamic-config.yaml
+    volumes:
+      - ./deploy/temporal:/toolloop:ro
+    ports:
+      - 127.0.0.1:7233:7233
+    healthcheck:
+      <<: *patience
+      test: [CMD, nc, -z, 127.0.0.1, "7233"]
+    depends_on:
+      schema: {condition: service_completed_successfully}
+
+  namespace:
+    <<: *admin-job
+    command: [sh, /toolloop/namespace.sh]
+    environment:
+      TEMPORAL_ADDRESS: temporal:7233
+      TEMPORAL_NAMESPACE: default
+    depends_on:
+      temporal: {condition: service_healthy}
+
+  ui:
+    image: temporalio/ui:2.55.0
+    restart: unless-stopped
+    environment:
+      TEMPORAL_ADDRESS: temporal:7233
+      TEMPORAL_CSRF_COOKIE_INSECURE: "true" # it is served without TLS
+      TEMPORAL_DISABLE_NEWS_FETCH: "true"
+      TEMPORAL_NOTIFY_ON_NEW_VERSION: "false"
+    ports:
+      - 127.0.0.1:8233:8080
+    healthcheck:
+      <<: *patience
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8080/healthz"]
+    depends_on:
+      namespace: {condition: service_completed_successfully}
+
+  searxng:
+    profiles: [search, worker]
+    image: searxng/searxng:2026.8.22-9fea41204
+    restart: unless-stopped
+    environment:
+      SEARXNG_SECRET: ${SEARXNG_SECRET:-for-loopback-use-only}
+      FORCE_OWNERSHIP: "false" # or it tries to take over the mounted file
+    volumes:
+      - ./deploy/searxng/settings.yml:/etc/searxng/settings.yml:ro
+    ports:
+      - 127.0.0.1:8888:8080
+    healthcheck:
+      <<: *patience
+      test:
+        - CMD
+        - /usr/local/searxng/.venv/bin/python
+        - -c
+        - import urllib.request; urllib.request.urlopen("http://127.0.0.1:8080/healthz")
+
+  worker:
+    profiles: [worker]
+    build:
+      context: .
+      dockerfile: deploy/worker.Dockerfile
+    restart: unless-stopped
+    environment:
+      TEMPORAL_ADDRESS: temporal:7233
+      # With no value here, each is passed on from the shell if it is set there.
+      ANTHROPIC_API_KEY:
+      OPENAI_API_KEY:
+    volumes:
+      - ./deploy/toolloop.yaml:/etc/toolloop/toolloop.yaml:ro
+      - ${TOOLLOOP_FILES:-./docs}:/srv/files:ro
+    extra_hosts:
+      - host.docker.internal:host-gateway
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    stop_grace_period: 1m
+    depends_on:
+      namespace: {condition: service_completed_successfully}
+      searxng: {condition: service_healthy}
+
+volumes:
+  postgres-data:
