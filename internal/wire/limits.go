@@ -1,0 +1,31 @@
+package wire
+
+import "time"
+
+// The parts of a run's state, in bytes of JSON. Continue-as-new carries them in
+// one payload: together they stay within 1.5 MiB, and Temporal refuses 2 MiB.
+const (
+	// MaxTranscriptBytes is the most that a step starts from. It includes the
+	// preamble and the task.
+	MaxTranscriptBytes = 640 << 10
+	MaxPreambleBytes   = 192 << 10
+	MaxReplyBytes      = 320 << 10
+	// MaxStepResultBytes is shared among the calls of one step.
+	MaxStepResultBytes = 224 << 10
+	// MaxStepEditBytes is shared among the edited calls of one step.
+	MaxStepEditBytes = 64 << 10
+	// MaxInboxBytes holds the messages that the model has not seen yet.
+	MaxInboxBytes = 128 << 10
+)
+
+const (
+	// MinResultBytes and MaxResultBytes bound one call's share of a step.
+	MinResultBytes = 1 << 10
+	MaxResultBytes = 128 << 10
+	// MaxCallsPerStep bounds a burst of parallel calls. The rest are dropped, and
+	// the model is told.
+	MaxCallsPerStep = 32
+)
+
+// HeartbeatTimeout is how soon Temporal notices that a worker died in mid-activity.
+const HeartbeatTimeout = 15 * time.Second

@@ -1,0 +1,88 @@
+// Package wire holds what the workflow and its own activities say to each other.
+//
+// These payloads are no API, but they are in users' histories: a field may be
+// added, and none may be renamed or given a new meaning.
+package wire
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// The activity types besides the tools. The dot keeps them apart from every
+// tool's name.
+const (
+	ActivityPrepare       = "toolloop.prepare"
+	ActivityModel         = "toolloop.model"
+	ActivityCompact       = "toolloop.compact"
+	ActivityCheckEdit     = "toolloop.check_edit"
+	ActivityScreenMessage = "toolloop.screen_message"
+	ActivityScreenResult  = "toolloop.screen_result"
+	ActivityNotify        = "toolloop.notify"
+)
+
+// The types of ApplicationError that the workflow tells apart.
+const (
+	ErrorInvalidInput     = "InvalidInput"
+	ErrorModelUnavailable = "ModelUnavailable"
+	ErrorModelRejected    = "ModelRejected"
+	ErrorContextOverflow  = "ContextOverflow"
+	ErrorToolFault        = "ToolFault"
+)
+
+// PrepareInput asks the worker what a new run may use.
+type PrepareInput struct {
+	Input     protocol.Input `json:"input"`
+	StartedAt time.Time      `json:"started_at"`
+}
+
+// Prepared is the worker's answer.
+type Prepared struct {
+	Task     Screened          `json:"task"`
+	Preamble protocol.Preamble `json:"preamble"`
+	MaxSteps int               `json:"max_steps"`
+	Settings Settings          `json:"settings"`
+}
+
+// Screened is the input guards' verdict. The zero value leaves the text as it was.
+type Screened struct {
+	Rewritten string `json:"rewritten,omitempty"`
+	Blocked   string `json:"blocked,omitempty"`
+}
+
+// Settings is the part of a worker's configuration that the workflow acts on.
+// It arrives as an activity result, so that editing it never breaks replay.
+type Settings struct {
+	ContextTokens   int               `json:"context"`
+	ModelTimeout    protocol.Duration `json:"timeout"`
+	ModelAttempts   int               `json:"attempts"`
+	SearchAttribute bool              `json:"indexed,omitempty"`
+	Notify          bool              `json:"notify,omitempty"`
+	RemindEvery     protocol.Duration `json:"remind,omitempty"`
+}
+
+// Notification is something that a person should hear of: Approval or Cause is set.
+type Notification struct {
+	// ID is the same for every attempt at one delivery.
+	ID       string            `json:"id"`
+	Time     time.Time         `json:"time"`
+	Reminder int               `json:"reminder,omitempty"`
+	Task     string            `json:"task"`
+	Approval *protocol.Waiting `json:"approval,omitempty"`
+	Note     string            `json:"note,omitempty"`
+	Cause    string            `json:"cause,omitempty"`
+}
+
+// Size is the number of bytes that a value takes in a payload.
+func Size[T any](value T) int { return len(Encode(value)) }
+
+// Encode returns the JSON of a value whose type cannot fail to encode.
+func Encode[T any](value T) json.RawMessage {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}

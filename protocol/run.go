@@ -1,0 +1,118 @@
+package protocol
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/toolloop/toolloop/llm"
+)
+
+// Input starts a run. As JSON, a bare string is the task.
+//
+// It can narrow what the worker offers, but can never switch off an approval
+// or loosen a tool's policy.
+type Input struct {
+	Task string `json:"task"`
+	// System replaces the worker's default system prompt.
+	System string `json:"system,omitempty"`
+	// Tools names the tools to offer. Nil offers all, and an empty list none.
+	Tools []string `json:"tools,omitzero"`
+	// MaxSteps bounds the model calls. The worker's limit is the default and the most.
+	MaxSteps int `json:"max_steps,omitempty"`
+	// MaxTokens ends the run once input and output tokens together reach it.
+	MaxTokens int `json:"max_tokens,omitempty"`
+	// ApprovalTimeout is how long a call may wait. By default it waits for ever.
+	ApprovalTimeout Duration `json:"approval_timeout,omitempty"`
+	// KeepOpen is how long a finished turn waits for the next message.
+	KeepOpen Duration `json:"keep_open,omitempty"`
+	// Unattended denies at once every call that needs approval.
+	Unattended bool `json:"unattended,omitempty"`
+	// StallTimeout fails a run that stays stalled for this long.
+	StallTimeout Duration `json:"stall_timeout,omitempty"`
+	// OutputSchema is a JSON Schema that the answer must satisfy.
+	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
+	// NotifyParent sends [SignalRequested] to the parent workflow whenever a call waits.
+	NotifyParent bool `json:"notify_parent,omitempty"`
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (in *Input) UnmarshalJSON(data []byte) error {
+	type input Input
+	err := decodeShorthand(data, &in.Task, (*input)(in))
+	in.OutputSchema = withoutNull(in.OutputSchema)
+	return err
+}
+
+// Validate reports what no worker would accept.
+func (in Input) Validate() error {
+	switch {
+	case strings.TrimSpace(in.Task) == "":
+		return errors.New("the task is empty")
+	case in.MaxSteps < 0 || in.MaxTokens < 0:
+		return errors.New("max_steps and max_tokens cannot be negative")
+	case in.ApprovalTimeout < 0 || in.KeepOpen < 0 || in.StallTimeout < 0:
+		return errors.New("approval_timeout, keep_open and stall_timeout cannot be negative")
+	}
+	return errors.Join(
+		checkSize("the task", in.Task, maxTaskBytes),
+		checkSize("the system prompt", in.System, maxSystemBytes),
+		checkSize("the list of tools", strings.Join(in.Tools, ","), maxSystemBytes),
+		checkSize("output_schema", in.OutputSchema, maxSchemaBytes),
+	)
+}
+
+// Message steers a run, or continues a conversation. As JSON, a bare string is the text.
+type Message struct {
+	Text string `json:"text"`
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (m *Message) UnmarshalJSON(data []byte) error {
+	type message Message
+	return decodeShorthand(data, &m.Text, (*message)(m))
+}
+
+// Validate reports what no run would accept.
+func (m Message) Validate() error {
+	if strings.TrimSpace(m.Text) == "" {
+		return errors.New("the message is empty")
+	}
+	return checkSize("the message", m.Text, maxMessageBytes)
+}
+
+// Result is how a run ended.
+type Result struct {
+	// Text is the last thing that the model said, or why a guard blocked the run.
+	Text  string    `json:"text"`
+	Stop  Stop      `json:"stop"`
+	Steps int       `json:"steps"`
+	Usage llm.Usage `json:"usage"`
+	// Output satisfies [Input.OutputSchema].
+	Output json.RawMessage `json:"output,omitempty"`
+	// Files lists what programs left in the output folder, the newest 200 at most.
+	Files []File `json:"files,omitempty"`
+}
+
+// File is something that a program made.
+type File struct {
+	// Path is relative to the output folder.
+	Path   string `json:"path"`
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
+}
+
+// Stop says why a run ended.
+type Stop string
+
+// The reasons for which a run ends.
+const (
+	StopDone          Stop = "done"           // the model answered
+	StopMaxSteps      Stop = "max_steps"      // the step budget is spent
+	StopMaxTokens     Stop = "max_tokens"     // the token budget is spent
+	StopTruncated     Stop = "truncated"      // the model's reply was cut off
+	StopRefused       Stop = "refused"        // the model or its provider declined
+	StopBlocked       Stop = "blocked"        // a guard stopped the task or the answer
+	StopLooping       Stop = "looping"        // the model kept repeating a failing call
+	StopInvalidOutput Stop = "invalid_output" // the answer never satisfied the schema
+)

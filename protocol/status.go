@@ -1,0 +1,80 @@
+package protocol
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/toolloop/toolloop/llm"
+)
+
+// State is what a run is doing.
+type State string
+
+// The states of a run.
+const (
+	StateRunning  State = "running"  // the model or a tool is at work
+	StateWaiting  State = "waiting"  // a call waits for approval
+	StateStalled  State = "stalled"  // the model failed; the run waits for resume
+	StateIdle     State = "idle"     // a conversation waits for its next message
+	StateFinished State = "finished" // the run has ended
+)
+
+// Summary is kept in a run's memo, so that listing runs queries none of them.
+// It is rewritten when the state or the waiting calls change, not at every step.
+type Summary struct {
+	// Task is the start of the task, on one line.
+	Task    string    `json:"task"`
+	State   State     `json:"state"`
+	Waiting []Waiting `json:"waiting,omitempty"`
+	// Cause says why the run is stalled.
+	Cause string `json:"cause,omitempty"`
+	Stop  Stop   `json:"stop,omitempty"`
+}
+
+// Waiting is a [Pending] call in brief.
+type Waiting struct {
+	CallID string `json:"call_id"`
+	Name   string `json:"name"`
+	// Preview is the start of the arguments: enough to find a call, not to judge it.
+	Preview     string    `json:"preview"`
+	RequestedAt time.Time `json:"requested_at"`
+	ExpiresAt   time.Time `json:"expires_at,omitzero"`
+}
+
+// Status is a run's progress, counted across continue-as-new.
+type Status struct {
+	Summary
+	Steps       int       `json:"steps"`
+	Usage       llm.Usage `json:"usage"`
+	Compactions int       `json:"compactions"`
+	// PrivateData is set once the run has read something private.
+	PrivateData bool `json:"private_data"`
+	// Ignored says why the latest signals that had no effect had none, and
+	// IgnoredCount how many there were in all.
+	Ignored      []string `json:"ignored,omitempty"`
+	IgnoredCount int      `json:"ignored_count,omitempty"`
+}
+
+// Preamble is what the model is given before the messages. It is frozen when a
+// run starts, which keeps prompt caches warm and thinking signatures valid.
+type Preamble struct {
+	System       string          `json:"system"`
+	Tools        []llm.Tool      `json:"tools,omitempty"`
+	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
+}
+
+// PageRequest asks for the messages from an index on.
+type PageRequest struct {
+	Offset int `json:"offset"`
+}
+
+// TranscriptPage is part of the conversation as the model now sees it: after a
+// compaction, a summary stands in for the older turns.
+type TranscriptPage struct {
+	// Preamble comes with the first page only.
+	Preamble *Preamble     `json:"preamble,omitempty"`
+	Messages []llm.Message `json:"messages"`
+	Total    int           `json:"total"`
+	// NextOffset is zero on the last page.
+	NextOffset int `json:"next_offset,omitempty"`
+}

@@ -1,0 +1,97 @@
+package tool
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/toolloop/toolloop/internal/schema"
+	"github.com/toolloop/toolloop/internal/text"
+)
+
+// Arguments are a call's arguments once they have passed the tool's schema.
+type Arguments struct {
+	// JSON is the canonical form, which is both shown to an approver and run.
+	JSON json.RawMessage
+	// Preview is their gist on one line.
+	Preview string
+	// Private says that the call reads private data.
+	Private bool
+}
+
+// Check validates what a model or an approver wrote. Its error is meant for them.
+func (t *Tool) Check(written string) (Arguments, error) {
+	if strings.TrimSpace(written) == "" {
+		written = "{}"
+	}
+	canonical, err := schema.Canonical([]byte(written))
+	if err != nil {
+		return Arguments{}, fmt.Errorf("the arguments are not valid JSON: %w", err)
+	}
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(canonical, &fields) != nil || fields == nil {
+		return Arguments{}, errors.New("the arguments must be a JSON object")
+	}
+	if err = schema.Validate(t.schema, canonical); err != nil {
+		// Models often write null for an optional argument that they mean to leave out.
+		canonical = withoutNulls(fields)
+		err = schema.Validate(t.schema, canonical)
+	}
+	private := false
+	if err == nil && t.inspect != nil {
+		private, err = t.inspect(canonical)
+	}
+	if err != nil {
+		return Arguments{}, fmt.Errorf("the arguments do not fit the schema of %s: %s", t.spec.Name, text.Line(err.Error(), 700))
+	}
+	return Arguments{JSON: canonical, Preview: t.preview(fields), Private: private || t.policy.Private}, nil
+}
+
+func withoutNulls(fields map[string]json.RawMessage) json.RawMessage {
+	maps.DeleteFunc(fields, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	encoded, _ := json.Marshal(fields)
+	canonical, _ := schema.Canonical(encoded)
+	return canonical
+}
+
+// preview joins the required arguments, or all of them if none is required.
+func (t *Tool) preview(fields map[string]json.RawMessage) string {
+	const maxBytes = 80
+	names := t.schema.Schema().Required
+	if len(names) == 0 {
+		names = slices.Sorted(maps.Keys(fields))
+	}
+	var parts []string
+	for _, name := range names {
+		var part string
+		if json.Unmarshal(fields[name], &part) != nil {
+			part = string(fields[name])
+		}
+		parts = append(parts, text.Clip(strings.TrimPrefix(part, "https://"), 2*maxBytes))
+	}
+	return text.Line(strings.Join(parts, " "), maxBytes)
+}
+
+func schemaOf[In any]() (json.RawMessage, error) {
+	raw, err := schema.For[In]()
+	if err != nil {
+		return nil, fmt.Errorf("the argument type has no schema: %w", err)
+	}
+	return raw, nil
+}
+
+func resolveSchema(raw json.RawMessage) (*jsonschema.Resolved, error) {
+	resolved, err := schema.Resolve(raw)
+	if err != nil {
+		return nil, fmt.Errorf("the schema is %w", err)
+	}
+	if resolved.Schema().Type != "object" {
+		return nil, errors.New(`the arguments must be a struct, or have a schema of type "object"`)
+	}
+	return resolved, nil
+}

@@ -1,0 +1,131 @@
+// Package tool says what a tool is: a name, a description and a schema for the
+// model, a policy for the workflow, and something to run.
+//
+// A model can be steered by whatever it reads, so write every tool as if an
+// attacker wrote its arguments.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/toolloop/toolloop/llm"
+)
+
+// Tool is something that a model can call. A mistake in its definition is
+// reported by [NewRegistry], and so when the worker starts.
+type Tool struct {
+	spec   llm.Tool
+	policy Policy
+	schema *jsonschema.Resolved
+	target *Target
+	err    error
+
+	// inspect applies the checks that the argument type adds to the schema.
+	inspect func(arguments json.RawMessage) (private bool, err error)
+	run     func(ctx context.Context, arguments json.RawMessage) (any, error)
+}
+
+// New makes a tool of a typed function.
+//
+// The schema comes from In, a struct: a field is required unless its json tag
+// says omitempty or omitzero, and its jsonschema tag is its description. If In
+// has a method ReadsPrivateData() bool, a call for which it is true counts as
+// [Policy.Private]. An Out that is no JSON object is wrapped as {"result": ...}.
+//
+// An error made by [Errorf] is the call's result. Any other is a fault: its text
+// goes to the worker's log only, and the call is retried if the policy allows.
+func New[In, Out any](name, description string, run func(context.Context, In) (Out, error), policy Policy) *Tool {
+	schema, err := schemaOf[In]()
+	t := define(name, description, schema, policy)
+	if err != nil {
+		t.err = err
+	}
+	t.inspect = func(arguments json.RawMessage) (bool, error) {
+		var in In
+		if err := json.Unmarshal(arguments, &in); err != nil {
+			return false, err
+		}
+		reader, ok := any(&in).(interface{ ReadsPrivateData() bool })
+		return ok && reader.ReadsPrivateData(), nil
+	}
+	t.run = func(ctx context.Context, arguments json.RawMessage) (any, error) {
+		var in In
+		if err := json.Unmarshal(arguments, &in); err != nil {
+			return nil, Errorf("invalid arguments: %v", err)
+		}
+		return run(ctx, in)
+	}
+	return t
+}
+
+// NewRaw is [New] for a tool whose schema is known only at run time.
+func NewRaw(name, description string, schema json.RawMessage, run func(context.Context, json.RawMessage) (json.RawMessage, error), policy Policy) *Tool {
+	t := define(name, description, schema, policy)
+	t.run = func(ctx context.Context, arguments json.RawMessage) (any, error) { return run(ctx, arguments) }
+	return t
+}
+
+// Target is an activity or a workflow that a team already has, in any language.
+// Set one of the two names, and its queue in [Policy.TaskQueue].
+type Target struct {
+	Activity string
+	Workflow string
+	// Positional lists the properties to pass as separate arguments, in order. By
+	// default the target gets one argument, the whole object.
+	Positional []string
+}
+
+// Existing offers a target as a tool. Its result is capped and guarded before
+// the model sees it, but stays raw in the history.
+func Existing(name, description string, schema json.RawMessage, target Target, policy Policy) *Tool {
+	t := define(name, description, schema, policy)
+	t.target = &target
+	if t.err != nil {
+		return t
+	}
+	if (target.Activity == "") == (target.Workflow == "") {
+		t.err = errors.New("name either an activity or a workflow")
+	}
+	for _, property := range target.Positional {
+		if t.schema.Schema().Properties[property] == nil {
+			t.err = fmt.Errorf("positional argument %q is not in the schema", property)
+		}
+	}
+	return t
+}
+
+// validName is what every provider accepts.
+var validName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`)
+
+func define(name, description string, schema json.RawMessage, policy Policy) *Tool {
+	t := &Tool{spec: llm.Tool{Name: name, Description: description, Schema: schema}, policy: policy}
+	if !validName.MatchString(name) {
+		t.err = errors.New("a name is 1 to 64 letters, digits, _ or -, and starts with a letter or _")
+	} else if t.err = policy.validate(); t.err == nil {
+		t.schema, t.err = resolveSchema(schema)
+	}
+	return t
+}
+
+// Spec returns what the model is told.
+func (t *Tool) Spec() llm.Tool { return t.spec }
+
+// Policy returns the policy with its defaults filled in.
+func (t *Tool) Policy() Policy { return t.policy.withDefaults(t.target) }
+
+// Target returns what an [Existing] tool runs, and nil for any other tool.
+func (t *Tool) Target() *Target { return t.target }
+
+// Run calls the tool's function, and returns a value to encode as JSON.
+func (t *Tool) Run(ctx context.Context, arguments json.RawMessage) (any, error) {
+	if t.run == nil {
+		return nil, errors.New("an existing activity or workflow is run by Temporal")
+	}
+	return t.run(ctx, arguments)
+}
