@@ -1,0 +1,145 @@
+package workflows
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// maxFiles bounds the list of files in a run's result.
+const maxFiles = 200
+
+// planCalls sorts a turn's calls into rejected, waiting and ready.
+func (r *run) planCalls(ctx workflow.Context, turn wire.Turn) {
+	r.DroppedCalls = turn.Dropped
+	for position, plan := range turn.Plans {
+		c := &call{Position: position, Plan: plan, Phase: phaseReady}
+		c.ID = r.derivedID(ctx, strconv.Itoa(position), r.name(c), string(r.arguments(c)))
+		r.Calls = append(r.Calls, c)
+		switch gate := plan.Gate; {
+		case plan.Rejected != "":
+			r.answer(ctx, c, plan.Rejected)
+		case gate != nil && (!gate.AfterPrivateData || r.PrivateData):
+			r.requestApproval(ctx, c)
+		}
+	}
+}
+
+// derivedID names something within the current step. The first run's id, unlike
+// the current one's, survives a reset, and the parts keep a re-applied grant
+// from fitting any other code.
+func (r *run) derivedID(ctx workflow.Context, parts ...string) string {
+	info := workflow.GetInfo(ctx)
+	return fingerprint(append([]string{info.WorkflowExecution.ID, info.FirstRunID, strconv.Itoa(r.Steps)}, parts...)...)
+}
+
+// fingerprint is 60 bits of hash, in letters and digits that are easy to type.
+func fingerprint(parts ...string) string {
+	sum := sha256.Sum256(wire.Encode(parts))
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:10])[:12])
+}
+
+// runCalls starts the calls that may run, and returns when there is news: a
+// call has moved on, or the history has grown long.
+func (r *run) runCalls(ctx workflow.Context) error {
+	for _, c := range r.callsIn(phaseReady) {
+		c.Phase = phaseRunning
+		r.PrivateData = r.PrivateData || c.Plan.Private
+		r.spawn(ctx, func(ctx workflow.Context) { r.execute(ctx, c) })
+	}
+	r.startTimers(ctx)
+
+	done := r.count(phaseDone)
+	if done == len(r.Calls) {
+		r.collectResults()
+		return nil
+	}
+	return workflow.Await(ctx, func() bool {
+		return r.count(phaseDone) > done || r.count(phaseReady) > 0 || r.shouldHandOver(ctx)
+	})
+}
+
+// spawn runs work beside the loop, and holds off a hand-over until it ends.
+func (r *run) spawn(ctx workflow.Context, work func(workflow.Context)) {
+	r.busy++
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		work(ctx)
+		r.busy--
+	})
+}
+
+// answer ends a call that has no activity result to show for it.
+func (r *run) answer(ctx workflow.Context, c *call, problem string) {
+	r.complete(c, wire.Failure(problem))
+	record(ctx, protocol.Event{Kind: protocol.EventResult, CallID: c.ID, Tool: r.name(c), Result: c.Result, Failed: true})
+}
+
+func (r *run) complete(c *call, output wire.ToolOutput) {
+	c.Phase, c.Result, c.Failed = phaseDone, output.Result, output.Failed
+	r.Files = append(r.Files, output.Files...)
+	r.Files = r.Files[max(0, len(r.Files)-maxFiles):]
+}
+
+// collectResults ends the step with one message that answers every call, in order.
+func (r *run) collectResults() {
+	message := llm.Message{Role: llm.RoleTool}
+	warned, looping := r.trackRepeats()
+	for _, c := range r.Calls {
+		remarks := []string{c.Remark}
+		if slices.Contains(warned, c) {
+			remarks = append(remarks, repeatWarning)
+		}
+		if r.DroppedCalls > 0 && c.Position == len(r.Calls)-1 {
+			remarks = append(remarks, fmt.Sprintf("A step takes at most %d calls. The %d after this one were dropped and did not run.", len(r.Calls), r.DroppedCalls))
+		}
+		content := withRemark(c.Result, strings.TrimSpace(strings.Join(remarks, " ")))
+		message.Results = append(message.Results, llm.Result{CallID: r.asked(c).ID, Content: content, Failed: c.Failed})
+	}
+	r.Transcript.append(message)
+	r.Calls, r.DroppedCalls = nil, 0
+	if looping {
+		r.Stop = protocol.StopLooping
+	}
+}
+
+// withRemark adds the loop's own words to a result, as its first key.
+func withRemark(result json.RawMessage, remark string) string {
+	content := wire.PlainJSON(result)
+	if remark == "" {
+		return content
+	}
+	rest := strings.TrimSpace(strings.TrimPrefix(content, "{"))
+	if rest != "}" {
+		rest = "," + rest
+	}
+	return `{"toolloop_note":` + wire.PlainJSON(wire.Encode(remark)) + rest
+}
+
+// asked is the call as the model made it.
+func (r *run) asked(c *call) llm.Call { return r.Transcript.last().Calls[c.Position] }
+
+func (r *run) name(c *call) string { return r.asked(c).Name }
+
+// arguments are what runs: the approver's, if they made an edit.
+func (r *run) arguments(c *call) json.RawMessage {
+	if c.Edited != "" {
+		return json.RawMessage(c.Edited)
+	}
+	return json.RawMessage(r.asked(c).Arguments)
+}
+
+func (r *run) callsIn(p phase) []*call {
+	return slices.DeleteFunc(slices.Clone(r.Calls), func(c *call) bool { return c.Phase != p })
+}
+
+func (r *run) count(p phase) int { return len(r.callsIn(p)) }

@@ -1,0 +1,90 @@
+package workflows
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// enqueue holds a message until the current step is over.
+func (r *run) enqueue(_ workflow.Context, message protocol.Message) error {
+	if err := message.Validate(); err != nil {
+		return err
+	}
+	if r.finished {
+		return errors.New("the run has ended")
+	}
+	if len(r.Inbox) > 0 && wire.Size(r.Inbox)+wire.Size(message.Text) > wire.MaxInboxBytes {
+		return fmt.Errorf("messages that the model has not read yet are limited to %d bytes", wire.MaxInboxBytes)
+	}
+	r.Inbox = append(r.Inbox, message.Text)
+	return nil
+}
+
+// readMessage passes the oldest message through the input guards to the model.
+func (r *run) readMessage(ctx workflow.Context) error {
+	// A stream of messages must not grow the transcript past its limit between two steps.
+	if r.Transcript.Bytes > wire.MaxTranscriptBytes {
+		return r.compact(ctx)
+	}
+	var screened wire.Screened
+	if err := workflow.ExecuteActivity(brief(ctx, "screen a message"), wire.ActivityScreenMessage, r.Inbox[0]).Get(ctx, &screened); err != nil {
+		return r.recoverFrom(ctx, err)
+	}
+	said := cmp.Or(screened.Rewritten, r.Inbox[0])
+	r.Inbox = r.Inbox[1:]
+	if screened.Blocked != "" {
+		r.ignore(ctx, protocol.SignalMessage, errors.New(screened.Blocked))
+		record(ctx, protocol.Event{Kind: protocol.EventNotice, Text: "A message did not reach the model: " + screened.Blocked})
+		if r.Idle != nil && r.input.KeepOpen > 0 {
+			record(ctx, protocol.Event{Kind: protocol.EventIdle, Stop: protocol.StopBlocked})
+		}
+		return nil
+	}
+	record(ctx, protocol.Event{Kind: protocol.EventMessage, Text: said})
+	r.Transcript.LastSaid = len(r.Transcript.Messages)
+	r.Transcript.append(userMessage(said))
+	r.Idle, r.Output, r.Blocked, r.Repairs, r.Failures = nil, nil, "", 0, nil
+	return nil
+}
+
+// endTurn does not end the run yet: a message may have come while the model wrote.
+func (r *run) endTurn(ctx workflow.Context, stop protocol.Stop) {
+	r.Idle = &idle{Stop: stop, Until: workflow.Now(ctx)}
+	if r.input.KeepOpen > 0 && r.spentBudget() == "" {
+		r.Idle.Until = r.Idle.Until.Add(time.Duration(r.input.KeepOpen))
+		if len(r.Inbox) == 0 {
+			record(ctx, protocol.Event{Kind: protocol.EventIdle, Stop: stop})
+		}
+	}
+}
+
+func (r *run) awaitMessage(ctx workflow.Context) error {
+	timedOut, err := r.awaitUntil(ctx, r.Idle.Until, "the conversation closes", func() bool { return len(r.Inbox) > 0 })
+	if timedOut {
+		r.Stop = r.Idle.Stop
+	}
+	return err
+}
+
+// awaitUntil waits for a condition, a deadline (unless it is zero) or the need
+// to hand over. A signal that arrives with the deadline still counts.
+func (r *run) awaitUntil(ctx workflow.Context, deadline time.Time, summary string, met func() bool) (timedOut bool, err error) {
+	expired := func() bool { return false }
+	if !deadline.IsZero() {
+		timerCtx, stop := workflow.WithCancel(ctx)
+		defer stop()
+		expired = timerUntil(timerCtx, deadline, summary).IsReady
+	}
+	if err := workflow.Await(ctx, func() bool { return met() || expired() || r.shouldHandOver(ctx) }); err != nil {
+		return false, err
+	}
+	r.settle(ctx)
+	return expired() && !met() && ctx.Err() == nil, ctx.Err()
+}

@@ -1,0 +1,144 @@
+package workflows
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// execute runs a call. Whatever goes wrong becomes a result for the model.
+func (r *run) execute(ctx workflow.Context, c *call) {
+	run := r.executeOwn
+	if c.Plan.Kind != wire.KindOwn {
+		run = r.executeForeign
+	}
+	output, err := run(ctx, c)
+	c.Ran = true
+	switch {
+	case ctx.Err() != nil:
+	case err != nil:
+		r.answer(ctx, c, explain(err, c.Plan))
+	default:
+		r.complete(c, output)
+	}
+}
+
+func (r *run) executeOwn(ctx workflow.Context, c *call) (output wire.ToolOutput, err error) {
+	options := r.activityOptions(c)
+	options.ActivityID, options.HeartbeatTimeout = c.ID, wire.HeartbeatTimeout
+	input := wire.ToolInput{Arguments: r.arguments(c), MaxBytes: r.resultShare(), Approved: c.Approved}
+	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), r.name(c), input).Get(ctx, &output)
+	return output, err
+}
+
+// executeForeign runs someone else's activity or workflow, then has its result guarded and capped.
+func (r *run) executeForeign(ctx workflow.Context, c *call) (output wire.ToolOutput, err error) {
+	record(ctx, protocol.Event{Kind: protocol.EventCall, CallID: c.ID, Tool: r.name(c), Arguments: r.arguments(c)})
+	future := r.startForeign(ctx, c)
+	var result json.RawMessage
+	if err := future.Get(ctx, nil); err != nil {
+		var outcome *temporal.ApplicationError
+		if !errors.As(err, &outcome) || outcome.Type() != protocol.ToolErrorType {
+			return output, err
+		}
+		result = wire.Failure(outcome.Message()).Result
+	} else if future.Get(ctx, &result) != nil {
+		result = wire.Failure("the tool ran, but its result is not JSON").Result
+	}
+
+	// Twice the share leaves the guards room to work on what will be kept.
+	share := r.resultShare()
+	foreign := wire.ForeignResult{Tool: r.name(c), JSON: wire.Clip(wire.PlainJSON(result), 2*share), MaxBytes: share}
+	options := workflow.GetActivityOptions(brief(ctx, "screen the result of "+r.name(c)))
+	options.ActivityID = c.ID
+	if workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), wire.ActivityScreenResult, foreign).Get(ctx, &output) != nil {
+		output = wire.Failure("the tool ran, but its result could not be checked and is withheld")
+	}
+	return output, nil
+}
+
+func (r *run) startForeign(ctx workflow.Context, c *call) workflow.Future {
+	arguments := spread(r.arguments(c), c.Plan.Positional)
+	options := r.activityOptions(c)
+	if c.Plan.Kind == wire.KindActivity {
+		options.ActivityID = c.ID + "/" + c.Plan.Target
+		return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), c.Plan.Target, arguments...)
+	}
+	return workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID:               workflow.GetInfo(ctx).WorkflowExecution.ID + "/" + c.ID,
+		TaskQueue:                options.TaskQueue,
+		WorkflowExecutionTimeout: options.StartToCloseTimeout,
+		RetryPolicy:              options.RetryPolicy,
+		ParentClosePolicy:        enums.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
+		StaticSummary:            options.Summary,
+	}), c.Plan.Target, arguments...)
+}
+
+// spread turns the named properties of an object into separate arguments.
+func spread(object json.RawMessage, positional []string) []any {
+	if len(positional) == 0 {
+		return []any{object}
+	}
+	var properties map[string]json.RawMessage
+	_ = json.Unmarshal(object, &properties) // The model activity has validated it.
+	var arguments []any
+	for _, name := range positional {
+		arguments = append(arguments, properties[name])
+	}
+	return arguments
+}
+
+func (r *run) activityOptions(c *call) workflow.ActivityOptions {
+	summary := r.name(c)
+	if c.Plan.Preview != "" {
+		summary += " " + text.CodeSpan(c.Plan.Preview)
+	}
+	// Only a tool's own queue has a QueueTimeout. On ours a call outwaits any restart.
+	return workflow.ActivityOptions{
+		Summary:                summary,
+		TaskQueue:              c.Plan.TaskQueue,
+		ScheduleToStartTimeout: time.Duration(c.Plan.QueueTimeout),
+		StartToCloseTimeout:    time.Duration(c.Plan.Timeout),
+		RetryPolicy:            backoff(c.Plan.Attempts),
+		DisableEagerExecution:  c.Plan.TaskQueue != "",
+	}
+}
+
+// resultShare divides among the step's calls the room that it has for results.
+func (r *run) resultShare() int {
+	share := min(r.room()/3, wire.MaxStepResultBytes) / len(r.Calls)
+	return min(max(share, wire.MinResultBytes), wire.MaxResultBytes)
+}
+
+// explain words a failure for the model. Only our own activities' messages are
+// passed on, since anyone else's may hold addresses or paths.
+func explain(err error, plan wire.Plan) string {
+	problem := "the tool failed"
+	var timeout *temporal.TimeoutError
+	var fault *temporal.ApplicationError
+	switch {
+	case errors.As(err, &timeout) && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START:
+		return "the tool did not run: no worker is serving it"
+	case timeout != nil && timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT:
+		problem = "the worker that ran the tool was lost"
+	case timeout != nil:
+		problem = fmt.Sprintf("the tool did not finish within %s", time.Duration(plan.Timeout))
+	case errors.As(err, &fault) && fault.Type() == "ActivityNotRegisteredError":
+		return "the tool did not run: the worker does not have it"
+	case fault != nil && fault.Type() == wire.ErrorToolFault:
+		problem = fault.Message()
+	}
+	if !plan.Repeatable {
+		return problem + "; its outcome is unknown, so check whether it took effect before you call it again"
+	}
+	return problem
+}

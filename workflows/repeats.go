@@ -1,0 +1,54 @@
+package workflows
+
+import "slices"
+
+const (
+	// A failing call is warned about the third time, and ends the run the fifth.
+	warnAfterRepeats = 3
+	stopAfterRepeats = 5
+	// repeatWindow is for how many steps a failure is remembered.
+	repeatWindow = 3
+
+	repeatWarning = "This same call has failed or been denied several times. Stop repeating it, or the run will be ended. Try another way, or answer with what you have."
+)
+
+// repeat counts the recent steps in which one call failed in one way.
+type repeat struct {
+	Fingerprint string `json:"fingerprint"`
+	Count       int    `json:"count"`
+	Step        int    `json:"step"`
+}
+
+// trackRepeats takes in the failures of the step that has just ended.
+func (r *run) trackRepeats() (warned []*call, looping bool) {
+	r.Failures = slices.DeleteFunc(r.Failures, func(f repeat) bool { return r.Steps-f.Step > repeatWindow })
+	for _, c := range r.Calls {
+		if !c.Failed {
+			continue
+		}
+		// A call that fails in a new way, such as tests after a fix, is progress.
+		// The wording of a denial is not.
+		how := c.Plan.Rejected
+		if c.Ran {
+			how = string(c.Result)
+		}
+		count := r.countFailure(fingerprint(r.name(c), r.asked(c).Arguments, how))
+		if count >= warnAfterRepeats {
+			warned = append(warned, c)
+		}
+		looping = looping || count >= stopAfterRepeats
+	}
+	return warned, looping
+}
+
+func (r *run) countFailure(id string) int {
+	i := slices.IndexFunc(r.Failures, func(f repeat) bool { return f.Fingerprint == id })
+	if i < 0 {
+		i = len(r.Failures)
+		r.Failures = append(r.Failures, repeat{Fingerprint: id})
+	}
+	if f := &r.Failures[i]; f.Step != r.Steps {
+		f.Count, f.Step = f.Count+1, r.Steps
+	}
+	return r.Failures[i].Count
+}

@@ -1,0 +1,128 @@
+package workflows
+
+import (
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// maxNoteBytes bounds the model's words as repeated for each waiting call.
+const maxNoteBytes = 4 << 10
+
+// published is what the server was last told, so that only changes cost history.
+type published struct {
+	Summary string         `json:"summary,omitempty"`
+	State   protocol.State `json:"state,omitempty"`
+}
+
+// publish brings the Web UI's details, the memo and the search attribute up to date.
+func (r *run) publish(ctx workflow.Context) {
+	workflow.SetCurrentDetails(ctx, r.details())
+	// Until the task has passed the input guards it is not copied anywhere.
+	if len(r.Transcript.Messages) == 0 && !r.finished {
+		return
+	}
+	summary := r.summary()
+	if id := fingerprint(string(wire.Encode(summary))); id != r.Published.Summary {
+		r.Published.Summary = id
+		warnOn(ctx, workflow.UpsertMemo(ctx, map[string]any{protocol.MemoKey: summary}))
+	}
+	// Upserting an attribute that the namespace lacks would wedge the run.
+	if r.Settings.SearchAttribute && summary.State != r.Published.State {
+		r.Published.State = summary.State
+		key := temporal.NewSearchAttributeKeyKeyword(protocol.SearchAttribute)
+		warnOn(ctx, workflow.UpsertTypedSearchAttributes(ctx, key.ValueSet(string(summary.State))))
+	}
+}
+
+func warnOn(ctx workflow.Context, err error) {
+	if err != nil {
+		workflow.GetLogger(ctx).Warn("The run's state could not be published", "error", err)
+	}
+}
+
+// record writes to the history what no activity result shows. Clients follow and
+// audit a run from these markers, without a worker.
+func record(ctx workflow.Context, event protocol.Event) {
+	summary := string(event.Kind)
+	switch event.Kind {
+	case protocol.EventRequested:
+		summary = "approval requested for " + event.CallID
+	case protocol.EventDecided:
+		summary = event.CallID + " " + string(event.Decision.Verdict)
+		if by := event.Decision.By; by != "" {
+			summary += " by " + text.CodeSpan(text.Line(by, 60))
+		}
+	case protocol.EventResult:
+		summary = "error result for " + event.CallID
+	}
+	workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: summary}, func(workflow.Context) any { return event })
+}
+
+func (r *run) summary() protocol.Summary {
+	summary := protocol.Summary{Task: r.Task, State: protocol.StateRunning, Stop: r.Stop}
+	for _, c := range r.callsIn(phaseWaiting) {
+		summary.Waiting = append(summary.Waiting, r.inBrief(c))
+	}
+	switch {
+	case r.finished:
+		summary.State = protocol.StateFinished
+	case len(summary.Waiting) > 0:
+		summary.State = protocol.StateWaiting
+	case r.Stall != nil:
+		summary.State, summary.Cause = protocol.StateStalled, r.Stall.Cause
+	case r.Idle != nil && r.input.KeepOpen > 0 && len(r.Inbox) == 0:
+		summary.State = protocol.StateIdle
+	}
+	return summary
+}
+
+func (r *run) status() protocol.Status {
+	return protocol.Status{
+		Summary:      r.summary(),
+		Steps:        r.Steps,
+		Usage:        r.Usage,
+		Compactions:  r.Context.Compactions,
+		PrivateData:  r.PrivateData,
+		Ignored:      r.Ignored,
+		IgnoredCount: r.IgnoredCount,
+	}
+}
+
+func (r *run) pending() []protocol.Pending {
+	pending := []protocol.Pending{}
+	for _, c := range r.callsIn(phaseWaiting) {
+		pending = append(pending, r.describe(c))
+	}
+	return pending
+}
+
+func (r *run) describe(c *call) protocol.Pending {
+	return protocol.Pending{
+		CallID:      c.ID,
+		Name:        r.name(c),
+		Arguments:   r.arguments(c),
+		Note:        r.note(),
+		RequestedAt: c.RequestedAt,
+		ExpiresAt:   c.ExpiresAt,
+		RequireBy:   c.Plan.Gate.RequireBy,
+	}
+}
+
+// note is what the model said with its calls.
+func (r *run) note() string {
+	said := r.Transcript.last().Text
+	if clipped := text.Clip(said, maxNoteBytes); clipped != said {
+		return clipped + "…"
+	}
+	return said
+}
+
+func (r *run) inBrief(c *call) protocol.Waiting {
+	return protocol.Waiting{CallID: c.ID, Name: r.name(c), Preview: c.Plan.Preview, RequestedAt: c.RequestedAt, ExpiresAt: c.ExpiresAt}
+}
+
+func taskSummary(task string) string { return text.Line(text.Clip(task, 1<<10), 200) }

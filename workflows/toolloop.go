@@ -1,0 +1,170 @@
+// Package workflows holds ToolLoop, the workflow that alternates a model with
+// its tools. It is deterministic and does no I/O: all that it knows of a
+// worker's configuration arrives as activity results.
+package workflows
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// ToolLoop runs a task to its end. Callers pass the input alone: carried is the
+// private state that one run of a chain hands to the next.
+func ToolLoop(ctx workflow.Context, input protocol.Input, carried json.RawMessage) (protocol.Result, error) {
+	r, err := newRun(ctx, input, carried)
+	if err != nil {
+		return protocol.Result{}, err
+	}
+	if err := r.listen(ctx); err != nil {
+		return protocol.Result{}, err
+	}
+	for r.Stop == "" && err == nil {
+		r.publish(ctx)
+		if r.shouldHandOver(ctx) {
+			return protocol.Result{}, r.handOver(ctx)
+		}
+		err = r.advance(ctx)
+	}
+	r.finish(ctx)
+	if err != nil {
+		return protocol.Result{}, err
+	}
+	return r.result(), nil
+}
+
+// advance does the one thing that the state calls for. Whatever it leaves
+// unfinished stays in the state, so the loop can be resumed between any two calls.
+func (r *run) advance(ctx workflow.Context) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case len(r.Transcript.Messages) == 0:
+		return r.prepare(ctx)
+	case len(r.Calls) > 0:
+		return r.runCalls(ctx)
+	case r.Stall != nil:
+		return r.awaitResume(ctx)
+	case len(r.Inbox) > 0:
+		return r.readMessage(ctx)
+	case r.Idle != nil:
+		return r.awaitMessage(ctx)
+	case r.spentBudget() != "":
+		r.Stop = r.spentBudget()
+		return nil
+	case r.needsCompaction():
+		return r.compact(ctx)
+	default:
+		return r.step(ctx)
+	}
+}
+
+// run is one execution in a chain: the carried state, and what is rebuilt from it.
+type run struct {
+	state
+	input protocol.Input
+
+	// busy counts the coroutines that must end before the state is handed over.
+	busy int
+	// updates and barrier lead to the coroutine that reads signals.
+	updates, barrier workflow.Channel
+	finished         bool
+}
+
+func newRun(ctx workflow.Context, input protocol.Input, carried json.RawMessage) (*run, error) {
+	r := &run{input: input, updates: workflow.NewChannel(ctx), barrier: workflow.NewChannel(ctx)}
+	if len(carried) == 0 || string(carried) == "null" {
+		if err := input.Validate(); err != nil {
+			return nil, failure(wire.ErrorInvalidInput, err.Error())
+		}
+		r.Version = stateVersion
+		r.Task = taskSummary(input.Task)
+		return r, nil
+	}
+	// A state holds granted calls, so a starter must not be able to supply one.
+	if workflow.GetInfo(ctx).ContinuedExecutionRunID == "" {
+		return nil, failure(wire.ErrorInvalidInput, "ToolLoop takes one argument")
+	}
+	if err := json.Unmarshal(carried, &r.state); err != nil || r.Version > stateVersion {
+		// A panic fails only this task, which a newer worker can then pick up.
+		panic(fmt.Sprintf("this worker cannot read a run's state of version %d: %v", r.Version, err))
+	}
+	return r, nil
+}
+
+// prepare asks a worker for the tools, the prompt and the limits of this run.
+func (r *run) prepare(ctx workflow.Context) error {
+	request := wire.PrepareInput{Input: r.input, StartedAt: workflow.GetInfo(ctx).WorkflowStartTime}
+	var prepared wire.Prepared
+	if err := workflow.ExecuteActivity(brief(ctx, "prepare the run"), wire.ActivityPrepare, request).Get(ctx, &prepared); err != nil {
+		return r.recoverFrom(ctx, err)
+	}
+	r.Settings, r.MaxSteps = prepared.Settings, prepared.MaxSteps
+	if blocked := prepared.Task.Blocked; blocked != "" {
+		r.Stop, r.Blocked = protocol.StopBlocked, blocked
+		return nil
+	}
+	task := cmp.Or(prepared.Task.Rewritten, r.input.Task)
+	r.Task = taskSummary(task)
+	r.Transcript = newTranscript(prepared.Preamble, userMessage(task))
+	return nil
+}
+
+func (r *run) spentBudget() protocol.Stop {
+	switch {
+	case r.Steps >= r.MaxSteps:
+		return protocol.StopMaxSteps
+	case r.input.MaxTokens > 0 && r.Usage.Total() >= r.input.MaxTokens:
+		return protocol.StopMaxTokens
+	}
+	return ""
+}
+
+// shouldHandOver reports whether it is time to continue as new, and safe to.
+func (r *run) shouldHandOver(ctx workflow.Context) bool {
+	return r.busy == 0 && ctx.Err() == nil && len(r.Transcript.Messages) > 0 && historyIsLong(ctx)
+}
+
+func historyIsLong(ctx workflow.Context) bool {
+	return workflow.GetInfo(ctx).GetContinueAsNewSuggested()
+}
+
+// handOver continues as new, with every signal so far applied to the state.
+func (r *run) handOver(ctx workflow.Context) error {
+	r.drain(ctx)
+	if err := ctx.Err(); err != nil {
+		r.finish(ctx)
+		return err
+	}
+	// The large parts of the input live on in the transcript.
+	input := r.input
+	input.Task, input.System, input.OutputSchema = r.Task, "", nil
+	return workflow.NewContinueAsNewError(ctx, protocol.Workflow, input, wire.Encode(r.state))
+}
+
+func (r *run) finish(ctx workflow.Context) {
+	r.finished, r.Calls = true, nil
+	r.drain(ctx)
+	r.publish(ctx)
+}
+
+func (r *run) result() protocol.Result {
+	return protocol.Result{
+		Text:   cmp.Or(r.Blocked, r.Transcript.lastReply()),
+		Stop:   r.Stop,
+		Steps:  r.Steps,
+		Usage:  r.Usage,
+		Output: r.Output,
+		Files:  r.Files,
+	}
+}
+
+func failure(kind, message string) error {
+	return temporal.NewNonRetryableApplicationError(message, kind, nil)
+}
