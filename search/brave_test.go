@@ -79,7 +79,8 @@ func TestBraveWaitsForTheWindowThatIsSpent(t *testing.T) {
 		base := serve(t, answers(429, "", "X-RateLimit-Limit: "+test.limit,
 			"X-RateLimit-Remaining: "+test.remaining, "X-RateLimit-Reset: 1, 86400"))
 		_, err := newTestBrave(t, testKey, base).Search(t.Context(), "go", 5)
-		assert.Equal(t, test.wait, requireError(t, err, test.words, test.wait == time.Second).RetryAfter())
+		requireError(t, err, test.words, test.wait == time.Second)
+		assert.Equal(t, test.wait, asError(t, err).RetryAfter())
 	}
 }
 
@@ -94,5 +95,6 @@ func TestTheKeyShowsNowhere(t *testing.T) {
 	assert.NotContains(t, fmt.Sprintf("%+v %#v", provider, provider), testKey)
 
 	_, err = newTestBrave(t, testKey, serve(t, answers(400, echo))).Search(t.Context(), "go", 5)
-	assert.ErrorContains(t, requireError(t, err, "HTTP 400", false).Cause(), "[redacted]")
+	requireError(t, err, "HTTP 400", false)
+	assert.ErrorContains(t, asError(t, err).Cause(), "[redacted]")
 }

@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -31,7 +32,7 @@ func answers(status int, body string, headers ...string) http.HandlerFunc {
 			w.Header().Set(name, value)
 		}
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}
 }
 
@@ -41,15 +42,20 @@ func bothProviders(t *testing.T, baseURL string) []Provider {
 	return []Provider{searx, newTestBrave(t, testKey, baseURL)}
 }
 
-func requireError(t *testing.T, err error, words string, isTemporary bool) *Error {
+func requireError(t *testing.T, err error, words string, isTemporary bool) {
 	t.Helper()
-	var failure *Error
-	require.ErrorAs(t, err, &failure)
+	failure := asError(t, err)
 	assert.ErrorContains(t, err, words)
 	assert.Equal(t, isTemporary, failure.Temporary())
 	assert.NoError(t, errors.Unwrap(err))
 	assert.NotContains(t, err.Error(), "127.0.0.1")
 	assert.NotContains(t, err.Error()+failure.Cause().Error(), testKey)
+}
+
+func asError(t *testing.T, err error) *Error {
+	t.Helper()
+	var failure *Error
+	require.ErrorAs(t, err, &failure)
 	return failure
 }
 
@@ -74,7 +80,8 @@ func TestFailuresOfTheService(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for _, provider := range bothProviders(t, serve(t, test.handler)) {
 				_, err := provider.Search(t.Context(), "go", 5)
-				assert.Equal(t, test.wait, requireError(t, err, test.words, test.temporary).RetryAfter())
+				requireError(t, err, test.words, test.temporary)
+				assert.Equal(t, test.wait, asError(t, err).RetryAfter())
 			}
 		})
 	}
@@ -84,7 +91,8 @@ func TestRetryAfterAsADate(t *testing.T) {
 	date := time.Now().Add(2 * time.Minute).UTC().Format(http.TimeFormat)
 	for _, provider := range bothProviders(t, serve(t, answers(429, "", "Retry-After: "+date))) {
 		_, err := provider.Search(t.Context(), "go", 5)
-		assert.InDelta(t, 120, requireError(t, err, "limiting", true).RetryAfter().Seconds(), 30)
+		requireError(t, err, "limiting", true)
+		assert.InDelta(t, 120, asError(t, err).RetryAfter().Seconds(), 30)
 	}
 }
 

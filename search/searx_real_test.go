@@ -2,7 +2,6 @@ package search
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
@@ -81,9 +80,9 @@ func TestRealSearx(t *testing.T) {
 		case "broken":
 			w.WriteHeader(http.StatusInternalServerError)
 		case "nothing":
-			io.WriteString(w, `{"hits": []}`)
+			fmt.Fprint(w, `{"hits": []}`)
 		case "pages":
-			io.WriteString(w, `{"hits": [
+			fmt.Fprint(w, `{"hits": [
 				{"link": "ftp://files.example/", "name": "Files", "text": "dropped"},
 				{"link": "https://one.example/", "name": "One &amp; only", "text": "The <b>first</b>\n page, 日本"},
 				{"link": "https://two.example/", "name": "Two", "text": "The second"},
@@ -123,6 +122,7 @@ func TestRealSearx(t *testing.T) {
 	})
 	t.Run("failed engines", func(t *testing.T) {
 		_, err := provider.Search(t.Context(), "broken", 5)
-		assert.ErrorContains(t, requireError(t, err, "the search engines failed", true).Cause(), `"web"`)
+		requireError(t, err, "the search engines failed", true)
+		assert.ErrorContains(t, asError(t, err).Cause(), `"web"`)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -45,7 +46,7 @@ func serves(contentType, coding, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", contentType)
 		w.Header().Set("Content-Encoding", coding)
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}
 }
 
@@ -123,7 +124,8 @@ func TestAnEndlessBodyIsLeftUnread(t *testing.T) {
 	padding := strings.Repeat("\x00\x00\x00\xff\xff", 1000)
 	for coding, chunk := range map[string]string{"deflate": padding, "deflate, gzip": encode(t, "gzip", padding)} {
 		_, err := fetch(t, Policy{MaxBytes: 1000}, site, endless(coding, chunk))
-		assert.ErrorIs(t, requireError(t, err, undecodable, false).Cause(), errPadded)
+		requireError(t, err, undecodable, false)
+		assert.ErrorIs(t, asError(t, err).Cause(), errPadded)
 	}
 }
 

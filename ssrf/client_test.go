@@ -2,6 +2,7 @@ package ssrf
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -19,7 +20,7 @@ func TestSlowServersEndAtADeadline(t *testing.T) {
 	const short, long = 100 * time.Millisecond, time.Hour
 	stall := func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
 	drip := func(w http.ResponseWriter) {
-		io.WriteString(w, "a")
+		fmt.Fprint(w, "a")
 		w.(http.Flusher).Flush()
 	}
 	for name, test := range map[string]struct {
@@ -77,7 +78,7 @@ func TestBrokenReplies(t *testing.T) {
 			_, err := fetch(t, Policy{}, site, func(w http.ResponseWriter, _ *http.Request) {
 				conn, _, err := w.(http.Hijacker).Hijack()
 				if assert.NoError(t, err) {
-					io.WriteString(conn, test.reply)
+					fmt.Fprint(conn, test.reply)
 					conn.Close()
 				}
 			})
@@ -92,7 +93,7 @@ func TestAnyStatusIsAResponse(t *testing.T) {
 			response, err := fetch(t, Policy{}, site, func(w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("Content-Type", contentType)
 				w.WriteHeader(status)
-				io.WriteString(w, "sorry")
+				fmt.Fprint(w, "sorry")
 			})
 			require.NoError(t, err)
 			assert.Equal(t, status, response.Status)

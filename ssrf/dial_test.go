@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -125,7 +124,7 @@ func TestManyRecordsAreNotAPortScan(t *testing.T) {
 func TestTLSIsVerifiedAgainstTheName(t *testing.T) {
 	const badCertificate = "the server's TLS certificate is not valid for this host, or not trusted"
 	network := newStubNet().serve(t, publicIP, func(w http.ResponseWriter, r *http.Request) {
-		io.WriteString(w, r.Host+" "+r.TLS.ServerName+" "+r.Proto)
+		fmt.Fprint(w, r.Host+" "+r.TLS.ServerName+" "+r.Proto)
 	})
 	network.records["impostor.test"] = []string{publicIP}
 	client := network.client(t, Policy{})
@@ -150,7 +149,7 @@ func TestProxyVariablesAreIgnored(t *testing.T) {
 	t.Setenv("NO_PROXY", "none.test")
 	// A request meant for a proxy would name the whole URL.
 	response, err := fetch(t, Policy{}, site+"/page", func(w http.ResponseWriter, r *http.Request) {
-		io.WriteString(w, r.RequestURI)
+		fmt.Fprint(w, r.RequestURI)
 	})
 	require.NoError(t, err)
 	assert.Equal(t, "/page", string(response.Body))

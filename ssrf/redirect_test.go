@@ -1,6 +1,7 @@
 package ssrf
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -77,7 +78,7 @@ func TestHeadersStayWithTheirOrigin(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			network := newStubNet().serve(t, publicIP, redirector(func(w http.ResponseWriter, r *http.Request) {
-				io.WriteString(w, r.Header.Get("X-Token"))
+				fmt.Fprint(w, r.Header.Get("X-Token"))
 			}))
 			if name == "another port" {
 				network.routes[publicIP+":443"] = network.routes[publicIP+":80"]
@@ -92,7 +93,7 @@ func TestHeadersStayWithTheirOrigin(t *testing.T) {
 func TestNoCookieOrRefererIsSent(t *testing.T) {
 	response, err := fetch(t, Policy{}, chain(site, "/next"), func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Set-Cookie", "session=1")
-		redirector(func(w http.ResponseWriter, r *http.Request) { r.Header.Write(w) })(w, r)
+		redirector(func(w http.ResponseWriter, r *http.Request) { assert.NoError(t, r.Header.Write(w)) })(w, r)
 	})
 	require.NoError(t, err)
 	assert.Equal(t, "Accept: "+accept+"\r\nAccept-Encoding: gzip\r\nUser-Agent: "+userAgent+"\r\n", string(response.Body))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -123,7 +124,7 @@ func fetch(t *testing.T, policy Policy, url string, handler http.HandlerFunc) (*
 }
 
 func says(text string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, text) }
+	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, text) }
 }
 
 // redirector redirects to the parameter "to", and hands other requests to last.
@@ -138,12 +139,17 @@ func redirector(last http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-func requireError(t *testing.T, err error, message string, isTemporary bool) *Error {
+func requireError(t *testing.T, err error, message string, isTemporary bool) {
 	t.Helper()
-	var failure *Error
-	require.ErrorAs(t, err, &failure)
+	failure := asError(t, err)
 	assert.Equal(t, message, failure.Error(), "cause: %v", failure.Cause())
 	assert.Equal(t, isTemporary, failure.Temporary())
 	assert.NoError(t, errors.Unwrap(err))
+}
+
+func asError(t *testing.T, err error) *Error {
+	t.Helper()
+	var failure *Error
+	require.ErrorAs(t, err, &failure)
 	return failure
 }

@@ -3,7 +3,6 @@ package ssrf
 import (
 	"encoding/binary"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -126,13 +125,13 @@ func TestHostPatterns(t *testing.T) {
 
 func TestURLsAsPeopleWriteThem(t *testing.T) {
 	for raw, sent := range map[string]string{
-		" HTTP://Example.COM.:80/a#part\n": "/a",
-		site + "/a b/é?q=x y&r=é":          "/a%20b/%C3%A9?q=x%20y&r=%C3%A9",
-		site + "/100%?q=a+b%26":            "/100%25?q=a+b%26",
-		site + "/a%2Fb/Go_(game)?":         "/a%2Fb/Go_(game)?",
+		"  HTTP://Example.COM.:80/a#part \n": "/a",
+		site + "/a b/é?q=x y&r=é":            "/a%20b/%C3%A9?q=x%20y&r=%C3%A9",
+		site + "/100%?q=a+b%26":              "/100%25?q=a+b%26",
+		site + "/a%2Fb/Go_(game)?":           "/a%2Fb/Go_(game)?",
 	} {
 		response, err := fetch(t, Policy{}, raw, func(w http.ResponseWriter, r *http.Request) {
-			io.WriteString(w, r.Host+r.RequestURI)
+			fmt.Fprint(w, r.Host+r.RequestURI)
 		})
 		require.NoError(t, err, raw)
 		assert.Equal(t, "example.com"+sent, string(response.Body))
