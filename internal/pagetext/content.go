@@ -51,11 +51,15 @@ func dropFurniture(root *node, h hint, maxShare int64) {
 }
 
 func looksLikeContent(n, root *node) bool {
+	wraps := over(n.prose, root.prose, wrapperShare) && over(n.letters, root.letters, 10)
 	switch {
-	case n.holds&holdsMain != 0, over(n.prose, root.prose, wrapperShare) && over(n.letters, root.letters, 10):
+	case n.holds&holdsMain != 0:
 		return true
 	case n.hint == hintLandmark:
-		return false
+		// A consent dialog can outweigh a short page.
+		return wraps && root.holds&holdsMain == 0
+	case wraps:
+		return true
 	case n.tag == "button":
 		return n.letters > maxButtonLetters || n.holds&holdsHeading != 0
 	case n.traits&heading != 0:

@@ -47,6 +47,8 @@ func TestContentThatResemblesFurnitureStays(t *testing.T) {
 		"many small misnamed parts":     "<h1>Lunch</h1>" + strings.Repeat("<div class=menu-item>"+paragraphs("wanted", 1)+"</div>", 9),
 		"nothing but navigation":        "<nav>" + linkList("wanted", 3) + "</nav>",
 		"index":                         "<div>" + story + "</div>" + linkList("wanted", 200),
+		"listing above a note":          "<h1>Shop</h1>" + linkList("wanted", 70) + "<div>" + story + "</div>",
+		"short page under a dialog":     "<main>" + paragraphs("wanted", 1) + "</main><div role=dialog>" + story + "</div>",
 		"links in an article":           "<div>" + story + linkList("wanted", 5) + "</div>",
 		"discussion":                    story + strings.Repeat("<div class=comment>"+paragraphs("wanted", 2)+"</div>", 6),
 		"title outside main":            "<header><h1>wanted</h1></header><main>" + story + "</main>",

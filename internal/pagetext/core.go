@@ -17,7 +17,8 @@ const (
 // with no sentences after it.
 func trimAroundCore(root *node) {
 	path := pathToCore(root)
-	if path[len(path)-1].prose < minCoreProse {
+	core := path[len(path)-1]
+	if core.prose < minCoreProse {
 		return
 	}
 	var dropped []*node
@@ -30,6 +31,8 @@ func trimAroundCore(root *node) {
 			afterCore = afterCore || child == inner
 			switch {
 			case child == inner, isRunningText(child):
+			case !beforeTitle && !afterCore && child.letters > core.letters:
+				// The core is a note under a listing.
 			case beforeTitle && !over(child.prose, root.prose, 10), isSignpost(child), afterCore && isScraps(child):
 				child.dropped, dropped = true, append(dropped, child)
 			default:

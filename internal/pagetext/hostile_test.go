@@ -35,19 +35,20 @@ func hostilePages(size int) map[string]string {
 		return page.String()
 	}
 	pages := map[string]string{
-		"nested blocks":   fill("<div>") + fill("<div>a"),
-		"nested lists":    fill("<ol><li>a") + fill("<li>a"),
-		"nested quotes":   fill("<blockquote>") + fill("<p>a"),
-		"nested tables":   fill("<table><td><a href=#>") + fill("<b> "),
-		"indented code":   strings.Repeat("<blockquote>", 100) + "<pre>" + fill("a\n") + fill("`"),
-		"stray end tags":  fill("<span>") + fill("</i></li>"),
-		"reopened tags":   "<p>" + numbered("<b id=%d>") + fill("<p>a"),
-		"distinct tags":   numbered("<x%d>") + numbered("</y%d>"),
-		"many attributes": "<p " + numbered("a%d ") + ">" + fill("<p a>"),
-		"spans":           "<table>" + fill("<td colspan=99999 rowspan=99999>a") + fill("<tr><td>a"),
-		"long base":       "<base href=/" + strings.Repeat("a", maxLinkBytes-100) + "/>" + fill("<a href=a>a") + fill("<a href=..>a"),
-		"huge base":       "<base href=/" + fill("a") + "/>" + fill("<a href=a>a"),
-		"escapes":         fill("&#") + fill("[`"),
+		"nested blocks":    fill("<div>") + fill("<div>a"),
+		"nested lists":     fill("<ol><li>a") + fill("<li>a"),
+		"nested quotes":    fill("<blockquote>") + fill("<p>a"),
+		"nested tables":    fill("<table><td><a href=#>") + fill("<b> "),
+		"indented code":    strings.Repeat("<blockquote>", 100) + "<pre>" + fill("a\n") + fill("`"),
+		"blank code lines": strings.Repeat("<blockquote>", 100) + "<pre>a" + fill("\n") + fill("\n"),
+		"stray end tags":   fill("<span>") + fill("</i></li>"),
+		"reopened tags":    "<p>" + numbered("<b id=%d>") + fill("<p>a"),
+		"distinct tags":    numbered("<x%d>") + numbered("</y%d>"),
+		"many attributes":  "<p " + numbered("a%d ") + ">" + fill("<p a>"),
+		"spans":            "<table>" + fill("<td colspan=99999 rowspan=99999>a") + fill("<tr><td>a"),
+		"long base":        "<base href=/" + strings.Repeat("a", maxLinkBytes-100) + "/>" + fill("<a href=a>a") + fill("<a href=..>a"),
+		"huge base":        "<base href=/" + fill("a") + "/>" + fill("<a href=a>a"),
+		"escapes":          fill("&#") + fill("[`"),
 	}
 	for name := range pages {
 		pages[name] += " needle"
@@ -72,11 +73,17 @@ func TestHostilePagesStayInProportion(t *testing.T) {
 
 func TestTextSurvivesTheTreeLimits(t *testing.T) {
 	const rest = "<p>a</p><p hidden>secret</p><script>secret</script><p>b</p>"
-	deep := strings.Repeat("<div>", 2*maxDepth) + rest
+	deep := strings.Repeat("<div>", 2*maxOpen) + rest
 	_, err := html.Parse(strings.NewReader(deep))
 	require.Error(t, err, "html.Parse gives up on this page")
 	assert.Equal(t, "a\nb", readHTML(deep, false).Text)
 	assert.Equal(t, "a\nb", readHTML(strings.Repeat("<hr>", maxNodes)+rest, false).Text)
+}
+
+func TestTextIsCutAtItsLimit(t *testing.T) {
+	got := readHTML(strings.Repeat("<blockquote>", 9)+"<pre>a"+strings.Repeat("\n", maxTextBytes/10)+"b</pre>c", false).Text
+	assert.InDelta(t, maxTextBytes, len(got), 100)
+	assert.True(t, strings.HasSuffix(got, cutNotice))
 }
 
 // tagSoup returns a random page made of the pieces that interact.

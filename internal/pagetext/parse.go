@@ -15,6 +15,9 @@ const (
 	maxNodes = 500_000
 )
 
+// Past maxOpen unclosed elements, only those that change where text goes are tracked.
+const maxOpen = 50_000
+
 // document is the visible part of an HTML page.
 type document struct {
 	root                     *node
@@ -79,7 +82,7 @@ func (p *parser) startTag(tag string, selfClosing bool) {
 	if p.top().holder != nil {
 		holder = p.element(tag, t)
 	}
-	if !empty {
+	if !empty && (len(p.open) < maxOpen || holder != p.top().holder) {
 		p.push(tag, t, holder)
 	}
 }

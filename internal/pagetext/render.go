@@ -21,6 +21,9 @@ type renderer struct {
 func render(root *node, links *linker, images bool) string {
 	r := renderer{links: links, images: images}
 	r.node(root)
+	if r.full() {
+		r.out = append(r.out, cutNotice...)
+	}
 	return string(r.out)
 }
 
@@ -32,6 +35,9 @@ func renderPlain(text string) string {
 }
 
 func (r *renderer) node(n *node) {
+	if r.full() {
+		return
+	}
 	switch n.tag {
 	case "":
 		r.text(n.text)

@@ -7,7 +7,13 @@ import (
 
 // maxIndent bounds what nested lists and quotes put in front of each line.
 // Deeper ones continue at that level.
-const maxIndent = 24
+const maxIndent = 16
+
+// Markdown is cut at maxTextBytes, which only a page built to grow reaches.
+const (
+	maxTextBytes = 32 << 20
+	cutNotice    = "\n\n(The rest of this page is left out: its text is over 32 MiB.)"
+)
 
 // gap is the white space owed before the next text. The widest request wins.
 type gap uint8
@@ -105,6 +111,9 @@ func (w *writer) endLink() {
 
 // line writes a whole line with no escaping.
 func (w *writer) line(text []byte) {
+	if w.full() {
+		return
+	}
 	w.gap = max(w.gap, lineGap)
 	w.startLine()
 	w.out = append(w.out, text...)
@@ -115,7 +124,7 @@ func (w *writer) line(text []byte) {
 
 // text writes a page's words, with white space collapsed and markup escaped.
 func (w *writer) text(text []byte) {
-	for i := 0; i < len(text); {
+	for i := 0; i < len(text) && !w.full(); {
 		start := i
 		for i < len(text) && !isSpace(text[i]) {
 			i++
@@ -133,5 +142,7 @@ func (w *writer) text(text []byte) {
 		}
 	}
 }
+
+func (w *writer) full() bool { return len(w.out) >= maxTextBytes }
 
 func (w *writer) endsWith(c byte) bool { return len(w.out) > 0 && w.out[len(w.out)-1] == c }
