@@ -1,0 +1,160 @@
+package anthropic
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	sdk "github.com/anthropics/anthropic-sdk-go/v2"
+
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/llm/internal/wire"
+)
+
+// decoder gathers the events of one message. The SDK's accumulator would turn
+// malformed tool input into {}, and the call would run without its arguments.
+type decoder struct {
+	wire.Progress
+	format, binding string
+
+	blocks     []*block
+	stopReason sdk.StopReason
+	usage      *sdk.Usage
+	ended      bool
+}
+
+type block struct {
+	start sdk.ContentBlockUnion
+	// body is the block's text, thinking or input.
+	body      strings.Builder
+	signature strings.Builder
+}
+
+func (d *decoder) Decode(data []byte) (bool, error) {
+	var event sdk.MessageStreamEventUnion
+	if err := json.Unmarshal(data, &event); err != nil {
+		return false, err
+	}
+	switch event.Type {
+	case "message": // a reply that was not streamed
+		d.ended = true
+		var whole sdk.Message
+		err := json.Unmarshal(data, &whole)
+		d.start(whole)
+		return true, err
+	case "message_start":
+		d.start(event.Message)
+	case "content_block_start":
+		if event.Index != int64(len(d.blocks)) {
+			return false, errors.New("a block came out of order")
+		}
+		var start sdk.ContentBlockUnion
+		err := json.Unmarshal([]byte(event.ContentBlock.RawJSON()), &start)
+		d.startBlock(start)
+		return false, err
+	case "content_block_delta":
+		if event.Index < 0 || event.Index >= int64(len(d.blocks)) {
+			return false, errors.New("a block was continued before it began")
+		}
+		b := d.blocks[event.Index]
+		d.Say(&b.body, event.Delta.Text)
+		d.Keep(&b.body, event.Delta.Thinking+event.Delta.PartialJSON)
+		d.Keep(&b.signature, event.Delta.Signature)
+	case "message_delta":
+		d.stopReason = cmp.Or(event.Delta.StopReason, d.stopReason)
+		if event.JSON.Usage.Valid() {
+			d.count(event.Usage)
+		}
+	case "message_stop":
+		d.ended = true
+	}
+	return d.ended, nil
+}
+
+func (d *decoder) start(message sdk.Message) {
+	d.stopReason = message.StopReason
+	if message.JSON.Usage.Valid() {
+		d.usage = &message.Usage
+	}
+	for _, content := range message.Content {
+		d.startBlock(content)
+	}
+}
+
+func (d *decoder) startBlock(start sdk.ContentBlockUnion) {
+	b := &block{start: start}
+	d.blocks = append(d.blocks, b)
+	d.AddPart(len(start.RawJSON()) - len(start.Text))
+	d.Say(&b.body, start.Text)
+}
+
+// count takes running totals, of which an event may leave any out.
+func (d *decoder) count(totals sdk.MessageDeltaUsage) {
+	d.usage = cmp.Or(d.usage, &sdk.Usage{})
+	d.usage.InputTokens = cmp.Or(totals.InputTokens, d.usage.InputTokens)
+	d.usage.OutputTokens = cmp.Or(totals.OutputTokens, d.usage.OutputTokens)
+	d.usage.CacheReadInputTokens = cmp.Or(totals.CacheReadInputTokens, d.usage.CacheReadInputTokens)
+	d.usage.CacheCreationInputTokens = cmp.Or(totals.CacheCreationInputTokens, d.usage.CacheCreationInputTokens)
+}
+
+func (d *decoder) Finish() (llm.Reply, error) {
+	if !d.ended || d.stopReason == "" {
+		return llm.Reply{}, wire.ErrUnfinished
+	}
+	turn := wire.Turn{Binding: d.binding}
+	for _, b := range d.blocks {
+		part, err := b.part()
+		if err != nil {
+			return llm.Reply{}, err
+		}
+		turn.Parts = append(turn.Parts, part)
+	}
+	var usage *llm.Usage
+	if u := d.usage; u != nil {
+		usage = &llm.Usage{
+			InputTokens:  int(u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens),
+			OutputTokens: int(u.OutputTokens),
+			CachedTokens: int(u.CacheReadInputTokens),
+		}
+	}
+	return d.Reply(turn, d.format, stop(d.stopReason), usage)
+}
+
+func (b *block) part() (wire.Part, error) {
+	body := b.body.String()
+	switch b.start.Type {
+	case "text":
+		return wire.Part{Kind: wire.Text, Text: body}, nil
+	case "tool_use":
+		call := llm.Call{ID: b.start.ID, Name: b.start.Name, Arguments: cmp.Or(body, string(b.start.Input))}
+		return wire.Part{Kind: wire.Call, Call: call}, nil
+	}
+	// Any other block goes back with every field that it came with.
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(b.start.RawJSON()), &fields); err != nil || fields == nil {
+		return wire.Part{}, errors.New("a block is not a JSON object")
+	}
+	if b.start.Type == "thinking" {
+		// Strings always marshal.
+		fields["thinking"], _ = json.Marshal(b.start.Thinking + body)
+		fields["signature"], _ = json.Marshal(cmp.Or(b.signature.String(), b.start.Signature))
+	} else if json.Valid([]byte(body)) {
+		fields["input"] = json.RawMessage(body)
+	}
+	data, err := json.Marshal(fields)
+	return wire.Part{Kind: wire.Opaque, Data: data}, err
+}
+
+func stop(reason sdk.StopReason) llm.Stop {
+	switch reason {
+	case sdk.StopReasonEndTurn, sdk.StopReasonToolUse, sdk.StopReasonStopSequence:
+		return llm.StopFinished
+	case sdk.StopReasonPauseTurn:
+		return llm.StopPaused
+	case sdk.StopReasonRefusal:
+		return llm.StopRefused
+	}
+	// A token limit, or a reason that we do not know and whose calls must not run.
+	return llm.StopTruncated
+}

@@ -1,0 +1,153 @@
+// Package wire holds what the providers share: the HTTP exchange and its
+// limits, the sorting of failures, and the form in which a turn is kept.
+package wire
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/toolloop/toolloop/llm"
+)
+
+const (
+	defaultIdleTimeout = 5 * time.Minute
+	maxErrorBytes      = 64 << 10
+)
+
+// Endpoint is one model server. It is the SDKs' HTTP client, so that no
+// response reaches them unchecked.
+type Endpoint struct {
+	// URL is the base URL.
+	URL *url.URL
+
+	headers   http.Header
+	secrets   secrets
+	idle      time.Duration
+	transport *http.Transport
+}
+
+// Service is what a provider knows about its own service.
+type Service struct {
+	DefaultURL string
+	// KeyHeader carries the key, after KeyPrefix.
+	KeyHeader, KeyPrefix string
+}
+
+// NewEndpoint checks the options. Its errors quote neither the URL nor a value,
+// since either may hold a secret.
+func NewEndpoint(opts llm.Options, service Service) (*Endpoint, error) {
+	if err := checkSettings(opts); err != nil {
+		return nil, err
+	}
+	base, err := parseBaseURL(cmp.Or(opts.BaseURL, service.DefaultURL))
+	if err != nil {
+		return nil, err
+	}
+	headers, err := checkHeaders(opts.Headers)
+	if err != nil {
+		return nil, err
+	}
+	// A key read from a file usually ends in a newline.
+	key := strings.TrimSpace(opts.APIKey)
+	hidden := newSecrets(key, headers)
+	switch {
+	case !httpguts.ValidHeaderFieldValue(key):
+		return nil, errors.New("the API key holds a line break or control character")
+	case key == "" && opts.BaseURL == "" && headers.Get(service.KeyHeader) == "":
+		return nil, fmt.Errorf("%s needs an API key; for a server of your own, set the base URL", base.Host)
+	case key != "" && headers.Get(service.KeyHeader) == "":
+		headers.Set(service.KeyHeader, service.KeyPrefix+key)
+	}
+	return &Endpoint{
+		URL:     base,
+		headers: headers,
+		secrets: hidden,
+		idle:    cmp.Or(opts.IdleTimeout, defaultIdleTimeout),
+		transport: &http.Transport{
+			Proxy:               opts.Proxy,
+			DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 30 * time.Second,
+			ForceAttemptHTTP2:   true,
+			// Without pings, every retry would share a connection that has died.
+			HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+			MaxIdleConnsPerHost: 32,
+			IdleConnTimeout:     90 * time.Second,
+		},
+	}, nil
+}
+
+func checkSettings(opts llm.Options) error {
+	switch t := opts.Temperature; {
+	case strings.TrimSpace(opts.Model) == "":
+		return errors.New("the model's name is missing")
+	case opts.MaxOutputTokens < 0:
+		return errors.New("the output token limit is negative")
+	case opts.IdleTimeout < 0:
+		return errors.New("the idle timeout is negative")
+	case t != nil && (*t < 0 || math.IsNaN(*t) || math.IsInf(*t, 0)):
+		return errors.New("the temperature must be a number from 0 up")
+	}
+	return nil
+}
+
+func parseBaseURL(raw string) (*url.URL, error) {
+	base, err := url.Parse(strings.TrimSpace(raw))
+	switch {
+	case err != nil || base.Hostname() == "" || (base.Scheme != "http" && base.Scheme != "https"):
+		return nil, errors.New("the base URL must start with http:// or https:// and name a host")
+	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
+		return nil, errors.New("the base URL cannot hold a user, a query or a fragment; send credentials as the API key or a header")
+	}
+	base.Path = strings.TrimRight(base.Path, "/")
+	return base, nil
+}
+
+func checkHeaders(given http.Header) (http.Header, error) {
+	headers := http.Header{}
+	for name, values := range given {
+		if !httpguts.ValidHeaderFieldName(name) {
+			return nil, errors.New("a header's name is empty or holds a space, a colon or the like")
+		}
+		for _, value := range values {
+			value = strings.TrimSpace(value)
+			if !httpguts.ValidHeaderFieldValue(value) {
+				return nil, fmt.Errorf("the value of header %s holds a line break or control character", name)
+			}
+			headers.Add(name, value)
+		}
+	}
+	return headers, nil
+}
+
+// Do sends one request and follows no redirect. Any status but a success comes
+// back as an [*llm.Error].
+func (e *Endpoint) Do(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	for name, values := range e.headers {
+		req.Header[name] = values
+	}
+	if host := e.headers.Get("Host"); host != "" {
+		req.Host = host
+	}
+	res, err := e.transport.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	if res.StatusCode/100 == 2 {
+		return res, nil
+	}
+	defer res.Body.Close()
+	// The status says enough if the body breaks off.
+	body, _ := io.ReadAll(io.LimitReader(res.Body, maxErrorBytes))
+	return nil, e.explain(readFailure(res.StatusCode, res.Header, body))
+}

@@ -1,0 +1,80 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"iter"
+	"slices"
+	"unicode"
+)
+
+// openEvents tells a stream from plain JSON by its first character, since
+// compatible servers mislabel both. Plain JSON is one event.
+func openEvents(body io.Reader) (events iter.Seq2[[]byte, error], streamed bool, err error) {
+	r := bufio.NewReader(body)
+	first := ' '
+	for unicode.IsSpace(first) || first == '\uFEFF' {
+		if first, _, err = r.ReadRune(); errors.Is(err, io.EOF) {
+			return nil, false, ErrUnfinished
+		} else if err != nil {
+			return nil, false, err
+		}
+	}
+	_ = r.UnreadRune() // It cannot fail after ReadRune.
+	switch first {
+	case '<':
+		return nil, false, errNotAReply
+	case '{', '[':
+		return func(yield func([]byte, error) bool) { yield(readWhole(r)) }, false, nil
+	}
+	return serverSentEvents(r), true, nil
+}
+
+func readWhole(r io.Reader) ([]byte, error) {
+	limited := &io.LimitedReader{R: r, N: maxEventBytes}
+	var whole json.RawMessage
+	err := json.NewDecoder(limited).Decode(&whole)
+	if err != nil && limited.N == 0 {
+		return nil, errTooLarge
+	}
+	return whole, err
+}
+
+// serverSentEvents yields the data of each event. The SDKs' own decoders put no
+// bound on an event, lose the last one when no blank line follows it, and skip
+// the "error:" lines of llama.cpp.
+func serverSentEvents(r io.Reader) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		lines := bufio.NewScanner(r)
+		lines.Buffer(nil, maxEventBytes)
+		var data []byte
+		dispatch := func() bool {
+			event := bytes.TrimSpace(data)
+			data = nil
+			return len(event) == 0 || yield(event, nil)
+		}
+		for len(data) <= maxEventBytes && lines.Scan() {
+			switch field, value, _ := bytes.Cut(lines.Bytes(), []byte(":")); {
+			case len(lines.Bytes()) == 0:
+				if !dispatch() {
+					return
+				}
+			case string(field) == "data":
+				data = append(append(data, value...), '\n')
+			case string(field) == "error":
+				data = slices.Concat([]byte(`{"error":`), value, []byte("}"))
+			}
+		}
+		switch err := lines.Err(); {
+		case len(data) > maxEventBytes, errors.Is(err, bufio.ErrTooLong):
+			yield(nil, errTooLarge)
+		case err != nil:
+			yield(nil, err)
+		default:
+			dispatch()
+		}
+	}
+}

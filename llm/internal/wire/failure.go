@@ -1,0 +1,156 @@
+package wire
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/toolloop/toolloop/llm"
+)
+
+const maxRetryAfter = time.Hour
+
+// failure is a server's complaint, whatever shape it came in.
+type failure struct {
+	// status is the HTTP status, or the one meant by an error inside a 200.
+	status  int
+	code    string
+	message string
+	wait    time.Duration
+}
+
+// errorObject finds the error in a response body or an event.
+func errorObject(body []byte) (object gjson.Result, found bool) {
+	root := gjson.ParseBytes(body)
+	if root.IsArray() { // Gemini
+		root = root.Get("0")
+	}
+	for _, path := range []string{"error", "response.error", "choices.0.error"} {
+		if e := root.Get(path); e.Str != "" || (e.IsObject() && len(e.Map()) > 0) {
+			return e, true
+		}
+	}
+	return root, root.Get("type").Str == "error" || root.Get("object").Str == "error"
+}
+
+func reportsFailure(event []byte) bool {
+	_, found := errorObject(event)
+	return found
+}
+
+func readFailure(status int, header http.Header, body []byte) failure {
+	object, _ := errorObject(body)
+	f := failure{
+		status: status,
+		code:   object.Get("code").Str + " " + object.Get("type").Str,
+		// OpenRouter keeps the upstream's own words in metadata.raw.
+		message: strings.TrimSpace(cmp.Or(object.Str, object.Get("message").Str, object.Get("detail").String()) +
+			" " + object.Get("metadata.raw").String()),
+	}
+	if text := strings.TrimSpace(string(body)); f.message == "" && !strings.HasPrefix(text, "<") {
+		f.message = text
+	}
+	if status == http.StatusOK {
+		f.status = meantStatus(int(object.Get("code").Int()), f.code)
+	}
+	f.wait = retryAfter(header, f.message+" "+object.Get("details.#.retryDelay").Raw)
+	return f
+}
+
+func meantStatus(number int, code string) int {
+	switch {
+	case number >= 400 && number < 600:
+		return number
+	case containsAny(code, "rate_limit"):
+		return http.StatusTooManyRequests
+	case containsAny(code, "authentication", "invalid_api_key"):
+		return http.StatusUnauthorized
+	case containsAny(code, "permission"):
+		return http.StatusForbidden
+	case containsAny(code, "not_found"):
+		return http.StatusNotFound
+	case containsAny(code, "invalid_", "policy", "content_filter"):
+		return http.StatusBadRequest
+	}
+	return http.StatusOK
+}
+
+// sort returns a failure's kind, and its cause and likely fix in our words.
+func (f failure) sort() (llm.ErrorKind, string) {
+	text := strings.ToLower(f.code + " " + f.message)
+	switch {
+	case f.status == http.StatusPaymentRequired, containsAny(text, "insufficient_quota", "billing_error",
+		"billing_hard_limit", "credit balance is too low", "api usage limits"):
+		return llm.Rejected, "says that the account's credit is spent; add credit or raise its limit"
+	// OpenAI answers 429 to a request that is larger than a whole minute's allowance.
+	case f.status == http.StatusTooManyRequests && !containsAny(text, "request too large"):
+		return llm.Unavailable, "is limiting the rate of requests"
+	case f.status == http.StatusRequestEntityTooLarge, containsAny(text, "context_length_exceeded", "request too large",
+		"prompt is too long", "exceeds the context window", "maximum context length", "exceeds the available context size",
+		"input token count", "exceed context limit", "maximum model length", "exceeds the context length"):
+		return llm.Overflow, "says that the conversation is too long for the model"
+	case f.status == http.StatusUnauthorized, containsAny(text, "api key not valid", "valid api key"):
+		return llm.Rejected, "did not accept the API key; check that it is set and meant for this service"
+	case f.status == http.StatusForbidden:
+		return llm.Rejected, "denied access; check what the API key may use"
+	case f.status == http.StatusNotFound, f.status == http.StatusMethodNotAllowed:
+		return llm.Rejected, "knows no such model or path; check the model's name and the base URL"
+	case f.status/100 == 3:
+		return llm.Rejected, "answered with a redirect, which is never followed; set the base URL to the final address"
+	case f.status == http.StatusRequestTimeout, f.status == http.StatusConflict:
+		return llm.Unavailable, "could not take the request"
+	// llama.cpp answers 500 when it was started without support for tools.
+	case f.status/100 == 4, f.status == http.StatusNotImplemented, containsAny(text, "--jinja"):
+		return llm.Rejected, "rejected the request; check the model's settings"
+	}
+	return llm.Unavailable, "failed or is overloaded"
+}
+
+func (e *Endpoint) explain(f failure) *llm.Error {
+	kind, words := f.sort()
+	if f.status != http.StatusOK {
+		words += fmt.Sprintf(" (HTTP %d)", f.status)
+	}
+	// A 401 tends to quote both ends of the key, too briefly to be recognised.
+	if f.message != "" && f.status != http.StatusUnauthorized {
+		words += ": " + e.secrets.quote(f.message)
+	}
+	err := e.errorf(kind, "%s", words)
+	if kind == llm.Unavailable {
+		err.RetryAfter = f.wait
+	}
+	return err
+}
+
+// waitInText matches the wait that Gemini, and OpenAI inside a stream, put in
+// the body instead of a header.
+var waitInText = regexp.MustCompile(`(?:try again in |retry in |\[")((?:[0-9.]+(?:ms|s|m|h))+)\b`)
+
+func retryAfter(header http.Header, text string) time.Duration {
+	var seconds float64
+	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil {
+		seconds = ms / 1000
+	} else if s, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil {
+		seconds = s
+	} else if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		seconds = time.Until(at).Seconds()
+	} else if match := waitInText.FindStringSubmatch(text); match != nil {
+		wait, _ := time.ParseDuration(match[1])
+		seconds = wait.Seconds()
+	}
+	if seconds > 0 { // NaN is not
+		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second)).Round(time.Millisecond)
+	}
+	return 0
+}
+
+func containsAny(text string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}

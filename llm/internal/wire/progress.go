@@ -1,0 +1,79 @@
+package wire
+
+import (
+	"strings"
+
+	"github.com/toolloop/toolloop/llm"
+)
+
+// partOverhead is counted for each part, so that empty ones cannot pile up for free.
+const partOverhead = 64
+
+// Progress is the bookkeeping of a [Decoder]: it passes text on and counts what is kept.
+type Progress struct {
+	Request llm.Request
+	bytes   int
+	parts   int
+}
+
+// Say appends a piece of the reply's text and passes it on.
+func (p *Progress) Say(text *strings.Builder, piece string) {
+	p.Keep(text, piece)
+	if piece != "" && p.Request.OnText != nil {
+		p.Request.OnText(piece)
+	}
+}
+
+// Keep appends a piece of anything else.
+func (p *Progress) Keep(to *strings.Builder, piece string) {
+	to.WriteString(p.Hold(piece))
+}
+
+// Hold counts a value that is kept whole, and returns it.
+func (p *Progress) Hold(value string) string {
+	p.bytes += len(value)
+	return value
+}
+
+// AddPart counts a new part that starts with size bytes.
+func (p *Progress) AddPart(size int) {
+	p.parts++
+	p.bytes += size
+}
+
+// Size implements [Decoder].
+func (p *Progress) Size() int { return p.bytes + p.parts*partOverhead }
+
+// Reply puts a finished turn together. A nil usage is estimated.
+func (p *Progress) Reply(turn Turn, format string, stop llm.Stop, usage *llm.Usage) (llm.Reply, error) {
+	msg, err := turn.Message(format)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	if usage == nil {
+		usage = new(estimateUsage(p.Request, p.bytes))
+	}
+	// A count below zero would add to the run's budget.
+	counted := llm.Usage{InputTokens: max(usage.InputTokens, 0), OutputTokens: max(usage.OutputTokens, 0)}
+	counted.CachedTokens = min(max(usage.CachedTokens, 0), counted.InputTokens)
+	return llm.Reply{Message: msg, Stop: stop, Usage: counted}, nil
+}
+
+// estimateUsage stands in for a server that reports none, so that token budgets
+// and compaction still work. It counts four bytes as a token.
+func estimateUsage(req llm.Request, replyBytes int) llm.Usage {
+	size := len(req.System)
+	for _, tool := range req.Tools {
+		size += len(tool.Name) + len(tool.Description) + len(tool.Schema)
+	}
+	for _, msg := range req.Messages {
+		size += len(msg.Text)
+		for _, call := range msg.Calls {
+			size += len(call.Name) + len(call.Arguments)
+		}
+		for _, result := range msg.Results {
+			size += len(result.Content)
+		}
+	}
+	return llm.Usage{InputTokens: (size + 3) / 4, OutputTokens: (replyBytes + 3) / 4}
+}

@@ -1,0 +1,190 @@
+package openai
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/llm/internal/wire"
+)
+
+// chatDecoder gathers the chunks of one completion.
+type chatDecoder struct {
+	wire.Progress
+	format string
+
+	text, reasoningContent, reasoning strings.Builder
+	details                           detailList
+	extra                             json.RawMessage
+	calls                             []*growingCall
+	byIndex                           map[int]*growingCall
+
+	finishReason string
+	refused      bool
+	ended        bool
+	usage        *llm.Usage
+}
+
+type growingCall struct {
+	id, name  string
+	arguments strings.Builder
+	extra     json.RawMessage
+}
+
+func newChatDecoder(req llm.Request, format string) *chatDecoder {
+	return &chatDecoder{Progress: wire.Progress{Request: req}, format: format, byIndex: map[int]*growingCall{}}
+}
+
+func (d *chatDecoder) Decode(event []byte) (bool, error) {
+	if string(event) == "[DONE]" {
+		d.ended = true
+		return true, nil
+	}
+	var chunk chatChunk
+	if err := json.Unmarshal(event, &chunk); err != nil {
+		return false, err
+	}
+	if chunk.Usage != nil {
+		d.usage = chunk.usage()
+	}
+	if len(chunk.Choices) == 0 {
+		return false, nil
+	}
+	choice := chunk.Choices[0]
+	d.finishReason = cmp.Or(choice.FinishReason, d.finishReason)
+	// Some servers repeat in a last chunk's message what they have streamed.
+	if choice.Message != nil && d.Size() == 0 {
+		d.ended = true
+		for i := range choice.Message.ToolCalls {
+			choice.Message.ToolCalls[i].Index = &i
+		}
+		choice.Delta = *choice.Message
+	}
+	d.add(choice.Delta)
+	return false, nil
+}
+
+func (d *chatDecoder) add(delta chatDelta) {
+	d.Say(&d.text, string(delta.Content)+delta.Refusal)
+	d.refused = d.refused || delta.Refusal != ""
+	if delta.ReasoningContent != nil {
+		d.Keep(&d.reasoningContent, *delta.ReasoningContent)
+	}
+	d.Keep(&d.reasoning, delta.Reasoning)
+	for _, fragment := range delta.Details {
+		d.details.add(&d.Progress, fragment)
+	}
+	if !isNull(delta.Extra) {
+		d.AddPart(len(delta.Extra))
+		d.extra = delta.Extra
+	}
+	for _, fragment := range delta.ToolCalls {
+		call := d.callFor(fragment)
+		if call.id == "" {
+			call.id = d.Hold(fragment.ID)
+		}
+		if call.name == "" {
+			call.name = d.Hold(fragment.Function.Name)
+		}
+		d.Keep(&call.arguments, string(fragment.Function.Arguments))
+		if !isNull(fragment.Extra) {
+			d.AddPart(len(fragment.Extra))
+			call.extra = fragment.Extra
+		}
+	}
+}
+
+// callFor finds the call that a fragment belongs to. The index alone will not
+// do: Gemini sends none, and some versions of Ollama send 0 for every call.
+func (d *chatDecoder) callFor(fragment callDelta) *growingCall {
+	var call *growingCall
+	if fragment.Index != nil {
+		call = d.byIndex[*fragment.Index]
+	} else if len(d.calls) > 0 && fragment.Function.Name == "" {
+		call = d.calls[len(d.calls)-1]
+	}
+	if call == nil || call.followedBy(fragment) {
+		d.AddPart(0)
+		call = &growingCall{}
+		d.calls = append(d.calls, call)
+	}
+	if fragment.Index != nil {
+		d.byIndex[*fragment.Index] = call
+	}
+	return call
+}
+
+// followedBy tells a new call at the same index from a server that repeats the
+// name in every fragment.
+func (c *growingCall) followedBy(fragment callDelta) bool {
+	name := fragment.Function.Name
+	if name == "" || c.name == "" {
+		return false
+	}
+	return name != c.name ||
+		(fragment.ID != "" && c.id != "" && fragment.ID != c.id) ||
+		(strings.HasPrefix(string(fragment.Function.Arguments), "{") && isWholeObject(c.arguments.String()))
+}
+
+func isWholeObject(text string) bool {
+	return strings.HasSuffix(text, "}") && json.Valid([]byte(text))
+}
+
+func (d *chatDecoder) Finish() (llm.Reply, error) {
+	// Without a finish reason, an end marker counts only after some content.
+	if d.finishReason == "" && (!d.ended || d.Size() == 0) {
+		return llm.Reply{}, wire.ErrUnfinished
+	}
+	stop, err := chatStop(d.finishReason)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	if d.refused {
+		stop = llm.StopRefused
+	}
+	var turn wire.Turn
+	reasoning, err := json.Marshal(d.keptReasoning())
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	if string(reasoning) != "{}" {
+		turn.Parts = append(turn.Parts, wire.Part{Kind: wire.Opaque, Data: reasoning})
+	}
+	turn.Parts = append(turn.Parts, wire.Part{Kind: wire.Text, Text: d.text.String()})
+	for _, call := range d.calls {
+		turn.Parts = append(turn.Parts, wire.Part{
+			Kind: wire.Call,
+			Call: llm.Call{ID: call.id, Name: call.name, Arguments: call.arguments.String()},
+			Data: call.extra,
+		})
+	}
+	return d.Reply(turn, d.format, stop, d.usage)
+}
+
+// keptReasoning keeps one copy: OpenRouter and vLLM send the same text under two names.
+func (d *chatDecoder) keptReasoning() chatReasoning {
+	kept := chatReasoning{Details: d.details.joined(), Extra: d.extra}
+	if d.reasoningContent.Len() > 0 {
+		kept.ReasoningContent = new(d.reasoningContent.String())
+	} else if kept.Details == nil {
+		kept.Reasoning = d.reasoning.String()
+	}
+	return kept
+}
+
+func chatStop(finishReason string) (llm.Stop, error) {
+	// Gemini adds its own reason after a colon.
+	reason, _, _ := strings.Cut(strings.ToLower(finishReason), ":")
+	switch reason {
+	case "", "stop", "tool_calls", "function_call", "end_turn", "tool_use", "stop_sequence", "eos", "eos_token":
+		return llm.StopFinished, nil
+	case "content_filter", "refusal", "safety", "recitation":
+		return llm.StopRefused, nil
+	case "error", "abort", "insufficient_system_resource", "function_call_filter", "malformed_function_call":
+		return "", fmt.Errorf("the model stopped with reason %q", finishReason)
+	}
+	// A reason that we do not know may be a cut, so its calls must not run.
+	return llm.StopTruncated, nil
+}

@@ -1,0 +1,72 @@
+package openai
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	sdk "github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/responses"
+	"github.com/openai/openai-go/v3/shared"
+
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/llm/internal/wire"
+)
+
+// Responses is a model behind OpenAI's Responses API. It asks the service to
+// store nothing: reasoning travels with the conversation, encrypted.
+type Responses struct {
+	endpoint *wire.Endpoint
+	service  responses.ResponseService
+	settings responses.ResponseNewParams
+	format   string
+}
+
+// NewResponses returns a model that is called at BaseURL + "/responses".
+func NewResponses(opts llm.Options) (*Responses, error) {
+	endpoint, options, err := connect(opts)
+	if err != nil {
+		return nil, err
+	}
+	settings := responses.ResponseNewParams{
+		Model:           opts.Model,
+		Store:           sdk.Bool(false),
+		MaxOutputTokens: ifSet(int64(opts.MaxOutputTokens)),
+		Temperature:     ifNotNil(opts.Temperature),
+		Reasoning:       shared.ReasoningParam{Effort: shared.ReasoningEffort(opts.ReasoningEffort)},
+	}
+	// The models from before reasoning may reject being asked for it.
+	if !strings.HasPrefix(opts.Model, "gpt-4") {
+		settings.Include = []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent}
+	}
+	return &Responses{
+		endpoint: endpoint,
+		service:  responses.NewResponseService(options...),
+		settings: settings,
+		format:   wire.Format("openai", opts.Model),
+	}, nil
+}
+
+// Complete implements [llm.Model].
+func (r *Responses) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	params := r.settings
+	params.Instructions = ifSet(req.System)
+	params.Input.OfInputItemList = r.input(req.Messages)
+	for _, tool := range req.Tools {
+		schema, err := wire.Schema(tool)
+		if err != nil {
+			return llm.Reply{}, err
+		}
+		params.Tools = append(params.Tools, responses.ToolUnionParam{OfFunction: &responses.FunctionToolParam{
+			Name: tool.Name, Description: ifSet(tool.Description), Parameters: schema,
+			// Left unsaid, the service makes every optional argument required.
+			Strict: sdk.Bool(false),
+		}})
+	}
+	send := func(ctx context.Context) (res *http.Response, err error) {
+		err = r.service.NewStreaming(ctx, params, option.WithResponseInto(&res)).Err()
+		return res, err
+	}
+	return r.endpoint.Exchange(ctx, send, &responsesDecoder{Progress: wire.Progress{Request: req}, format: r.format})
+}

@@ -1,0 +1,80 @@
+package openai
+
+import (
+	"encoding/json"
+
+	"github.com/openai/openai-go/v3/packages/param"
+	"github.com/openai/openai-go/v3/responses"
+
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/llm/internal/wire"
+)
+
+const maxResponsesCallID = 64
+
+type inputItem = responses.ResponseInputItemUnionParam
+
+// itemLabel is what a message or a call item needs back besides its content.
+type itemLabel struct {
+	ID    string `json:"id,omitempty"`
+	Phase string `json:"phase,omitempty"`
+}
+
+func (r *Responses) input(messages []llm.Message) []inputItem {
+	var items []inputItem
+	for _, msg := range messages {
+		switch msg.Role {
+		case llm.RoleUser:
+			items = append(items, responses.ResponseInputItemParamOfMessage(wire.UserText(msg.Text), responses.EasyInputMessageRoleUser))
+		case llm.RoleTool:
+			for _, result := range msg.Results {
+				output := &responses.ResponseInputItemFunctionCallOutputParam{}
+				output.CallID = param.NewOpt(wire.CallID(result.CallID, maxResponsesCallID))
+				output.Output.OfString = param.NewOpt(result.Content)
+				items = append(items, inputItem{OfFunctionCallOutput: output})
+			}
+		case llm.RoleAssistant:
+			if isEmptyTurn(msg) {
+				continue
+			}
+			parts := wire.Replay(msg, r.format).Parts
+			// The service rejects reasoning that nothing follows.
+			for len(parts) > 0 && parts[len(parts)-1].Kind == wire.Opaque {
+				parts = parts[:len(parts)-1]
+			}
+			for _, part := range parts {
+				items = append(items, replayItem(part))
+			}
+		}
+	}
+	return items
+}
+
+func replayItem(part wire.Part) inputItem {
+	if part.Kind == wire.Opaque {
+		return param.Override[inputItem](part.Data)
+	}
+	var label itemLabel
+	_ = json.Unmarshal(part.Data, &label) // An item is valid without its label.
+	switch {
+	case part.Kind == wire.Call:
+		return inputItem{OfFunctionCall: &responses.ResponseFunctionToolCallParam{
+			ID:        ifSet(label.ID),
+			CallID:    wire.CallID(part.Call.ID, maxResponsesCallID),
+			Name:      part.Call.Name,
+			Arguments: part.Call.Arguments,
+		}}
+	case label.ID == "":
+		item := responses.ResponseInputItemParamOfMessage(part.Text, responses.EasyInputMessageRoleAssistant)
+		item.OfMessage.Phase = responses.EasyInputMessagePhase(label.Phase)
+		return item
+	}
+	return inputItem{OfOutputMessage: &responses.ResponseOutputMessageParam{
+		ID:     label.ID,
+		Phase:  responses.ResponseOutputMessagePhase(label.Phase),
+		Status: responses.ResponseOutputMessageStatusCompleted,
+		Content: []responses.ResponseOutputMessageContentUnionParam{{OfOutputText: &responses.ResponseOutputTextParam{
+			Text: part.Text, Annotations: []responses.ResponseOutputTextAnnotationUnionParam{},
+		}}},
+	}}
+}
