@@ -1,0 +1,152 @@
+package modelmock
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/toolloop/toolloop/llm"
+)
+
+var validToolUseID = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
+
+type anthropicProtocol struct{}
+
+type typed struct{ Type string }
+
+type anthropicRequest struct {
+	Model        string
+	Stream       bool
+	MaxTokens    int `json:"max_tokens"`
+	Temperature  float64
+	Thinking     typed
+	OutputConfig struct{ Effort string } `json:"output_config"`
+	CacheControl typed                   `json:"cache_control"`
+	ToolChoice   typed                   `json:"tool_choice"`
+	System       []struct {
+		Type, Text   string
+		CacheControl typed `json:"cache_control"`
+	}
+	Tools []struct {
+		Name, Description string
+		Schema            json.RawMessage `json:"input_schema"`
+		CacheControl      typed           `json:"cache_control"`
+	}
+	Messages []anthropicMessage
+}
+
+type anthropicMessage struct {
+	Role    string
+	Content []struct {
+		Type, Text          string
+		Thinking, Signature string
+		ID, Name            string
+		Input               json.RawMessage
+		ToolUseID           string `json:"tool_use_id"`
+		IsError             bool   `json:"is_error"`
+		Content             []struct{ Type, Text string }
+	}
+}
+
+func (anthropicProtocol) path() string { return "/v1/messages" }
+
+func (anthropicProtocol) key(header http.Header) string { return header.Get("X-Api-Key") }
+
+func (anthropicProtocol) complaint(p problem, message string) (int, object) {
+	c := map[problem]struct {
+		status        int
+		kind, message string
+	}{
+		invalid:       {400, "invalid_request_error", ""},
+		badKey:        {401, "authentication_error", "invalid x-api-key"},
+		overflow:      {400, "invalid_request_error", "prompt is too long: 210000 tokens > 200000 maximum"},
+		rateLimit:     {429, "rate_limit_error", "This request would exceed the rate limit."},
+		noCredit:      {400, "invalid_request_error", "Your credit balance is too low to access the API."},
+		overloaded:    {529, "overloaded_error", "Overloaded"},
+		internalError: {500, "api_error", "Internal server error"},
+	}[p]
+	return c.status, object{"type": "error", "error": object{"type": c.kind, "message": cmp.Or(message, c.message)}}
+}
+
+func (anthropicProtocol) decode(header http.Header, body []byte) (*conversation, error) {
+	var req anthropicRequest
+	if err := decodeStrictly(body, &req); err != nil {
+		return nil, err
+	}
+	if header.Get("Anthropic-Version") == "" || req.MaxTokens < 1 {
+		return nil, errors.New("the anthropic-version header and max_tokens are required")
+	}
+	conv := newConversation(req.Model, req.Stream)
+	for _, block := range req.System {
+		if strings.TrimSpace(block.Text) == "" {
+			return nil, errors.New("system: text blocks must contain non-whitespace text")
+		}
+		conv.System += block.Text
+	}
+	for _, tool := range req.Tools {
+		conv.Tools = append(conv.Tools, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
+	}
+	binding := digest(conv.System, conv.Tools)
+	for i, msg := range req.Messages {
+		if err := msg.addTo(conv, i == len(req.Messages)-1); err != nil {
+			return nil, fmt.Errorf("messages.%d: %w", i, err)
+		}
+		for len(conv.bindings) < len(conv.Messages) {
+			conv.bindings = append(conv.bindings, binding)
+		}
+		binding = digest(binding, msg)
+	}
+	conv.bindings = append(conv.bindings, binding)
+	if req.ToolChoice.Type == "none" {
+		conv.Tools = nil
+	}
+	return conv, nil
+}
+
+func (m anthropicMessage) addTo(conv *conversation, last bool) error {
+	if len(m.Content) == 0 {
+		return errors.New("all messages must have non-empty content")
+	}
+	if m.Role == "assistant" {
+		conv.Messages = append(conv.Messages, llm.Message{Role: llm.RoleAssistant})
+		if end := m.Content[len(m.Content)-1]; last && strings.TrimRight(end.Text, " \t\n") != end.Text {
+			return errors.New("final assistant content cannot end with trailing whitespace")
+		}
+	}
+	for _, block := range m.Content {
+		if block.Type == "text" && strings.TrimSpace(block.Text) == "" {
+			return errors.New("text blocks must contain non-whitespace text")
+		}
+		switch m.Role + " " + block.Type {
+		case "user text":
+			conv.Messages = append(conv.Messages, llm.Message{Role: llm.RoleUser, Text: block.Text})
+		case "user tool_result":
+			result := llm.Result{CallID: block.ToolUseID, Failed: block.IsError}
+			for _, content := range block.Content {
+				result.Content += content.Text
+			}
+			results := conv.continuing(llm.RoleTool)
+			results.Results = append(results.Results, result)
+		case "assistant text":
+			conv.continuing(llm.RoleAssistant).Text += block.Text
+		case "assistant thinking":
+			if turn := conv.continuing(llm.RoleAssistant); turn.Text != "" || turn.Calls != nil {
+				return errors.New("a thinking block has been moved")
+			}
+			conv.thoughts[len(conv.Messages)-1] = thought{text: block.Thinking, signature: block.Signature}
+		case "assistant tool_use":
+			if !validToolUseID.MatchString(block.ID) || len(conv.Tools) == 0 {
+				return fmt.Errorf("tool_use needs tools, and an id that matches %s", validToolUseID)
+			}
+			turn := conv.continuing(llm.RoleAssistant)
+			turn.Calls = append(turn.Calls, llm.Call{ID: block.ID, Name: block.Name, Arguments: string(block.Input)})
+		default:
+			return fmt.Errorf("role %q cannot hold a block of type %q", m.Role, block.Type)
+		}
+	}
+	return nil
+}
