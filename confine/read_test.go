@@ -37,7 +37,7 @@ func TestReadRefusals(t *testing.T) {
 	for req, want := range map[confine.ReadRequest]string{
 		{}:                          "path is empty",
 		{Path: "dir"}:               "path is a directory, not a file",
-		{Path: "dir/bin"}:           "the content is binary, not text",
+		{Path: "dir/bin"}:           "the content is binary, not text: it has a NUL byte",
 		{Path: "a", Offset: 3}:      "offset is past the end of the file, which has 2 lines",
 		{Path: "b", Offset: 99}:     "offset is past the end of the file, which has 1 line",
 		{Path: "a", Column: 5}:      "column is past the end of the line, which has 3 characters",

@@ -22,7 +22,7 @@ func privateKeys(s string) []edit {
 		next := nextKeyMarker(s, m.end)
 		if m.begin {
 			body := m.end + headersLength(s[m.end:next.start])
-			if _, length := keyLines(s[body:next.start]); length > 0 {
+			if length := keyLinesLength(s[body:next.start]); length > 0 {
 				end := body + length
 				if next.start < len(s) && !next.begin && next.start-end <= maxKeyGap {
 					end = next.end
@@ -82,18 +82,14 @@ func isHeader(line string) bool {
 	return name == "Comment" || name == "Version" || name == "Proc-Type" || name == "DEK-Info"
 }
 
-// keyLines measures the lines of a key at the start of s. Both results are 0 if
-// there are none.
-func keyLines(s string) (start, end int) {
+// keyLinesLength measures the lines of a key at the start of s.
+func keyLinesLength(s string) (end int) {
 	for from, to := nextBase64(s, 0); from < to && from-end <= maxKeyGap; from, to = nextBase64(s, to) {
-		if isFullKeyLine(s[from:to]) || isLineBreak(s[end:from]) && endsLine(s[to:]) {
-			if end == 0 {
-				start = from
-			}
+		if isKeyLine(s[end:from], s[from:to], s[to:]) {
 			end = to
 		}
 	}
-	return start, end
+	return end
 }
 
 // lastKeyLines finds where the lines of a key that s ends with begin. If s is
@@ -105,16 +101,14 @@ func lastKeyLines(s string, top bool) (start int, ok bool) {
 	}
 	s = pad + s
 	for at := 0; at < len(s); {
-		from, to := keyLines(s[at:])
-		if to == 0 {
-			_, at = nextBase64(s, at)
-			continue
+		from, to := nextBase64(s, at)
+		if from < to && isKeyLine(s[at:from], s[from:to], s[to:]) {
+			to += keyLinesLength(s[to:])
+			if tail := s[to:]; isLineBreak(tail) || len(tail) <= maxKeyGap && to-from >= fullKeyLine {
+				return from - len(pad), true
+			}
 		}
-		tail := s[at+to:]
-		if isLineBreak(tail) || len(tail) <= maxKeyGap && to-from >= fullKeyLine {
-			return at + from - len(pad), true
-		}
-		at += to
+		at = to
 	}
 	return 0, false
 }
@@ -135,13 +129,15 @@ func nextBase64(s string, from int) (start, end int) {
 
 func isBase64(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '=' }
 
-// isFullKeyLine is false for a hash in hexadecimal.
-func isFullKeyLine(run string) bool {
-	return len(run) >= fullKeyLine && strings.ContainsAny(run, upper) && strings.ContainsAny(run, lower)
+// isKeyLine takes base64 that is alone on its line, or that is long and no hash
+// in hexadecimal.
+func isKeyLine(before, run, after string) bool {
+	return isLineBreak(before) && endsLine(after) ||
+		len(run) >= fullKeyLine && strings.ContainsAny(run, upper) && strings.ContainsAny(run, lower)
 }
 
 func isLineBreak(gap string) bool {
-	return strings.Trim(gap, " \t\r\n\\rn") == "" && (strings.Contains(gap, "\n") || strings.Contains(gap, `\n`))
+	return (strings.Contains(gap, "\n") || strings.Contains(gap, `\n`)) && strings.Trim(gap, " \t\r\n\\rn") == ""
 }
 
 // endsLine also takes the ellipsis of text that was cut.

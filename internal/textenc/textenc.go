@@ -57,7 +57,7 @@ func sniff(head []byte) (windows1252 bool, err error) {
 		if zeros*3 > len(head) && !bytes.Contains(head, []byte{0, 0}) {
 			return false, fmt.Errorf("%w: if it is UTF-16, it lacks a byte-order mark; save it as UTF-8", ErrBinary)
 		}
-		return false, ErrBinary
+		return false, fmt.Errorf("%w: it has a NUL byte", ErrBinary)
 	}
 	if utf8.Valid(head) {
 		return false, nil
@@ -77,7 +77,7 @@ func sniff(head []byte) (windows1252 bool, err error) {
 	}
 	// One byte in 14 of compressed or random data is such a control.
 	if controls*50 > len(head) {
-		return false, ErrBinary
+		return false, fmt.Errorf("%w: it is not UTF-8 and has many control bytes", ErrBinary)
 	}
 	return invalid >= multibyte, nil
 }
