@@ -1,0 +1,44 @@
+package mcp
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+
+	"github.com/toolloop/toolloop/internal/text"
+)
+
+const maxNameBytes = 64
+
+var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+
+// localNames maps distinct names of the server's to distinct names that every
+// provider accepts, whatever their order. A name that is valid as it stands is
+// kept. One that a server built to equal another's hashed form displaces that
+// other, which is then missing from the map.
+func localNames(prefix string, remote []string) map[string]string {
+	plain := func(name string) string { return prefix + "_" + notInName.ReplaceAllString(name, "_") }
+	wanted := map[string]int{}
+	for _, name := range remote {
+		wanted[plain(name)]++
+	}
+	local := map[string]string{}
+	hashed := map[string][]string{}
+	for _, name := range remote {
+		candidate := plain(name)
+		if len(candidate) <= maxNameBytes && (wanted[candidate] == 1 || candidate == prefix+"_"+name) {
+			local[name] = candidate
+			continue
+		}
+		digest := sha256.Sum256([]byte(name))
+		suffix := fmt.Sprintf("_%x", digest[:4])
+		candidate = text.Clip(candidate, maxNameBytes-len(suffix)) + suffix
+		hashed[candidate] = append(hashed[candidate], name)
+	}
+	for candidate, names := range hashed {
+		if len(names) == 1 && wanted[candidate] == 0 {
+			local[names[0]] = candidate
+		}
+	}
+	return local
+}
