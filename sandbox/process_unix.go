@@ -57,9 +57,7 @@ func (s *Subprocess) execute(ctx context.Context, dir string, argv, env []string
 	case err = <-exited:
 	case <-ctx.Done():
 	case <-stdout.Full():
-		result.Killed = KilledOutput
 	case <-stderr.Full():
-		result.Killed = KilledOutput
 	case <-time.After(s.limits.Timeout):
 		result.Killed, result.TimedOut = KilledTimeout, true
 	}
@@ -77,6 +75,10 @@ func (s *Subprocess) execute(ctx context.Context, dir string, argv, env []string
 		if status.Signal() == syscall.SIGXCPU {
 			result.Killed = KilledCPU
 		}
+	}
+	// Also when the program beat the kill, so that the outcome is no matter of luck.
+	if result.Killed == "" && (stdout.Overflowed() || stderr.Overflowed()) {
+		result.Killed, result.ExitCode = KilledOutput, 128+int(syscall.SIGKILL)
 	}
 	var cutStdout, cutStderr bool
 	result.Stdout, cutStdout = stdout.Text()

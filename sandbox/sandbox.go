@@ -26,6 +26,7 @@ const (
 	KilledTimeout = "timeout" // it outlasted Limits.Timeout
 	KilledOutput  = "output"  // it printed more than Limits.OutputBytes
 	KilledOOM     = "oom"     // it, or a child of it, outgrew Limits.MemoryMB
+	KilledCrash   = "crash"   // it took its container down, as too many processes do under gVisor
 	KilledCPU     = "cpu"     // a Subprocess used up its processor time
 )
 
@@ -41,7 +42,7 @@ type Result struct {
 	// Truncated says that the end of Stdout or Stderr is missing.
 	Truncated bool
 	// Outputs lists, by path, the files that arrived in Program.OutputDir.
-	// Nothing is collected from a program killed for time or output.
+	// Nothing is collected from a program that the sandbox had to stop.
 	Outputs []Output
 	// OutputError says why out/ was refused, or which of its entries were left
 	// out. It names no host path, and the rest of the result stands.

@@ -55,6 +55,10 @@ func New(ctx context.Context, o Options) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
+	return open(ctx, e, images)
+}
+
+func open(ctx context.Context, e *engine, images []*image) (*Sandbox, error) {
 	s := &Sandbox{engine: e, pools: map[string]*pool{}, slots: make(chan struct{}, e.options.MaxRunning)}
 	s.open, s.close = context.WithCancel(context.WithoutCancel(ctx))
 	for _, img := range images {

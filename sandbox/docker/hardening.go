@@ -2,7 +2,6 @@ package docker
 
 import (
 	"fmt"
-	"math"
 	"path"
 	"slices"
 	"strconv"
@@ -25,8 +24,11 @@ func (e *engine) containerConfig(img *image) *containertypes.Config {
 		User:       nobody,
 		WorkingDir: "/",
 		Hostname:   "sandbox",
-		Entrypoint: []string{"sh", "-c", bootScript},
-		Cmd:        runnerCommand(e.options.Limits),
+		// Beyond mode none, this saves the engine's network set-up and keeps the
+		// host's resolv.conf out.
+		NetworkDisabled: true,
+		Entrypoint:      []string{"sh", "-c", bootScript},
+		Cmd:             runnerCommand(e.options.Limits),
 		// The engine closes stdin when we go away, and that ends the runner.
 		OpenStdin: true, StdinOnce: true,
 		AttachStdin: true, AttachStdout: true, AttachStderr: true,
@@ -37,7 +39,8 @@ func (e *engine) containerConfig(img *image) *containertypes.Config {
 			Test:     []string{"CMD", "sh", "-c", expireScript},
 			Interval: e.lifetime,
 		},
-		Labels: map[string]string{ownerLabel: e.owner, lifetimeLabel: strconv.Itoa(int(math.Ceil(e.lifetime.Seconds())))},
+		// That check counts from the start, and the sweep from the creation.
+		Labels: map[string]string{ownerLabel: e.owner, lifetimeLabel: strconv.Itoa(int((startTime + e.lifetime).Seconds()))},
 	}
 }
 

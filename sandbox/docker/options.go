@@ -59,9 +59,9 @@ func transferTime(bytes int) time.Duration {
 	return 15*time.Second + time.Duration(bytes>>20)*time.Second
 }
 
-// lifetime is an age that no container of a live Sandbox reaches.
+// lifetime is longer than any container of a live Sandbox runs.
 func lifetime(timeout time.Duration) time.Duration {
-	return startTime + idleTime + 2*transferTime(maxArchiveBytes) + timeout + removeTime
+	return idleTime + 2*transferTime(maxArchiveBytes) + timeout + removeTime
 }
 
 func (o Options) resolve() (Options, error) {

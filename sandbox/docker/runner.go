@@ -27,7 +27,7 @@ const (
 	bootScript = `exec env -i PATH="$PATH" HOME=/tmp/home LANG=C.UTF-8 OMP_NUM_THREADS="$0" sh -c "$@"`
 	// expireScript ends the container from inside. The runner sees the alarm once
 	// the program is dead.
-	expireScript = `kill -s ALRM 1; kill -s KILL -- -1`
+	expireScript = `kill -ALRM 1; kill -9 -1`
 )
 
 func runnerCommand(l sandbox.Limits) []string {

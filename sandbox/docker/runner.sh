@@ -40,7 +40,7 @@ exec 3<&0 4>&2 </dev/null 2>/dev/null
 	program
 )
 status=$?
-kill -s KILL -- -1
+kill -9 -1
 
 kills=0
 for file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do

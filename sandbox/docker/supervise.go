@@ -43,11 +43,12 @@ func (e *engine) supervise(ctx context.Context, c *container, p sandbox.Program)
 	select {
 	case <-done:
 	case <-stdout.Full():
-		result.Killed = sandbox.KilledOutput
 	case <-c.stderr.Full():
-		result.Killed = sandbox.KilledOutput
 	case <-time.After(c.timeout):
 		result.Killed = sandbox.KilledTimeout
+	}
+	if stdout.Overflowed() || c.stderr.Overflowed() {
+		result.Killed = sandbox.KilledOutput
 	}
 	switch {
 	case result.Killed != "":
@@ -125,6 +126,8 @@ func causeOfExit(code string) (killed string, err error) {
 	case fmt.Sprint(exitKilled):
 		// Under cgroup v2 the event can be missing. A program cannot kill process 1.
 		return sandbox.KilledOOM, nil
+	case "", "255":
+		return "", errors.New("the engine lost track of it")
 	}
-	return "", fmt.Errorf("its runner exited with code %q", code)
+	return sandbox.KilledCrash, nil
 }

@@ -39,6 +39,13 @@ func (b *Buffer) Write(p []byte) (int, error) {
 // Full is closed when the first byte is dropped.
 func (b *Buffer) Full() <-chan struct{} { return b.full }
 
+// Overflowed reports whether a byte was dropped.
+func (b *Buffer) Overflowed() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.dropped
+}
+
 // Text returns at most limit bytes of valid UTF-8, and whether any are missing.
 func (b *Buffer) Text() (text string, truncated bool) {
 	b.mu.Lock()
