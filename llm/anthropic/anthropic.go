@@ -15,7 +15,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
 	"github.com/toolloop/toolloop/llm"
-	"github.com/toolloop/toolloop/llm/internal/wire"
+	"github.com/toolloop/toolloop/llm/internal/provider"
 )
 
 // defaultMaxTokens is sent when no limit is set, because the API requires one.
@@ -23,7 +23,7 @@ const defaultMaxTokens = 32000
 
 // Model is a model behind the Messages API.
 type Model struct {
-	endpoint *wire.Endpoint
+	endpoint *provider.Endpoint
 	service  sdk.MessageService
 	settings sdk.MessageNewParams
 	format   string
@@ -35,7 +35,7 @@ type Model struct {
 // MaxOutputTokens defaults to 32,000. A ReasoningEffort of "none" switches
 // thinking off; any other switches adaptive thinking on, at that effort.
 func New(opts llm.Options) (*Model, error) {
-	endpoint, err := wire.NewEndpoint(opts, wire.Service{DefaultURL: "https://api.anthropic.com", KeyHeader: "X-Api-Key"})
+	endpoint, err := provider.NewEndpoint(opts, provider.Service{DefaultURL: "https://api.anthropic.com", KeyHeader: "X-Api-Key"})
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func New(opts llm.Options) (*Model, error) {
 			option.WithoutOpenTelemetry(),
 		),
 		settings: settings(opts),
-		format:   wire.Format("anthropic", opts.Model),
+		format:   provider.Format("anthropic", opts.Model),
 	}, nil
 }
 
@@ -88,5 +88,5 @@ func (m *Model) Complete(ctx context.Context, req llm.Request) (llm.Reply, error
 		err = m.service.NewStreaming(ctx, params, option.WithResponseInto(&res)).Err()
 		return res, err
 	}
-	return m.endpoint.Exchange(ctx, send, &decoder{Progress: wire.Progress{Request: req}, format: m.format, binding: binding})
+	return m.endpoint.Exchange(ctx, send, &decoder{Progress: provider.Progress{Request: req}, format: m.format, binding: binding})
 }

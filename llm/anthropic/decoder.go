@@ -9,13 +9,13 @@ import (
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 
 	"github.com/toolloop/toolloop/llm"
-	"github.com/toolloop/toolloop/llm/internal/wire"
+	"github.com/toolloop/toolloop/llm/internal/provider"
 )
 
 // decoder gathers the events of one message. The SDK's accumulator would turn
 // malformed tool input into {}, and the call would run without its arguments.
 type decoder struct {
-	wire.Progress
+	provider.Progress
 	format, binding string
 
 	blocks     []*block
@@ -100,9 +100,9 @@ func (d *decoder) count(totals sdk.MessageDeltaUsage) {
 
 func (d *decoder) Finish() (llm.Reply, error) {
 	if !d.ended || d.stopReason == "" {
-		return llm.Reply{}, wire.ErrUnfinished
+		return llm.Reply{}, provider.ErrUnfinished
 	}
-	turn := wire.Turn{Binding: d.binding}
+	turn := provider.Turn{Binding: d.binding}
 	for _, b := range d.blocks {
 		part, err := b.part()
 		if err != nil {
@@ -121,19 +121,19 @@ func (d *decoder) Finish() (llm.Reply, error) {
 	return d.Reply(turn, d.format, stop(d.stopReason), usage)
 }
 
-func (b *block) part() (wire.Part, error) {
+func (b *block) part() (provider.Part, error) {
 	body := b.body.String()
 	switch b.start.Type {
 	case "text":
-		return wire.Part{Kind: wire.Text, Text: body}, nil
+		return provider.Part{Kind: provider.Text, Text: body}, nil
 	case "tool_use":
 		call := llm.Call{ID: b.start.ID, Name: b.start.Name, Arguments: cmp.Or(body, string(b.start.Input))}
-		return wire.Part{Kind: wire.Call, Call: call}, nil
+		return provider.Part{Kind: provider.Call, Call: call}, nil
 	}
 	// Any other block goes back with every field that it came with.
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal([]byte(b.start.RawJSON()), &fields); err != nil || fields == nil {
-		return wire.Part{}, errors.New("a block is not a JSON object")
+		return provider.Part{}, errors.New("a block is not a JSON object")
 	}
 	if b.start.Type == "thinking" {
 		// Strings always marshal.
@@ -143,7 +143,7 @@ func (b *block) part() (wire.Part, error) {
 		fields["input"] = json.RawMessage(body)
 	}
 	data, err := json.Marshal(fields)
-	return wire.Part{Kind: wire.Opaque, Data: data}, err
+	return provider.Part{Kind: provider.Opaque, Data: data}, err
 }
 
 func stop(reason sdk.StopReason) llm.Stop {

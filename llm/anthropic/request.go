@@ -13,7 +13,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
 
 	"github.com/toolloop/toolloop/llm"
-	"github.com/toolloop/toolloop/llm/internal/wire"
+	"github.com/toolloop/toolloop/llm/internal/provider"
 )
 
 const maxCallID = 128
@@ -42,7 +42,7 @@ func (m *Model) params(req llm.Request) (sdk.MessageNewParams, string, error) {
 		}
 	}
 	for _, tool := range tools {
-		schema, err := wire.Schema(tool)
+		schema, err := provider.Schema(tool)
 		if err != nil {
 			return params, "", err
 		}
@@ -65,7 +65,7 @@ func (m *Model) params(req llm.Request) (sdk.MessageNewParams, string, error) {
 		switch msg.Role {
 		case llm.RoleUser:
 			before.add(msg.Role, msg.Text)
-			params.Messages = append(params.Messages, sdk.NewUserMessage(sdk.NewTextBlock(wire.UserText(msg.Text))))
+			params.Messages = append(params.Messages, sdk.NewUserMessage(sdk.NewTextBlock(provider.UserText(msg.Text))))
 		case llm.RoleTool:
 			before.add(msg.Role, msg.Results)
 			params.Messages = append(params.Messages, resultsMessage(msg.Results))
@@ -88,7 +88,7 @@ func calledTools(messages []llm.Message) []llm.Tool {
 	seen := map[string]bool{}
 	for _, msg := range messages {
 		for _, call := range msg.Calls {
-			if name := wire.ToolName(call.Name); !seen[name] {
+			if name := provider.ToolName(call.Name); !seen[name] {
 				seen[name] = true
 				tools = append(tools, llm.Tool{Name: name})
 			}
@@ -98,34 +98,34 @@ func calledTools(messages []llm.Message) []llm.Tool {
 }
 
 // replay returns the parts of a turn that the API will take back.
-func (m *Model) replay(msg llm.Message, binding string) []wire.Part {
-	turn := wire.Replay(msg, m.format)
+func (m *Model) replay(msg llm.Message, binding string) []provider.Part {
+	turn := provider.Replay(msg, m.format)
 	void := turn.Binding != binding || msg.Native.Stale
 	// Without its blank text the turn would end in thinking, which is rejected too.
 	if msg.Text != "" && strings.TrimSpace(msg.Text) == "" && len(msg.Calls) == 0 {
 		void = true
 	}
-	return slices.DeleteFunc(turn.Parts, func(part wire.Part) bool {
-		return (void && isThinking(part)) || (part.Kind == wire.Text && strings.TrimSpace(part.Text) == "")
+	return slices.DeleteFunc(turn.Parts, func(part provider.Part) bool {
+		return (void && isThinking(part)) || (part.Kind == provider.Text && strings.TrimSpace(part.Text) == "")
 	})
 }
 
-func isThinking(part wire.Part) bool {
+func isThinking(part provider.Part) bool {
 	var block struct {
 		Type string `json:"type"`
 	}
 	return json.Unmarshal(part.Data, &block) == nil && (block.Type == "thinking" || block.Type == "redacted_thinking")
 }
 
-func assistantMessage(parts []wire.Part) sdk.MessageParam {
+func assistantMessage(parts []provider.Part) sdk.MessageParam {
 	blocks := make([]sdk.ContentBlockParamUnion, len(parts))
 	for i, part := range parts {
 		switch part.Kind {
-		case wire.Text:
+		case provider.Text:
 			blocks[i] = sdk.NewTextBlock(part.Text)
-		case wire.Call:
-			blocks[i] = sdk.NewToolUseBlock(wire.CallID(part.Call.ID, maxCallID), json.RawMessage(part.Call.Arguments), part.Call.Name)
-		case wire.Opaque:
+		case provider.Call:
+			blocks[i] = sdk.NewToolUseBlock(provider.CallID(part.Call.ID, maxCallID), json.RawMessage(part.Call.Arguments), part.Call.Name)
+		case provider.Opaque:
 			blocks[i] = param.Override[sdk.ContentBlockParamUnion](part.Data)
 		}
 	}
@@ -135,7 +135,7 @@ func assistantMessage(parts []wire.Part) sdk.MessageParam {
 func resultsMessage(results []llm.Result) sdk.MessageParam {
 	blocks := make([]sdk.ContentBlockParamUnion, len(results))
 	for i, result := range results {
-		blocks[i] = sdk.NewToolResultBlock(wire.CallID(result.CallID, maxCallID), wire.UserText(result.Content), result.Failed)
+		blocks[i] = sdk.NewToolResultBlock(provider.CallID(result.CallID, maxCallID), provider.UserText(result.Content), result.Failed)
 	}
 	return sdk.NewUserMessage(blocks...)
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/openai/openai-go/v3/shared"
 
 	"github.com/toolloop/toolloop/llm"
-	"github.com/toolloop/toolloop/llm/internal/wire"
+	"github.com/toolloop/toolloop/llm/internal/provider"
 )
 
 // Chat is a model behind a Chat Completions endpoint.
 type Chat struct {
-	endpoint *wire.Endpoint
+	endpoint *provider.Endpoint
 	service  sdk.ChatCompletionService
 	settings sdk.ChatCompletionNewParams
 	format   string
@@ -59,7 +59,7 @@ func NewChat(opts llm.Options) (*Chat, error) {
 		endpoint: endpoint,
 		service:  sdk.NewChatCompletionService(options...),
 		settings: chatSettings(opts, dialect),
-		format:   wire.Format("openai-chat", opts.Model),
+		format:   provider.Format("openai-chat", opts.Model),
 		dialect:  dialect,
 	}, nil
 }
@@ -89,7 +89,7 @@ func (c *Chat) Complete(ctx context.Context, req llm.Request) (llm.Reply, error)
 	params := c.settings
 	params.Messages = c.messages(req)
 	for _, tool := range req.Tools {
-		schema, err := wire.Schema(tool)
+		schema, err := provider.Schema(tool)
 		if err != nil {
 			return llm.Reply{}, err
 		}

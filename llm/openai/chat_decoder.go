@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/toolloop/toolloop/llm"
-	"github.com/toolloop/toolloop/llm/internal/wire"
+	"github.com/toolloop/toolloop/llm/internal/provider"
 )
 
 // chatDecoder gathers the chunks of one completion.
 type chatDecoder struct {
-	wire.Progress
+	provider.Progress
 	format string
 
 	text, reasoningContent, reasoning strings.Builder
@@ -34,7 +34,7 @@ type growingCall struct {
 }
 
 func newChatDecoder(req llm.Request, format string) *chatDecoder {
-	return &chatDecoder{Progress: wire.Progress{Request: req}, format: format, byIndex: map[int]*growingCall{}}
+	return &chatDecoder{Progress: provider.Progress{Request: req}, format: format, byIndex: map[int]*growingCall{}}
 }
 
 func (d *chatDecoder) Decode(event []byte) (bool, error) {
@@ -135,7 +135,7 @@ func isWholeObject(text string) bool {
 func (d *chatDecoder) Finish() (llm.Reply, error) {
 	// Without a finish reason, an end marker counts only after some content.
 	if d.finishReason == "" && (!d.ended || d.Size() == 0) {
-		return llm.Reply{}, wire.ErrUnfinished
+		return llm.Reply{}, provider.ErrUnfinished
 	}
 	stop, err := chatStop(d.finishReason)
 	if err != nil {
@@ -144,18 +144,18 @@ func (d *chatDecoder) Finish() (llm.Reply, error) {
 	if d.refused {
 		stop = llm.StopRefused
 	}
-	var turn wire.Turn
+	var turn provider.Turn
 	reasoning, err := json.Marshal(d.keptReasoning())
 	if err != nil {
 		return llm.Reply{}, err
 	}
 	if string(reasoning) != "{}" {
-		turn.Parts = append(turn.Parts, wire.Part{Kind: wire.Opaque, Data: reasoning})
+		turn.Parts = append(turn.Parts, provider.Part{Kind: provider.Opaque, Data: reasoning})
 	}
-	turn.Parts = append(turn.Parts, wire.Part{Kind: wire.Text, Text: d.text.String()})
+	turn.Parts = append(turn.Parts, provider.Part{Kind: provider.Text, Text: d.text.String()})
 	for _, call := range d.calls {
-		turn.Parts = append(turn.Parts, wire.Part{
-			Kind: wire.Call,
+		turn.Parts = append(turn.Parts, provider.Part{
+			Kind: provider.Call,
 			Call: llm.Call{ID: call.id, Name: call.name, Arguments: call.arguments.String()},
 			Data: call.extra,
 		})

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/toolloop/toolloop/llm/internal/wire"
+	"github.com/toolloop/toolloop/llm/internal/provider"
 )
 
 // reasoningDetail is an entry of OpenRouter's reasoning_details. Its fields
@@ -42,7 +42,7 @@ type growingDetail struct {
 	prose  strings.Builder
 }
 
-func (l *detailList) add(progress *wire.Progress, fragment reasoningDetail) {
+func (l *detailList) add(progress *provider.Progress, fragment reasoningDetail) {
 	if len(fragment) == 0 {
 		return
 	}

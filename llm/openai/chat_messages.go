@@ -9,7 +9,7 @@ import (
 	"github.com/openai/openai-go/v3/packages/param"
 
 	"github.com/toolloop/toolloop/llm"
-	"github.com/toolloop/toolloop/llm/internal/wire"
+	"github.com/toolloop/toolloop/llm/internal/provider"
 )
 
 const (
@@ -62,7 +62,7 @@ func (c *Chat) messages(req llm.Request) []sdk.ChatCompletionMessageParamUnion {
 	for _, msg := range req.Messages {
 		switch {
 		case msg.Role == llm.RoleUser:
-			said = append(said, wire.UserText(msg.Text))
+			said = append(said, provider.UserText(msg.Text))
 		case msg.Role == llm.RoleTool:
 			for _, result := range msg.Results {
 				out = append(out, sdk.ToolMessage(result.Content, c.callID(result.CallID)))
@@ -78,9 +78,9 @@ func (c *Chat) messages(req llm.Request) []sdk.ChatCompletionMessageParamUnion {
 
 func (c *Chat) assistant(msg llm.Message) chatAssistant {
 	out := chatAssistant{Role: "assistant", Content: msg.Text}
-	for _, part := range wire.Replay(msg, c.format).Parts {
+	for _, part := range provider.Replay(msg, c.format).Parts {
 		switch part.Kind {
-		case wire.Opaque:
+		case provider.Opaque:
 			// Reasoning that cannot be read is left out, like another model's.
 			if json.Unmarshal(part.Data, &out.chatReasoning) != nil {
 				out.chatReasoning = chatReasoning{}
@@ -88,7 +88,7 @@ func (c *Chat) assistant(msg llm.Message) chatAssistant {
 			if msg.Native.Stale {
 				out.Details = slices.DeleteFunc(out.Details, reasoningDetail.coversConversation)
 			}
-		case wire.Call:
+		case provider.Call:
 			out.ToolCalls = append(out.ToolCalls, chatCall{
 				ID:       c.callID(part.Call.ID),
 				Type:     "function",
@@ -111,7 +111,7 @@ func (c *Chat) assistant(msg llm.Message) chatAssistant {
 // into theirs.
 func (c *Chat) callID(id string) string {
 	if c.dialect == dialectOpenAI {
-		return wire.CallID(id, maxChatCallID)
+		return provider.CallID(id, maxChatCallID)
 	}
 	return id
 }

@@ -12,13 +12,13 @@ import (
 	"github.com/openai/openai-go/v3/packages/param"
 
 	"github.com/toolloop/toolloop/llm"
-	"github.com/toolloop/toolloop/llm/internal/wire"
+	"github.com/toolloop/toolloop/llm/internal/provider"
 )
 
 // connect returns options for one of the SDK's services. Those are made
 // directly, because the SDK's client would add keys from the environment.
-func connect(opts llm.Options) (*wire.Endpoint, []option.RequestOption, error) {
-	endpoint, err := wire.NewEndpoint(opts, wire.Service{
+func connect(opts llm.Options) (*provider.Endpoint, []option.RequestOption, error) {
+	endpoint, err := provider.NewEndpoint(opts, provider.Service{
 		DefaultURL: "https://api.openai.com/v1",
 		KeyHeader:  "Authorization",
 		KeyPrefix:  "Bearer ",

@@ -11,13 +11,13 @@ import (
 	"github.com/openai/openai-go/v3/shared"
 
 	"github.com/toolloop/toolloop/llm"
-	"github.com/toolloop/toolloop/llm/internal/wire"
+	"github.com/toolloop/toolloop/llm/internal/provider"
 )
 
 // Responses is a model behind OpenAI's Responses API. It asks the service to
 // store nothing: reasoning travels with the conversation, encrypted.
 type Responses struct {
-	endpoint *wire.Endpoint
+	endpoint *provider.Endpoint
 	service  responses.ResponseService
 	settings responses.ResponseNewParams
 	format   string
@@ -44,7 +44,7 @@ func NewResponses(opts llm.Options) (*Responses, error) {
 		endpoint: endpoint,
 		service:  responses.NewResponseService(options...),
 		settings: settings,
-		format:   wire.Format("openai", opts.Model),
+		format:   provider.Format("openai", opts.Model),
 	}, nil
 }
 
@@ -54,7 +54,7 @@ func (r *Responses) Complete(ctx context.Context, req llm.Request) (llm.Reply, e
 	params.Instructions = ifSet(req.System)
 	params.Input.OfInputItemList = r.input(req.Messages)
 	for _, tool := range req.Tools {
-		schema, err := wire.Schema(tool)
+		schema, err := provider.Schema(tool)
 		if err != nil {
 			return llm.Reply{}, err
 		}
@@ -68,5 +68,5 @@ func (r *Responses) Complete(ctx context.Context, req llm.Request) (llm.Reply, e
 		err = r.service.NewStreaming(ctx, params, option.WithResponseInto(&res)).Err()
 		return res, err
 	}
-	return r.endpoint.Exchange(ctx, send, &responsesDecoder{Progress: wire.Progress{Request: req}, format: r.format})
+	return r.endpoint.Exchange(ctx, send, &responsesDecoder{Progress: provider.Progress{Request: req}, format: r.format})
 }

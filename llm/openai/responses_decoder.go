@@ -9,14 +9,14 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 
 	"github.com/toolloop/toolloop/llm"
-	"github.com/toolloop/toolloop/llm/internal/wire"
+	"github.com/toolloop/toolloop/llm/internal/provider"
 )
 
 type outputItem = responses.ResponseOutputItemUnion
 
 // responsesDecoder gathers the events of one response.
 type responsesDecoder struct {
-	wire.Progress
+	provider.Progress
 	format string
 
 	said     strings.Builder
@@ -76,7 +76,7 @@ func (d *responsesDecoder) end(response []byte) error {
 
 func (d *responsesDecoder) Finish() (llm.Reply, error) {
 	if d.response == nil {
-		return llm.Reply{}, wire.ErrUnfinished
+		return llm.Reply{}, provider.ErrUnfinished
 	}
 	stop, err := d.stop()
 	if err != nil {
@@ -110,7 +110,7 @@ func isRefusal(item outputItem) bool {
 	return slices.ContainsFunc(item.Content, func(c responses.ResponseOutputMessageContentUnion) bool { return c.Type == "refusal" })
 }
 
-func (d *responsesDecoder) turn() wire.Turn {
+func (d *responsesDecoder) turn() provider.Turn {
 	// Nothing is stored, so reasoning that holds only an id cannot go back.
 	items := slices.DeleteFunc(d.items, func(item outputItem) bool {
 		return item.Type == "reasoning" && item.EncryptedContent == "" && len(item.Content) == 0
@@ -118,7 +118,7 @@ func (d *responsesDecoder) turn() wire.Turn {
 	// An id ties an item to the reasoning before it, and is an error without it.
 	reasoned := slices.ContainsFunc(items, func(item outputItem) bool { return item.Type == "reasoning" })
 	var (
-		turn wire.Turn
+		turn provider.Turn
 		text strings.Builder
 	)
 	for _, item := range items {
@@ -130,25 +130,25 @@ func (d *responsesDecoder) turn() wire.Turn {
 	if rest, ok := strings.CutPrefix(text.String(), d.said.String()); ok {
 		d.Say(&d.said, rest)
 	} else if rest, ok := strings.CutPrefix(d.said.String(), text.String()); ok {
-		turn.Parts = append(turn.Parts, wire.Part{Kind: wire.Text, Text: rest})
+		turn.Parts = append(turn.Parts, provider.Part{Kind: provider.Text, Text: rest})
 	}
 	return turn
 }
 
-func itemPart(item outputItem, keepID bool) wire.Part {
-	var part wire.Part
+func itemPart(item outputItem, keepID bool) provider.Part {
+	var part provider.Part
 	switch item.Type {
 	case "message":
 		var text strings.Builder
 		for _, content := range item.Content {
 			text.WriteString(content.Text + content.Refusal)
 		}
-		part = wire.Part{Kind: wire.Text, Text: text.String()}
+		part = provider.Part{Kind: provider.Text, Text: text.String()}
 	case "function_call":
 		call := item.AsFunctionCall()
-		part = wire.Part{Kind: wire.Call, Call: llm.Call{ID: call.CallID, Name: call.Name, Arguments: call.Arguments}}
+		part = provider.Part{Kind: provider.Call, Call: llm.Call{ID: call.CallID, Name: call.Name, Arguments: call.Arguments}}
 	default:
-		return wire.Part{Kind: wire.Opaque, Data: json.RawMessage(item.RawJSON())}
+		return provider.Part{Kind: provider.Opaque, Data: json.RawMessage(item.RawJSON())}
 	}
 	label := itemLabel{Phase: string(item.Phase)}
 	if keepID {

@@ -7,7 +7,7 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 
 	"github.com/toolloop/toolloop/llm"
-	"github.com/toolloop/toolloop/llm/internal/wire"
+	"github.com/toolloop/toolloop/llm/internal/provider"
 )
 
 const maxResponsesCallID = 64
@@ -25,11 +25,11 @@ func (r *Responses) input(messages []llm.Message) []inputItem {
 	for _, msg := range messages {
 		switch msg.Role {
 		case llm.RoleUser:
-			items = append(items, responses.ResponseInputItemParamOfMessage(wire.UserText(msg.Text), responses.EasyInputMessageRoleUser))
+			items = append(items, responses.ResponseInputItemParamOfMessage(provider.UserText(msg.Text), responses.EasyInputMessageRoleUser))
 		case llm.RoleTool:
 			for _, result := range msg.Results {
 				output := &responses.ResponseInputItemFunctionCallOutputParam{}
-				output.CallID = param.NewOpt(wire.CallID(result.CallID, maxResponsesCallID))
+				output.CallID = param.NewOpt(provider.CallID(result.CallID, maxResponsesCallID))
 				output.Output.OfString = param.NewOpt(result.Content)
 				items = append(items, inputItem{OfFunctionCallOutput: output})
 			}
@@ -37,9 +37,9 @@ func (r *Responses) input(messages []llm.Message) []inputItem {
 			if isEmptyTurn(msg) {
 				continue
 			}
-			parts := wire.Replay(msg, r.format).Parts
+			parts := provider.Replay(msg, r.format).Parts
 			// The service rejects reasoning that nothing follows.
-			for len(parts) > 0 && parts[len(parts)-1].Kind == wire.Opaque {
+			for len(parts) > 0 && parts[len(parts)-1].Kind == provider.Opaque {
 				parts = parts[:len(parts)-1]
 			}
 			for _, part := range parts {
@@ -50,17 +50,17 @@ func (r *Responses) input(messages []llm.Message) []inputItem {
 	return items
 }
 
-func replayItem(part wire.Part) inputItem {
-	if part.Kind == wire.Opaque {
+func replayItem(part provider.Part) inputItem {
+	if part.Kind == provider.Opaque {
 		return param.Override[inputItem](part.Data)
 	}
 	var label itemLabel
 	_ = json.Unmarshal(part.Data, &label) // An item is valid without its label.
 	switch {
-	case part.Kind == wire.Call:
+	case part.Kind == provider.Call:
 		return inputItem{OfFunctionCall: &responses.ResponseFunctionToolCallParam{
 			ID:        ifSet(label.ID),
-			CallID:    wire.CallID(part.Call.ID, maxResponsesCallID),
+			CallID:    provider.CallID(part.Call.ID, maxResponsesCallID),
 			Name:      part.Call.Name,
 			Arguments: part.Call.Arguments,
 		}}

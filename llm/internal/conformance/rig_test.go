@@ -124,8 +124,8 @@ func step(t *testing.T, model llm.Model, req *llm.Request) llm.Reply {
 	}
 	for i := range turn.Calls {
 		call := &turn.Calls[i]
-		if taken[call.ID] {
-			call.ID = fmt.Sprintf("ours_%d_%d", len(req.Messages), i)
+		for n := 0; taken[call.ID]; n++ {
+			call.ID = fmt.Sprintf("ours_%d", n)
 		}
 		taken[call.ID] = true
 		result := llm.Result{CallID: call.ID, Content: `{"found":"a < b"}`}

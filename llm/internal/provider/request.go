@@ -1,4 +1,4 @@
-package wire
+package provider
 
 import (
 	"cmp"

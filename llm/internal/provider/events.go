@@ -1,4 +1,4 @@
-package wire
+package provider
 
 import (
 	"bufio"
@@ -50,6 +50,7 @@ func serverSentEvents(r io.Reader) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		lines := bufio.NewScanner(r)
 		lines.Buffer(nil, maxEventBytes)
+		lines.Split(scanLinesOnce())
 		var data []byte
 		dispatch := func() bool {
 			event := bytes.TrimSpace(data)
@@ -76,5 +77,19 @@ func serverSentEvents(r io.Reader) iter.Seq2[[]byte, error] {
 		default:
 			dispatch()
 		}
+	}
+}
+
+// scanLinesOnce is [bufio.ScanLines], but does not search a long line from its
+// start after every read.
+func scanLinesOnce() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
 	}
 }

@@ -1,6 +1,6 @@
-// Package wire holds what the providers share: the HTTP exchange and its
+// Package provider holds what the providers share: the HTTP exchange and its
 // limits, the sorting of failures, and the form in which a turn is kept.
-package wire
+package provider
 
 import (
 	"cmp"
