@@ -55,7 +55,7 @@ func TestSwapsDuringACallLeakNothing(t *testing.T) {
 			root := open(t, dir, confine.Options{})
 			keepSwapping(t, dir, c.swapped, c.decoy)
 
-			for read, refused := 0, 0; read < 30 || refused < 30; {
+			for read, refused := 0, 0; read < 30 || refused < 30 || read+refused < 2000; {
 				if excerpt, err := root.Read(t.Context(), confine.ReadRequest{Path: "docs/note"}); err != nil {
 					refused++
 					require.NotContains(t, err.Error(), dir)
