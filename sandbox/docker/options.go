@@ -14,7 +14,7 @@ import (
 const (
 	// DefaultImage runs Python unless [Options.Images] names another.
 	DefaultImage = "python:3.13-slim"
-	// NoWarm, as [Options.Warm], makes every run a cold start.
+	// NoWarm is the [Options.Warm] that makes every run a cold start.
 	NoWarm = -1
 )
 

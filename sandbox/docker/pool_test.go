@@ -81,7 +81,7 @@ func TestSurvivesARestartOfTheEngine(t *testing.T) {
 	sleeping(t, r.on, r.engine.owner)
 
 	private.Stop(t)
-	requireOutage(t, <-interrupted)
+	assert.ErrorContains(t, requireOutage(t, <-interrupted).Cause(), "gave no result")
 	_, err := r.Run(t.Context(), contract.Sh("true"))
 	assert.ErrorContains(t, requireOutage(t, err).Cause(), private.Host)
 	assert.ErrorContains(t, err, "Docker engine is running")

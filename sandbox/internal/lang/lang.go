@@ -16,7 +16,7 @@ type Language struct {
 func All() []Language {
 	return []Language{
 		// Unbuffered, or a kill would lose what was printed so far.
-		{Name: "python", Interpreter: "python3", Flags: []string{"-u", "-B", "-Xutf8"}, Script: ".program.py"},
+		{Name: "python", Interpreter: "python3", Flags: []string{"-u", "-B"}, Script: ".program.py"},
 		{Name: "bash", Interpreter: "bash", Script: ".program.sh"},
 		{Name: "sh", Interpreter: "sh", Script: ".program.sh"},
 	}
