@@ -47,7 +47,7 @@ func (t *Tool) Check(written string) (Arguments, error) {
 		private, err = t.inspect(canonical)
 	}
 	if err != nil {
-		return Arguments{}, fmt.Errorf("the arguments do not fit the schema of %s: %s", t.spec.Name, text.Line(err.Error(), 700))
+		return Arguments{}, fmt.Errorf("invalid arguments for %s: %s", t.spec.Name, text.Line(err.Error(), 700))
 	}
 	return Arguments{JSON: canonical, Preview: t.preview(fields), Private: private || t.policy.Private}, nil
 }

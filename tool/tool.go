@@ -34,9 +34,12 @@ type Tool struct {
 // New makes a tool of a typed function.
 //
 // The schema comes from In, a struct: a field is required unless its json tag
-// says omitempty or omitzero, and its jsonschema tag is its description. If In
-// has a method ReadsPrivateData() bool, a call for which it is true counts as
-// [Policy.Private]. An Out that is no JSON object is wrapped as {"result": ...}.
+// says omitempty or omitzero, and its jsonschema tag is its description. An Out
+// that is no JSON object is wrapped as {"result": ...}.
+//
+// In may have two methods. Validate() error refuses arguments before anyone is
+// asked to approve them, and ReadsPrivateData() bool marks one call as
+// [Policy.Private].
 //
 // An error made by [Errorf] is the call's result. Any other is a fault: its text
 // goes to the worker's log only, and the call is retried if the policy allows.
@@ -50,6 +53,11 @@ func New[In, Out any](name, description string, run func(context.Context, In) (O
 		var in In
 		if err := json.Unmarshal(arguments, &in); err != nil {
 			return false, err
+		}
+		if validator, ok := any(&in).(interface{ Validate() error }); ok {
+			if err := validator.Validate(); err != nil {
+				return false, err
+			}
 		}
 		reader, ok := any(&in).(interface{ ReadsPrivateData() bool })
 		return ok && reader.ReadsPrivateData(), nil

@@ -1,0 +1,136 @@
+// Package activities holds all of a run's I/O: the model call and the tools.
+//
+// Most programs want only the constructors of the built-in tools from here:
+// [HTTPFetch], [Files], [WebSearch] and [CodeExec]. Package worker does the rest.
+package activities
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/toolloop/toolloop/guard"
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+	"github.com/toolloop/toolloop/tool"
+)
+
+// Set is the activities of one worker.
+type Set struct {
+	options     Options
+	tools       *tool.Registry
+	webhook     *webhook
+	transcripts *transcriptCache
+	cluster     cluster
+}
+
+// New reports every mistake in the options.
+func New(options Options) (*Set, error) {
+	options, err := options.withDefaults()
+	tools, toolsErr := tool.NewRegistry(options.Tools...)
+	hook, hookErr := newWebhook(options.Webhook)
+	if err := errors.Join(err, toolsErr, hookErr); err != nil {
+		return nil, err
+	}
+	return &Set{options: options, tools: tools, webhook: hook, transcripts: newTranscriptCache(maxCachedBytes), cluster: &server{}}, nil
+}
+
+// Registry is a Temporal worker, or anything else that takes activities.
+type Registry interface {
+	RegisterActivityWithOptions(activity any, options activity.RegisterOptions)
+}
+
+// Register adds one activity type for each tool and, if there is a model, those
+// that the workflow needs besides.
+func (s *Set) Register(registry Registry) {
+	add := func(name string, fn any) {
+		registry.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
+	}
+	for _, t := range s.tools.All() {
+		if t.Target() == nil {
+			add(t.Spec().Name, s.toolActivity(t))
+		}
+	}
+	if s.options.Model == nil {
+		return
+	}
+	add(wire.ActivityPrepare, s.prepare)
+	add(wire.ActivityModel, s.model)
+	add(wire.ActivityCompact, s.compact)
+	add(wire.ActivityCheckEdit, s.checkEdit)
+	add(wire.ActivityScreenMessage, s.screenMessage)
+	add(wire.ActivityScreenResult, s.screenResult)
+	add(wire.ActivityNotify, s.notify)
+}
+
+// RegisterForTest is Register for Temporal's test environment, which has no
+// server for the activities to ask.
+func (s *Set) RegisterForTest(env TestEnvironment) {
+	inTest := *s
+	inTest.cluster = testCluster{env}
+	inTest.Register(env)
+}
+
+func (s *Set) settings(ctx context.Context) wire.Settings {
+	settings := wire.Settings{
+		ContextTokens:   s.options.ContextTokens,
+		ModelTimeout:    protocol.Duration(s.options.ModelTimeout),
+		ModelAttempts:   s.options.ModelAttempts,
+		SearchAttribute: s.cluster.hasSearchAttribute(ctx),
+	}
+	if hook := s.options.Webhook; hook != nil {
+		settings.Notify, settings.RemindEvery = true, protocol.Duration(hook.RemindEvery)
+	}
+	return settings
+}
+
+// keepAlive heartbeats until stop is called, so that Temporal can tell a slow
+// activity from a dead worker, and can cancel it. Quick work sends nothing.
+func keepAlive(ctx context.Context) (stop func()) {
+	return every(time.Second, func() { activity.RecordHeartbeat(ctx) })
+}
+
+// every calls tick at each interval. Once stop has returned, no tick is running.
+func every(interval time.Duration, tick func()) (stop func()) {
+	quit, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				tick()
+			case <-quit:
+				return
+			}
+		}
+	}()
+	return func() { close(quit); <-done }
+}
+
+// applyGuards runs a chain. Its error is safe for the model and the history; why
+// a guard broke goes to the log.
+func applyGuards(ctx context.Context, stage string, chain guard.Chain, subject guard.Subject) (string, error) {
+	text, err := chain.Apply(ctx, subject)
+	var blocked *guard.Blocked
+	if !errors.As(err, &blocked) {
+		return text, err
+	}
+	count(ctx, "toolloop_guard_blocks", 1, "stage", stage)
+	if cause := blocked.Cause(); cause != nil {
+		activity.GetLogger(ctx).Error("A guard failed, and so blocked", "stage", stage, "error", cause)
+	}
+	return "", errors.New(wire.Clip(blocked.Error(), 512))
+}
+
+// count adds to a metric, with tags given as names and values in turn.
+func count(ctx context.Context, name string, n int, tags ...string) {
+	tagged := map[string]string{}
+	for i := 0; i+1 < len(tags); i += 2 {
+		tagged[tags[i]] = tags[i+1]
+	}
+	activity.GetMetricsHandler(ctx).WithTags(tagged).Counter(name).Inc(int64(n))
+}

@@ -1,0 +1,102 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/toolloop/toolloop/internal/visibility"
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// cluster is what an activity asks of Temporal, about the run that it belongs to.
+type cluster interface {
+	queryTranscript(ctx context.Context, request protocol.PageRequest) (converter.EncodedValue, error)
+	hasSearchAttribute(ctx context.Context) bool
+	// show heartbeats at once, and reports whether the activity is still wanted.
+	show(ctx context.Context, live wire.Live) bool
+}
+
+// server is a real Temporal, reached through the worker's own client and so
+// through its data converter and interceptors.
+type server struct {
+	mu       sync.Mutex
+	indexed  bool
+	probedAt time.Time
+}
+
+func (*server) queryTranscript(ctx context.Context, request protocol.PageRequest) (converter.EncodedValue, error) {
+	run := activity.GetInfo(ctx).WorkflowExecution
+	return activity.GetClient(ctx).QueryWorkflow(ctx, run.ID, run.RunID, protocol.QueryTranscript, request)
+}
+
+// hasSearchAttribute asks again every minute, so adding it needs no restart.
+func (s *server) hasSearchAttribute(ctx context.Context) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.probedAt) < time.Minute {
+		return s.indexed
+	}
+	probeCtx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	indexed, err := visibility.HasAttribute(probeCtx, activity.GetClient(ctx))
+	if err == nil {
+		if !indexed && (s.indexed || s.probedAt.IsZero()) {
+			activity.GetLogger(ctx).Warn(visibility.Advice(activity.GetInfo(ctx).Namespace))
+		}
+		s.indexed = indexed
+	}
+	s.probedAt = time.Now()
+	return s.indexed
+}
+
+// show goes round activity.RecordHeartbeat, which lets one update in many through.
+func (*server) show(ctx context.Context, live wire.Live) bool {
+	callCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	err := activity.GetClient(ctx).RecordActivityHeartbeat(callCtx, activity.GetInfo(ctx).TaskToken, live)
+	var gone *serviceerror.NotFound
+	return !temporal.IsCanceledError(err) && !errors.As(err, &gone)
+}
+
+// TestEnvironment is satisfied by *testsuite.TestWorkflowEnvironment.
+type TestEnvironment interface {
+	Registry
+	RegisterDelayedCallback(callback func(), delay time.Duration)
+	QueryWorkflowByID(workflowID, queryType string, args ...any) (converter.EncodedValue, error)
+}
+
+type testCluster struct{ env TestEnvironment }
+
+func (t testCluster) queryTranscript(ctx context.Context, request protocol.PageRequest) (converter.EncodedValue, error) {
+	type answer struct {
+		value converter.EncodedValue
+		err   error
+	}
+	answered := make(chan answer, 1)
+	// The environment may only be used from its own loop.
+	t.env.RegisterDelayedCallback(func() {
+		value, err := t.env.QueryWorkflowByID(activity.GetInfo(ctx).WorkflowExecution.ID, protocol.QueryTranscript, request)
+		answered <- answer{value, err}
+	}, 0)
+	select {
+	case a := <-answered:
+		return a.value, a.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (testCluster) hasSearchAttribute(context.Context) bool { return false }
+
+func (testCluster) show(ctx context.Context, live wire.Live) bool {
+	activity.RecordHeartbeat(ctx, live)
+	return true
+}

@@ -1,0 +1,84 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/toolloop/toolloop/guard"
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/tool"
+)
+
+// Options say what a worker offers to the runs on its task queue.
+type Options struct {
+	// Model is nil on a worker that only serves tools, for a queue of their own.
+	Model llm.Model
+	Tools []*tool.Tool
+
+	// System is the system prompt of a run that brings none.
+	System string
+	// MaxSteps is the default for a run, and the most it may ask for. Zero means 1,000.
+	MaxSteps int
+	// ContextTokens is the size of the model's context. Zero means 128,000.
+	ContextTokens int
+	// ModelTimeout bounds one attempt at a step. Zero means 30 minutes.
+	ModelTimeout time.Duration
+	// ModelAttempts bounds the tries at a step before the run stalls. Zero means 10.
+	ModelAttempts int
+
+	// OnText receives a reply piece by piece as it is written. Its context is the
+	// activity's, whose info names the run and the attempt. It is not called if
+	// there are output guards.
+	OnText func(ctx context.Context, piece string)
+	// NoLiveText keeps those pieces from the clients that watch a run.
+	NoLiveText bool
+
+	// Guards run after the two default guards on tool results.
+	Guards guard.Set
+	// Secrets are redacted from tool results, beside those of well-known shapes.
+	Secrets []string
+	// KeepInvisibleText and KeepSecrets switch off the default guards.
+	KeepInvisibleText, KeepSecrets bool
+	// TrustToolResults leaves out of the system prompt the warning that tool
+	// results are data, not instructions.
+	TrustToolResults bool
+
+	// Webhook, if set, is told when a call waits or a run stalls.
+	Webhook *Webhook
+}
+
+const (
+	minContextTokens = 2000
+	maxContextTokens = 100_000_000
+	maxModelAttempts = 1000
+)
+
+func (o Options) withDefaults() (Options, error) {
+	o.MaxSteps = cmp.Or(o.MaxSteps, 1000)
+	o.ContextTokens = cmp.Or(o.ContextTokens, 128_000)
+	o.ModelTimeout = cmp.Or(o.ModelTimeout, 30*time.Minute)
+	o.ModelAttempts = cmp.Or(o.ModelAttempts, 10)
+	switch {
+	case o.Model == nil && len(o.Tools) == 0:
+		return o, errors.New("a worker needs a model, or tools to serve")
+	case o.MaxSteps < 0 || o.ModelTimeout < 0:
+		return o, errors.New("the step limit and the model's timeout cannot be negative")
+	case o.ModelAttempts < 0 || o.ModelAttempts > maxModelAttempts:
+		return o, fmt.Errorf("the model's attempts must be from 1 to %d", maxModelAttempts)
+	case o.ContextTokens < minContextTokens || o.ContextTokens > maxContextTokens:
+		return o, fmt.Errorf("the model's context must be from %d to %d tokens", minContextTokens, maxContextTokens)
+	}
+
+	var defaults guard.Chain
+	if !o.KeepInvisibleText {
+		defaults = append(defaults, guard.StripInvisible())
+	}
+	if !o.KeepSecrets {
+		defaults = append(defaults, guard.RedactSecrets(o.Secrets...))
+	}
+	o.Guards.ToolResult = append(defaults, o.Guards.ToolResult...)
+	return o, nil
+}

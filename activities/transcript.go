@@ -1,0 +1,86 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// transcript is a worker's copy of a conversation. It is never changed in
+// place, so the cache can hand it to several attempts at once.
+type transcript struct {
+	preamble protocol.Preamble
+	messages []llm.Message
+	digest   wire.Digest
+	bytes    int
+}
+
+func startTranscript(preamble protocol.Preamble) transcript {
+	encoded := wire.Encode(preamble)
+	return transcript{preamble: preamble, digest: wire.Digest("").Extend(encoded), bytes: len(encoded)}
+}
+
+func (t transcript) with(messages []llm.Message) transcript {
+	t.messages = slices.Concat(t.messages, messages)
+	for _, message := range messages {
+		encoded := wire.Encode(message)
+		t.digest, t.bytes = t.digest.Extend(encoded), t.bytes+len(encoded)
+	}
+	return t
+}
+
+// resolve returns the conversation that a reference stands for. The digest
+// proves it the workflow's, wherever its parts came from.
+func (s *Set) resolve(ctx context.Context, ref wire.Reference) (transcript, error) {
+	info := activity.GetInfo(ctx)
+	key := runKey{info.Namespace, info.WorkflowExecution.ID}
+
+	// After a compaction or a reset, what is cached is no prefix of what is wanted.
+	bases := []transcript{{}}
+	if cached, ok := s.transcripts.get(key); ok && len(cached.messages) <= ref.Length && ref.Preamble == nil {
+		bases = []transcript{cached, {}}
+	}
+	for _, base := range bases {
+		t, err := s.complete(ctx, base, ref)
+		if err != nil {
+			return t, fmt.Errorf("reading the transcript from the workflow: %w", err)
+		}
+		if t.digest == ref.Digest {
+			s.transcripts.put(key, t)
+			return t, nil
+		}
+	}
+	return transcript{}, errors.New("the workflow's transcript does not match its digest")
+}
+
+// complete extends t to the reference's length: by query up to its newest
+// messages, and then with those.
+func (s *Set) complete(ctx context.Context, t transcript, ref wire.Reference) (transcript, error) {
+	if ref.Preamble != nil {
+		t = startTranscript(*ref.Preamble)
+	}
+	newestAt := ref.Length - len(ref.Newest)
+	for len(t.messages) < newestAt {
+		count(ctx, "toolloop_transcript_queries", 1)
+		value, err := s.cluster.queryTranscript(ctx, protocol.PageRequest{Offset: len(t.messages)})
+		if err != nil {
+			return t, err
+		}
+		var page protocol.TranscriptPage
+		if err := value.Get(&page); err != nil || len(page.Messages) == 0 {
+			return t, err
+		}
+		if page.Preamble != nil {
+			t = startTranscript(*page.Preamble)
+		}
+		t = t.with(page.Messages[:min(len(page.Messages), newestAt-len(t.messages))])
+	}
+	return t.with(ref.Newest[len(t.messages)-newestAt:]), nil
+}

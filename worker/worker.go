@@ -1,0 +1,107 @@
+// Package worker puts ToolLoop and its activities on a Temporal worker: as a
+// plugin for one that a team already has, or as a ready-made one.
+package worker
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	temporalworker "go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/toolloop/toolloop/activities"
+	"github.com/toolloop/toolloop/protocol"
+	"github.com/toolloop/toolloop/workflows"
+)
+
+// Options say which model and tools a worker offers.
+type Options = activities.Options
+
+// Plugin registers ToolLoop and its activities. It changes none of the worker's
+// options, so they run under its data converter and interceptors.
+type Plugin struct {
+	temporalworker.PluginBase
+	activities *activities.Set
+	hasModel   bool
+}
+
+// NewPlugin returns a plugin for the Plugins of a Temporal worker's options, or
+// every mistake in the options and the tools.
+func NewPlugin(options Options) (*Plugin, error) {
+	set, err := activities.New(options)
+	if err != nil {
+		return nil, err
+	}
+	return &Plugin{activities: set, hasModel: options.Model != nil}, nil
+}
+
+// Name implements Temporal's plugin interface.
+func (*Plugin) Name() string { return "toolloop" }
+
+// StartWorker implements Temporal's plugin interface.
+func (p *Plugin) StartWorker(ctx context.Context, options temporalworker.PluginStartWorkerOptions, next func(context.Context, temporalworker.PluginStartWorkerOptions) error) error {
+	if err := p.register(options); err != nil {
+		return err
+	}
+	return next(ctx, options)
+}
+
+func (p *Plugin) register(options temporalworker.PluginStartWorkerOptions) (err error) {
+	// The SDK panics when a tool has the name of one of the worker's own activities.
+	defer func() {
+		if clash := recover(); clash != nil {
+			err = fmt.Errorf("toolloop: %v", clash)
+		}
+	}()
+	if p.hasModel {
+		registerWorkflow(options.WorkerRegistry)
+	}
+	p.activities.Register(options.WorkerRegistry)
+	return nil
+}
+
+// ReplayWorkflow implements Temporal's plugin interface.
+func (p *Plugin) ReplayWorkflow(ctx context.Context, options temporalworker.PluginReplayWorkflowOptions, next func(context.Context, temporalworker.PluginReplayWorkflowOptions) error) error {
+	registerWorkflow(options.WorkflowReplayRegistry)
+	return next(ctx, options)
+}
+
+// TestEnvironment is satisfied by *testsuite.TestWorkflowEnvironment.
+type TestEnvironment interface {
+	activities.TestEnvironment
+	workflowRegistry
+}
+
+// RegisterForTest does for Temporal's test environment what the plugin does for a worker.
+func (p *Plugin) RegisterForTest(env TestEnvironment) {
+	registerWorkflow(env)
+	p.activities.RegisterForTest(env)
+}
+
+type workflowRegistry interface {
+	RegisterWorkflowWithOptions(workflow any, options workflow.RegisterOptions)
+}
+
+func registerWorkflow(registry workflowRegistry) {
+	// A replayer registers it again for each history.
+	registry.RegisterWorkflowWithOptions(workflows.ToolLoop, workflow.RegisterOptions{Name: protocol.Workflow, DisableAlreadyRegisteredCheck: true})
+}
+
+// New returns a worker for one task queue, ready to start. Without a model it
+// serves tools and runs no workflows.
+func New(c client.Client, taskQueue string, options Options) (temporalworker.Worker, error) {
+	plugin, err := NewPlugin(options)
+	if err != nil {
+		return nil, err
+	}
+	return temporalworker.New(c, taskQueue, temporalworker.Options{
+		Plugins:               []temporalworker.Plugin{plugin},
+		DisableWorkflowWorker: options.Model == nil,
+		// A cancel reaches an activity in the reply to a heartbeat.
+		MaxHeartbeatThrottleInterval: 2 * time.Second,
+		// A tool that is cut off leaves its outcome unknown, so a stop gives it time.
+		WorkerStopTimeout: 20 * time.Second,
+	}), nil
+}
