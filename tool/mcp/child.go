@@ -76,17 +76,17 @@ func (c *child) transport() sdk.Transport {
 // shutDown takes the protocol's three steps: close the input, SIGTERM, SIGKILL.
 func (c *child) shutDown(kill func() error) error {
 	closeAll(c.stdin)
-	if !within(grace, c.exited) {
+	if !withinGrace(c.exited) {
 		c.family.terminate()
-		within(grace, c.exited)
+		withinGrace(c.exited)
 	}
 	if err := kill(); err != nil {
 		return fmt.Errorf("ending its process: %w", err)
 	}
-	if !within(grace, c.exited) {
+	if !withinGrace(c.exited) {
 		return fmt.Errorf("process %d is still there after it was killed", c.cmd.Process.Pid)
 	}
-	within(grace, c.drained)
+	withinGrace(c.drained)
 	return nil
 }
 
@@ -104,11 +104,11 @@ func (c *child) lastWords() string {
 	return words
 }
 
-func within(limit time.Duration, done <-chan struct{}) bool {
+func withinGrace(done <-chan struct{}) bool {
 	select {
 	case <-done:
 		return true
-	case <-time.After(limit):
+	case <-time.After(grace):
 		return false
 	}
 }

@@ -6,11 +6,16 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/singleflight"
 
 	"github.com/toolloop/toolloop/tool"
 )
+
+// cancelGrace lets the SDK tell the server of abandoned calls. It does so in the
+// background, with no way to wait for it, and not at all once it is closing.
+const cancelGrace = 500 * time.Millisecond
 
 var errClosed = errors.New("the connection is closed")
 
@@ -61,7 +66,6 @@ func (c *Connection) Tools() []*tool.Tool { return slices.Clone(c.tools) }
 // Close abandons the calls in flight and ends the session, and a child process
 // with its children. A second Close does nothing.
 func (c *Connection) Close() error {
-	c.end()
 	c.mu.Lock()
 	last := c.session
 	c.session = nil
@@ -69,6 +73,11 @@ func (c *Connection) Close() error {
 	defer c.background.Wait()
 	if last == nil {
 		return nil
+	}
+	busy := last.inFlight.Load() > 0
+	c.end()
+	if busy {
+		time.Sleep(cancelGrace)
 	}
 	if err := last.close(); err != nil {
 		return fmt.Errorf("MCP server %q: %w", c.server.Name, err)

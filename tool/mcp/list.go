@@ -32,7 +32,7 @@ func listTools(ctx context.Context, client *sdk.ClientSession) (map[string]*sdk.
 		}
 		size += len(encoded)
 		for _, remote := range page.Tools {
-			if remote != nil && listed[remote.Name] == nil {
+			if listed[remote.Name] == nil {
 				listed[remote.Name] = remote
 			}
 		}
