@@ -58,7 +58,7 @@ func New(opts llm.Options) (*Model, error) {
 
 func settings(opts llm.Options) sdk.MessageNewParams {
 	params := sdk.MessageNewParams{
-		Model:     sdk.Model(opts.Model),
+		Model:     opts.Model,
 		MaxTokens: int64(cmp.Or(opts.MaxOutputTokens, defaultMaxTokens)),
 		// At the top level this marks the newest block without changing any message.
 		CacheControl: sdk.NewCacheControlEphemeralParam(),

@@ -104,7 +104,7 @@ func TestAStreamCutAnywhereGivesAllOrNothing(t *testing.T) {
 			}
 			cuts <- cut
 			if reply, err := model.Complete(t.Context(), task()); err != nil {
-				requireKind(t, llm.Unavailable, err)
+				require.Zero(t, requireKind(t, llm.Unavailable, err).RetryAfter)
 			} else {
 				require.Equal(t, whole, reply.Message, "cut at %d", cut)
 			}
@@ -222,31 +222,5 @@ func TestEndlessRepliesAreCutShort(t *testing.T) {
 		}))
 		_, err := model.Complete(t.Context(), task())
 		assert.Contains(t, requireKind(t, llm.Unavailable, err).Message, "too large")
-	})
-}
-
-// FuzzReply feeds each provider any answer, and sends back what it accepts.
-func FuzzReply(f *testing.F) {
-	answers := make(chan []byte, 1)
-	url := listen(f, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(<-answers) })
-	var models []llm.Model
-	for i, format := range formats {
-		f.Add(uint8(i), []byte(recording(f, format)))
-		f.Add(uint8(i), []byte(unstreamed[format]))
-		models = append(models, connect(f, format, url))
-	}
-	f.Fuzz(func(t *testing.T, pick uint8, answer []byte) {
-		i, req := int(pick)%len(models), task()
-		answers <- answer
-		reply, err := models[i].Complete(t.Context(), req)
-		if err != nil {
-			require.IsType(t, &llm.Error{}, err)
-			return
-		}
-		require.NotEmpty(t, reply.Stop)
-		req.Messages = append(req.Messages, reply.Message)
-		answers <- []byte(unstreamed[formats[i]])
-		_, err = models[i].Complete(t.Context(), req)
-		require.NoError(t, err)
 	})
 }

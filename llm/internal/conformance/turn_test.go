@@ -75,7 +75,7 @@ func TestAwkwardCallsAreReportedAndCanBeSentBack(t *testing.T) {
 	}
 	forEachFormat(t, func(t *testing.T, format modelmock.Format) {
 		for name, calls := range cases {
-			for suffix, options := range map[string][]modelmock.Option{"": nil, " with reasoning": {modelmock.WithReasoning()}} {
+			for suffix, options := range map[string][]modelmock.Option{"": nil, ", with reasoning": {modelmock.WithReasoning()}} {
 				t.Run(name+suffix, func(t *testing.T) {
 					model, _ := serve(t, format, llmtest.Script(llmtest.Say("", calls...), llmtest.Say("", calls...), llmtest.Say("Done.")), options...)
 					req := task()
