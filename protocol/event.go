@@ -11,6 +11,7 @@ type Event struct {
 	Time      time.Time       `json:"time,omitzero"`
 	Step      int             `json:"step,omitempty"`
 	Text      string          `json:"text,omitempty"`
+	Offset    int             `json:"offset,omitempty"`
 	CallID    string          `json:"call_id,omitempty"`
 	Tool      string          `json:"tool,omitempty"`
 	Arguments json.RawMessage `json:"arguments,omitempty"`
@@ -28,7 +29,7 @@ type EventKind string
 const (
 	EventTask      EventKind = "task"      // Text
 	EventMessage   EventKind = "message"   // Text: a person's message reached the model
-	EventWriting   EventKind = "writing"   // Step, Text: the next piece of a reply; never recorded
+	EventWriting   EventKind = "writing"   // Step, Text, Offset: a piece of a reply, in bytes from its start; never recorded
 	EventRetrying  EventKind = "retrying"  // Step, Text: why the model is called again; never recorded
 	EventReply     EventKind = "reply"     // Step, Text: the model's whole turn
 	EventRequested EventKind = "requested" // CallID, Tool, Arguments, ExpiresAt

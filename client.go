@@ -1,0 +1,176 @@
+// Package toolloop starts, follows and steers runs of the ToolLoop workflow: a
+// tool-calling model that survives any restart and waits for a person before it
+// runs code.
+//
+// This package is the client. Package worker hosts the runs, and package
+// protocol holds the payloads, for those who would rather use Temporal directly.
+package toolloop
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// Options configure a [Client].
+type Options struct {
+	// TaskQueue is where runs start. The default is "toolloop".
+	TaskQueue string
+	// DataConverter must be the Temporal client's, if that has one of its own:
+	// following and listing runs reads their histories and memos.
+	DataConverter converter.DataConverter
+}
+
+// Client is safe for concurrent use. It names a run by its workflow id, and
+// follows it across continue-as-new.
+type Client struct {
+	temporal  client.Client
+	taskQueue string
+	converter converter.DataConverter
+}
+
+// NewClient wraps a Temporal client, which stays the caller's to close.
+func NewClient(temporal client.Client, options Options) *Client {
+	return &Client{
+		temporal:  temporal,
+		taskQueue: cmp.Or(options.TaskQueue, protocol.DefaultTaskQueue),
+		converter: cmp.Or(options.DataConverter, converter.GetDefaultDataConverter()),
+	}
+}
+
+// Start begins a run and returns its id, which is made up if id is empty. It
+// fails if a run with that id is still open.
+func (c *Client) Start(ctx context.Context, id string, input protocol.Input) (string, error) {
+	if err := input.Validate(); err != nil {
+		return "", err
+	}
+	run, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID:                                       cmp.Or(id, "run-"+strings.ToLower(rand.Text()[:10])),
+		TaskQueue:                                c.taskQueue,
+		StaticSummary:                            staticSummary(input.Task),
+		WorkflowExecutionErrorWhenAlreadyStarted: true,
+	}, protocol.Workflow, input)
+	if err != nil {
+		return "", err
+	}
+	return run.GetID(), nil
+}
+
+// staticSummary is a code span because the Web UI renders it as Markdown.
+func staticSummary(task string) string {
+	return text.CodeSpan(text.Line(text.Clip(task, 1<<10), 120))
+}
+
+// Result waits for the run to end.
+func (c *Client) Result(ctx context.Context, id string) (protocol.Result, error) {
+	var result protocol.Result
+	err := c.temporal.GetWorkflow(ctx, id, "").Get(ctx, &result)
+	return result, err
+}
+
+// Pending returns the calls that wait for approval. It needs a worker.
+func (c *Client) Pending(ctx context.Context, id string) ([]protocol.Pending, error) {
+	return query[[]protocol.Pending](ctx, c, id, protocol.QueryPending)
+}
+
+// Status returns the run's progress. It needs a worker.
+func (c *Client) Status(ctx context.Context, id string) (protocol.Status, error) {
+	return query[protocol.Status](ctx, c, id, protocol.QueryStatus)
+}
+
+func query[T any](ctx context.Context, c *Client, id, name string) (answer T, err error) {
+	value, err := c.temporal.QueryWorkflow(ctx, id, "", name)
+	if err == nil {
+		err = value.Get(&answer)
+	}
+	return answer, err
+}
+
+// ErrUnconfirmed says that a decision is in the run's history, but that no
+// worker has applied it yet. One will, unless another decision came first.
+var ErrUnconfirmed = errors.New("no worker answered; the decision is recorded, and takes effect when one does")
+
+// Approve lets a call run. It fails if the call is not waiting, or if edited
+// arguments do not fit the tool. See also [ErrUnconfirmed].
+func (c *Client) Approve(ctx context.Context, id string, grant protocol.Grant) error {
+	return c.decide(ctx, id, grant.Decision(), func() error {
+		return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalGranted, grant)
+	})
+}
+
+// Deny refuses a call, and the run goes on. It fails if the call is not waiting.
+// See also [ErrUnconfirmed].
+func (c *Client) Deny(ctx context.Context, id string, denial protocol.Denial) error {
+	return c.decide(ctx, id, denial.Decision(), func() error {
+		return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalDenied, denial)
+	})
+}
+
+// decide uses the update, which tells of a mistake at once, and falls back on
+// the signal, which needs no worker to be kept.
+func (c *Client) decide(ctx context.Context, id string, decision protocol.Decision, signal func() error) error {
+	if err := decision.Validate(); err != nil {
+		return err
+	}
+	// This outlasts the 5 s for which Temporal saves a task for a worker that has died.
+	const patience = 8 * time.Second
+	updateCtx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	handle, err := c.temporal.UpdateWorkflow(updateCtx, client.UpdateWorkflowOptions{
+		WorkflowID:   id,
+		UpdateName:   protocol.UpdateDecide,
+		Args:         []any{decision},
+		WaitForStage: client.WorkflowUpdateStageCompleted,
+	})
+	if err == nil {
+		return handle.Get(ctx, nil)
+	}
+	var timedOut *client.WorkflowUpdateServiceTimeoutOrCanceledError
+	if ctx.Err() != nil || updateCtx.Err() == nil && !errors.As(err, &timedOut) {
+		return err
+	}
+	run, err := c.Describe(ctx, id)
+	if err != nil {
+		return err
+	}
+	if !run.awaits(decision.CallID) {
+		return fmt.Errorf("no worker answered, and no call %.40q is listed as waiting for approval", decision.CallID)
+	}
+	return cmp.Or(signal(), ErrUnconfirmed)
+}
+
+// Send gives the model a message before its next step.
+func (c *Client) Send(ctx context.Context, id, text string) error {
+	message := protocol.Message{Text: text}
+	if err := message.Validate(); err != nil {
+		return err
+	}
+	return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalMessage, message)
+}
+
+// Resume carries on a stalled run from the same step.
+func (c *Client) Resume(ctx context.Context, id string) error {
+	run, err := c.Describe(ctx, id)
+	if err != nil {
+		return err
+	}
+	if run.State != protocol.StateStalled {
+		return fmt.Errorf("the run is %s, not stalled", run.State)
+	}
+	return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalResume, nil)
+}
+
+// Cancel ends a run and stops its activities.
+func (c *Client) Cancel(ctx context.Context, id string) error {
+	return c.temporal.CancelWorkflow(ctx, id, "")
+}

@@ -1,0 +1,134 @@
+package toolloop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/api/common/v1"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
+
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// Run is what the server knows of a run without asking a worker.
+type Run struct {
+	ID string `json:"id"`
+	// Status is Temporal's: running, completed, failed, canceled, terminated or timedout.
+	Status string `json:"status"`
+	// StartedAt is when the latest execution in the chain began.
+	StartedAt time.Time `json:"started_at"`
+	protocol.Summary
+}
+
+func (r Run) awaits(callID string) bool {
+	return slices.ContainsFunc(r.Waiting, func(call protocol.Waiting) bool { return call.CallID == callID })
+}
+
+// Describe returns one run.
+func (c *Client) Describe(ctx context.Context, id string) (Run, error) {
+	described, err := c.temporal.DescribeWorkflowExecution(ctx, id, "")
+	if err != nil {
+		return Run{}, err
+	}
+	info := described.GetWorkflowExecutionInfo()
+	if name := info.GetType().GetName(); name != protocol.Workflow {
+		return Run{}, fmt.Errorf("workflow %q is a %q, not a %s", id, name, protocol.Workflow)
+	}
+	return c.runOf(info), nil
+}
+
+// List yields the namespace's runs, the open ones first and then the newest.
+func (c *Client) List(ctx context.Context) iter.Seq2[Run, error] {
+	return c.list(ctx, "ExecutionStatus != 'ContinuedAsNew'")
+}
+
+// Request is a call that waits, and the run that it belongs to.
+type Request struct {
+	ID   string `json:"id"`
+	Task string `json:"task"`
+	protocol.Waiting
+}
+
+// Inbox returns every waiting call in the namespace, oldest first. It reads
+// memos and queries no run, so it may lag by a moment.
+func (c *Client) Inbox(ctx context.Context) ([]Request, error) {
+	const open = "ExecutionStatus = 'Running'"
+	// A run that began to wait before the namespace had the attribute has no value for it.
+	requests, err := c.inbox(ctx, fmt.Sprintf("%s AND (%[2]s = '%s' OR %[2]s IS NULL)", open, protocol.SearchAttribute, protocol.StateWaiting))
+	var noAttribute *serviceerror.InvalidArgument
+	if errors.As(err, &noAttribute) {
+		requests, err = c.inbox(ctx, open)
+	}
+	slices.SortStableFunc(requests, func(a, b Request) int {
+		return cmp.Or(a.RequestedAt.Compare(b.RequestedAt), strings.Compare(a.ID, b.ID))
+	})
+	return requests, err
+}
+
+func (c *Client) inbox(ctx context.Context, filter string) ([]Request, error) {
+	requests := []Request{}
+	for run, err := range c.list(ctx, filter) {
+		if err != nil {
+			return nil, err
+		}
+		for _, call := range run.Waiting {
+			requests = append(requests, Request{ID: run.ID, Task: run.Task, Waiting: call})
+		}
+	}
+	return requests, nil
+}
+
+func (c *Client) list(ctx context.Context, filter string) iter.Seq2[Run, error] {
+	return func(yield func(Run, error) bool) {
+		request := &workflowservice.ListWorkflowExecutionsRequest{
+			Query:    fmt.Sprintf("WorkflowType = '%s' AND %s", protocol.Workflow, filter),
+			PageSize: 1000,
+		}
+		for {
+			page, err := c.temporal.ListWorkflow(ctx, request)
+			if err != nil {
+				yield(Run{}, err)
+				return
+			}
+			for _, info := range page.GetExecutions() {
+				if !yield(c.runOf(info), nil) {
+					return
+				}
+			}
+			if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
+				return
+			}
+		}
+	}
+}
+
+func (c *Client) runOf(info *workflow.WorkflowExecutionInfo) Run {
+	run := Run{
+		ID:        info.GetExecution().GetWorkflowId(),
+		Status:    strings.ToLower(info.GetStatus().String()),
+		StartedAt: info.GetStartTime().AsTime(),
+		Summary:   c.summaryIn(info.GetMemo()),
+	}
+	// A run that was terminated had no chance to say so.
+	if info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		run.State, run.Waiting = protocol.StateFinished, nil
+	}
+	return run
+}
+
+func (c *Client) summaryIn(memo *common.Memo) protocol.Summary {
+	summary := protocol.Summary{State: protocol.StateRunning}
+	if payload := memo.GetFields()[protocol.MemoKey]; payload != nil && c.converter.FromPayload(payload, &summary) != nil {
+		summary.Task = "(unreadable without the run's data converter)"
+	}
+	return summary
+}

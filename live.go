@@ -1,0 +1,62 @@
+package toolloop
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// pollReply reads the model activity's latest heartbeat. Live text is a nicety,
+// so a fault here only delays it until the whole reply is recorded.
+func (w *watcher) pollReply(ctx context.Context, runID string, step int) []protocol.Event {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	described, _ := w.temporal.DescribeWorkflowExecution(ctx, w.id, runID)
+	for _, activity := range described.GetPendingActivities() {
+		if activity.GetActivityType().GetName() != wire.ActivityModel {
+			continue
+		}
+		if w.live.activity != runID+activity.GetActivityId() {
+			w.live = liveReply{activity: runID + activity.GetActivityId(), step: step, attempt: 1}
+		}
+		var beat wire.Live
+		if w.converter.FromPayloads(activity.GetHeartbeatDetails(), &beat) != nil {
+			return nil
+		}
+		return w.live.update(int(activity.GetAttempt()), activity.GetLastFailure().GetMessage(), beat)
+	}
+	return nil
+}
+
+// liveReply is what a watcher has been shown of one model call.
+type liveReply struct {
+	activity      string
+	step, attempt int
+	shown         string
+}
+
+// update returns what is new. A later attempt that writes the same words again
+// shows nothing until it gets further; one that differs starts over.
+func (l *liveReply) update(attempt int, failure string, beat wire.Live) (events []protocol.Event) {
+	if attempt > l.attempt {
+		l.attempt = attempt
+		events = append(events, protocol.Event{Kind: protocol.EventRetrying, Step: l.step, Text: failure})
+	}
+	if beat.Attempt != attempt || beat.Offset > len(l.shown) {
+		return events
+	}
+	overlap := l.shown[beat.Offset:]
+	switch {
+	case strings.HasPrefix(overlap, beat.Tail):
+	case strings.HasPrefix(beat.Tail, overlap):
+		events = append(events, protocol.Event{Kind: protocol.EventWriting, Step: l.step, Offset: len(l.shown), Text: beat.Tail[len(overlap):]})
+		l.shown += beat.Tail[len(overlap):]
+	case beat.Offset == 0:
+		events = append(events, protocol.Event{Kind: protocol.EventWriting, Step: l.step, Text: beat.Tail})
+		l.shown = beat.Tail
+	}
+	return events
+}

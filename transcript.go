@@ -1,0 +1,82 @@
+package toolloop
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// Transcript yields all that has happened in a run so far, decisions and
+// compacted turns included, as far back as Temporal still holds its history. It
+// needs no worker.
+func (c *Client) Transcript(ctx context.Context, id string) iter.Seq2[protocol.Event, error] {
+	return func(yield func(protocol.Event, error) bool) {
+		runIDs, whole, err := c.chain(ctx, id, func(*history.WorkflowExecutionStartedEventAttributes) bool { return true })
+		if err != nil {
+			yield(protocol.Event{}, err)
+			return
+		}
+		gone := protocol.Event{Kind: protocol.EventNotice, Text: "The start of this run is past the namespace's retention."}
+		if !whole && !yield(gone, nil) {
+			return
+		}
+		for _, runID := range runIDs {
+			narrator := c.newNarrator()
+			for h, err := range c.history(ctx, id, runID, false) {
+				var event protocol.Event
+				if err == nil {
+					event, err = narrator.tell(h)
+				}
+				if (event.Kind != "" || err != nil) && !yield(event, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// chain walks back from the latest execution for as long as goBack says, and
+// returns the executions oldest first. whole is false if one was wanted and is gone.
+func (c *Client) chain(ctx context.Context, id string, goBack func(*history.WorkflowExecutionStartedEventAttributes) bool) (runIDs []string, whole bool, err error) {
+	runID, err := c.latest(ctx, id)
+	for runID != "" && err == nil {
+		var first *history.HistoryEvent
+		for first, err = range c.history(ctx, id, runID, false) {
+			break
+		}
+		var gone *serviceerror.NotFound
+		if errors.As(err, &gone) && len(runIDs) > 0 {
+			return runIDs, false, nil
+		}
+		runIDs = slices.Insert(runIDs, 0, runID)
+		started := first.GetWorkflowExecutionStartedEventAttributes()
+		if runID = predecessor(started); !goBack(started) {
+			break
+		}
+	}
+	return runIDs, true, err
+}
+
+func (c *Client) latest(ctx context.Context, id string) (runID string, err error) {
+	described, err := c.temporal.DescribeWorkflowExecution(ctx, id, "")
+	return described.GetWorkflowExecutionInfo().GetExecution().GetRunId(), err
+}
+
+// history yields an execution's events: those so far or, with wait, all of them.
+func (c *Client) history(ctx context.Context, id, runID string, wait bool) iter.Seq2[*history.HistoryEvent, error] {
+	return func(yield func(*history.HistoryEvent, error) bool) {
+		events := c.temporal.GetWorkflowHistory(ctx, id, runID, wait, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+		for events.HasNext() {
+			if event, err := events.Next(); !yield(event, err) || err != nil {
+				return
+			}
+		}
+	}
+}

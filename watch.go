@@ -1,0 +1,161 @@
+package toolloop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/toolloop/toolloop/protocol"
+)
+
+const (
+	pollInterval = 150 * time.Millisecond
+	// unclaimedAfter is how long a task may lie before a watcher is told.
+	unclaimedAfter = 4 * time.Second
+)
+
+// Watch yields a run's recent events, and then each new one until the run ends,
+// with the model's text as it is being written. It outlasts a restart of the
+// server. [Client.Result] says how the run ended.
+func (c *Client) Watch(ctx context.Context, id string) iter.Seq2[protocol.Event, error] {
+	return func(yield func(protocol.Event, error) bool) {
+		// A wait that was handed over began in an earlier execution, with its request.
+		runIDs, _, err := c.chain(ctx, id, func(started *history.WorkflowExecutionStartedEventAttributes) bool {
+			return c.summaryIn(started.GetMemo()).State != protocol.StateRunning
+		})
+		if err != nil {
+			yield(protocol.Event{}, err)
+			return
+		}
+		w := watcher{Client: c, id: id, yield: yield}
+		for runID := runIDs[0]; runID != "" && err == nil; {
+			runID, err = w.follow(ctx, runID)
+		}
+		if err != nil && !errors.Is(err, errReaderLeft) {
+			yield(protocol.Event{}, err)
+		}
+	}
+}
+
+var errReaderLeft = errors.New("the reader has stopped")
+
+type watcher struct {
+	*Client
+	id    string
+	yield func(protocol.Event, error) bool
+	live  liveReply
+}
+
+func (w *watcher) emit(events ...protocol.Event) error {
+	for _, event := range events {
+		if event.Kind != "" && !w.yield(event, nil) {
+			return errReaderLeft
+		}
+	}
+	return nil
+}
+
+// follow tells one execution to its end, and returns the next one, if any.
+func (w *watcher) follow(ctx context.Context, runID string) (next string, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	arrivals := make(chan arrival)
+	go w.receive(ctx, runID, arrivals)
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+
+	narrator := w.newNarrator()
+	var last *history.HistoryEvent
+	var unclaimed <-chan time.Time
+	for err == nil {
+		select {
+		case a, more := <-arrivals:
+			if !more {
+				return w.successor(ctx, runID, last)
+			}
+			if a.event == nil {
+				err = w.interrupted(a.err)
+				continue
+			}
+			last, unclaimed = a.event, nil
+			if last.GetEventType() == enums.EVENT_TYPE_WORKFLOW_TASK_SCHEDULED {
+				unclaimed = time.After(unclaimedAfter)
+			}
+			var event protocol.Event
+			if event, err = narrator.tell(last); err == nil {
+				err = w.emit(event)
+			}
+		case <-ticker.C:
+			if narrator.step > 0 {
+				err = w.emit(w.pollReply(ctx, runID, narrator.step)...)
+			}
+		case <-unclaimed:
+			err = w.emit(protocol.Event{Kind: protocol.EventNotice, Text: "No worker has taken up this run. It goes on as soon as one polls its task queue: worker --config FILE"})
+		}
+	}
+	return "", err
+}
+
+func (w *watcher) interrupted(err error) error {
+	if !isPassing(err) {
+		return err
+	}
+	return w.emit(protocol.Event{Kind: protocol.EventNotice, Text: fmt.Sprintf("Temporal does not answer (%v). Trying again.", err)})
+}
+
+func isPassing(err error) bool {
+	var away *serviceerror.Unavailable
+	var slow *serviceerror.DeadlineExceeded
+	var busy *serviceerror.ResourceExhausted
+	return errors.As(err, &away) || errors.As(err, &slow) || errors.As(err, &busy) || errors.Is(err, context.DeadlineExceeded)
+}
+
+type arrival struct {
+	event *history.HistoryEvent
+	err   error
+}
+
+// receive long-polls a history, and after a fault reads on from where it was.
+func (w *watcher) receive(ctx context.Context, runID string, arrivals chan<- arrival) {
+	defer close(arrivals)
+	for seen, again := int64(0), true; again && ctx.Err() == nil; {
+		again = false
+		for event, err := range w.history(ctx, w.id, runID, true) {
+			if err == nil && event.GetEventId() <= seen {
+				continue
+			}
+			seen, again = max(seen, event.GetEventId()), err != nil
+			select {
+			case arrivals <- arrival{event, err}:
+			case <-ctx.Done():
+				return
+			}
+		}
+		if again {
+			select {
+			case <-time.After(time.Second):
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+func (w *watcher) successor(ctx context.Context, runID string, last *history.HistoryEvent) (string, error) {
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	if last.GetEventType() != enums.EVENT_TYPE_WORKFLOW_EXECUTION_TERMINATED {
+		return last.GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId(), nil
+	}
+	latest, err := w.latest(ctx, w.id)
+	if err != nil || latest == runID {
+		return "", err
+	}
+	return latest, w.emit(protocol.Event{Kind: protocol.EventNotice, Text: "The run was reset. Its history follows as it now stands."})
+}
