@@ -1,0 +1,11 @@
+// Command starter starts, follows and approves runs.
+package main
+
+import (
+	"os"
+
+	"github.com/toolloop/toolloop/internal/command"
+	"github.com/toolloop/toolloop/internal/starter"
+)
+
+func main() { os.Exit(command.Main(starter.Command())) }

@@ -1,0 +1,84 @@
+package config
+
+import (
+	"errors"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"time"
+
+	"github.com/toolloop/toolloop/llm"
+)
+
+// The providers.
+const (
+	Anthropic  = "anthropic"
+	OpenAI     = "openai"
+	OpenAIChat = "openai-chat"
+)
+
+// Model says which model to call, and how.
+type Model struct {
+	Provider        string   `yaml:"provider"`
+	Name            string   `yaml:"name"`
+	BaseURL         string   `yaml:"base_url"`
+	APIKeyEnv       Variable `yaml:"api_key_env"`
+	ContextTokens   int      `yaml:"context_tokens"`
+	MaxOutputTokens int      `yaml:"max_output_tokens"`
+	ReasoningEffort string   `yaml:"reasoning_effort"`
+	Temperature     *float64 `yaml:"temperature"`
+	System          string   `yaml:"system"`
+	Stream          *bool    `yaml:"stream"`
+	IdleTimeout     Duration `yaml:"idle_timeout"`
+	Timeout         Duration `yaml:"timeout"`
+	Attempts        int      `yaml:"attempts"`
+	Headers
+}
+
+func (m *Model) validate() error {
+	switch {
+	case m.Provider != Anthropic && m.Provider != OpenAI && m.Provider != OpenAIChat:
+		return keyError("provider", "is %q, not %s, %s or %s", m.Provider, Anthropic, OpenAI, OpenAIChat)
+	case m.Name == "":
+		return errors.New("name must say which model to use")
+	case m.ContextTokens > 0 && m.MaxOutputTokens >= m.ContextTokens:
+		return keyError("max_output_tokens", "leaves nothing of context_tokens for the conversation")
+	}
+	// A provider's usual key goes to its own service only, never to another server unasked.
+	if m.APIKeyEnv == "" && m.BaseURL == "" {
+		m.APIKeyEnv = openAIKey
+		if m.Provider == Anthropic {
+			m.APIKeyEnv = anthropicKey
+		}
+	}
+	return nil
+}
+
+// Options reads the key and the headers from the environment.
+func (m Model) Options() (llm.Options, error) {
+	key, err := m.APIKeyEnv.Value()
+	if isLoopback(m.BaseURL) {
+		err = nil // A local server seldom wants one.
+	}
+	headers, headersErr := m.Header()
+	return llm.Options{
+		Model:           m.Name,
+		BaseURL:         m.BaseURL,
+		APIKey:          key,
+		MaxOutputTokens: m.MaxOutputTokens,
+		ReasoningEffort: m.ReasoningEffort,
+		Temperature:     m.Temperature,
+		Headers:         headers,
+		IdleTimeout:     time.Duration(m.IdleTimeout),
+		Proxy:           http.ProxyFromEnvironment,
+	}, errors.Join(err, headersErr)
+}
+
+func isLoopback(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	ip, _ := netip.ParseAddr(parsed.Hostname())
+	return parsed.Hostname() == "localhost" || ip.IsLoopback()
+}

@@ -1,0 +1,156 @@
+// Package display prints runs for people. All that a model, a page or a user
+// wrote passes through package text first, so it stays text.
+package display
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/toolloop/toolloop/internal/callview"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// lineBytes is about one line of a terminal.
+const lineBytes = 110
+
+// Progress prints a run's events as they happen. The loop's own lines start at
+// the margin with a mark, and a model's are indented, so neither passes for the other.
+type Progress struct {
+	Out io.Writer
+	// LastReply is the latest reply that was printed whole.
+	LastReply string
+
+	// written is what has been printed of the reply in progress.
+	written string
+	midLine bool
+}
+
+// Event prints one event.
+func (p *Progress) Event(e protocol.Event) {
+	switch e.Kind {
+	case protocol.EventWriting:
+		p.writing(e)
+	case protocol.EventReply:
+		p.reply(e.Text)
+	case protocol.EventMessage, protocol.EventTask:
+		p.Linef("» %s", text.Line(e.Text, lineBytes))
+	case protocol.EventRetrying:
+		p.Linef("! The model failed, and is tried again: %s", text.Line(e.Text, 400))
+	case protocol.EventCall:
+		p.Linef("→ %s %s", text.Line(e.Tool, 64), text.Line(string(e.Arguments), lineBytes))
+	case protocol.EventResult:
+		mark := "←"
+		if e.Failed {
+			mark = "✗"
+		}
+		p.Linef("%s %s %s", mark, text.Line(e.Tool, 64), gist(e.Result))
+	case protocol.EventDecided:
+		p.Linef("· %s %s %s", text.Line(e.Tool, 64), e.CallID, verdict(*e.Decision, func(s string) string { return text.Line(s, lineBytes) }))
+	case protocol.EventCompacted:
+		p.Linef("· Older turns were summarised.")
+	case protocol.EventStalled:
+		p.Linef("! The run has stalled: %s", text.Line(e.Text, 1<<10))
+	case protocol.EventResumed:
+		p.Linef("· Resumed.")
+	case protocol.EventIdle:
+		if e.Stop != protocol.StopDone {
+			p.Linef("! The turn ended: %s", e.Stop)
+		}
+	case protocol.EventNotice:
+		p.Linef("! %s", text.Line(e.Text, 1<<10))
+	}
+}
+
+// Linef prints a line of the loop's own.
+func (p *Progress) Linef(format string, args ...any) {
+	p.endLine()
+	fmt.Fprintf(p.Out, format+"\n", args...)
+}
+
+func (p *Progress) writing(e protocol.Event) {
+	if e.Offset != len(p.written) {
+		p.endLine()
+		p.written = ""
+	}
+	p.written += e.Text
+	p.indent(e.Text)
+}
+
+// reply prints what the live pieces have not.
+func (p *Progress) reply(whole string) {
+	rest, continues := strings.CutPrefix(whole, p.written)
+	if !continues {
+		p.endLine()
+	}
+	p.indent(rest)
+	p.endLine()
+	p.written, p.LastReply = "", whole
+}
+
+func (p *Progress) indent(s string) {
+	for line := range strings.Lines(text.Visible(s)) {
+		if !p.midLine {
+			line = "  " + line
+		}
+		fmt.Fprint(p.Out, line)
+		p.midLine = !strings.HasSuffix(line, "\n")
+	}
+}
+
+func (p *Progress) endLine() {
+	if p.midLine {
+		fmt.Fprintln(p.Out)
+		p.midLine = false
+	}
+}
+
+// Request prints a waiting call with all of its arguments.
+func (p *Progress) Request(call protocol.Pending) {
+	p.Linef("\n? %s waits for approval as call %s", text.Line(call.Name, 64), call.CallID)
+	if !call.ExpiresAt.IsZero() {
+		p.Linef("  until %s", call.ExpiresAt.Local().Format(time.DateTime))
+	}
+	if call.Note != "" {
+		p.block("the model said", call.Note)
+	}
+	for _, field := range callview.Fields(call.Arguments) {
+		if field.Block {
+			p.block(field.Name, field.Value)
+		} else {
+			p.Linef("  %s: %s", text.Line(field.Name, 4<<10), text.Visible(field.Value))
+		}
+	}
+}
+
+func (p *Progress) block(name, value string) {
+	p.Linef("  %s:", text.Line(name, 4<<10))
+	for line := range strings.Lines(text.Visible(value)) {
+		p.Linef("  │ %s", strings.TrimSuffix(line, "\n"))
+	}
+}
+
+// gist is the part of a result that a person watching wants to see.
+func gist(result json.RawMessage) string {
+	var known struct{ Error, Stdout, Stderr, Title, Text string }
+	_ = json.Unmarshal(result, &known) // A result of another shape is shown as it is.
+	return text.Line(text.Clip(cmp.Or(known.Error, known.Stdout+known.Stderr, known.Title, known.Text, string(result)), 1<<10), 2*lineBytes)
+}
+
+func verdict(d protocol.Decision, quote func(string) string) string {
+	words := string(d.Verdict)
+	if len(d.Arguments) > 0 {
+		words += " with edits"
+	}
+	if d.By != "" {
+		words += " by " + quote(d.By)
+	}
+	if d.Reason != "" {
+		words += ": " + quote(d.Reason)
+	}
+	return words
+}

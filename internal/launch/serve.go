@@ -1,0 +1,47 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	temporalworker "go.temporal.io/sdk/worker"
+
+	"github.com/toolloop/toolloop/worker"
+)
+
+// Serve polls each queue until ctx ends or a worker fails for good. It returns
+// once they are all polling; wait then returns once they have all stopped.
+func Serve(ctx context.Context, c *Connection, queues map[string]worker.Options) (wait func() error, err error) {
+	ctx, fail := context.WithCancel(ctx)
+	stop := make(chan any)
+	context.AfterFunc(ctx, func() { close(stop) })
+
+	var running sync.WaitGroup
+	failures := make(chan error, len(queues)+1)
+	wait = func() error {
+		running.Wait()
+		fail()
+		failures <- nil
+		return <-failures
+	}
+	for queue, options := range queues {
+		var w temporalworker.Worker
+		if w, err = worker.New(c.Client, queue, options); err == nil {
+			err = w.Start()
+		}
+		if err != nil {
+			fail()
+			running.Wait()
+			return nil, fmt.Errorf("starting the worker for task queue %s: %w", queue, err)
+		}
+		running.Go(func() {
+			// Run finds the worker started, and watches it for a fatal error.
+			if err := w.Run(stop); err != nil {
+				failures <- err
+				fail()
+			}
+		})
+	}
+	return wait, nil
+}

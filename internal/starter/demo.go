@@ -1,0 +1,43 @@
+package starter
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolloop/toolloop/internal/command"
+	"github.com/toolloop/toolloop/internal/demo"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/sandbox/docker"
+)
+
+func demoCommand() *cobra.Command {
+	options := demo.Options{Progress: os.Stderr}
+	cmd := &cobra.Command{Use: "demo", Short: "Watch an approval survive a restart; needs no key and no Docker", Args: cobra.NoArgs}
+	cmd.Flags().StringVar(&options.Image, "image", docker.DefaultImage, "the `image` to run code in, if Docker already has it")
+	cmd.RunE = command.Action(func(ctx context.Context, _ []string) error {
+		if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
+			options.Ask = func() (bool, error) { return askYesOrNo(ctx) }
+		}
+		answer, err := demo.Run(ctx, options)
+		if err == nil {
+			_, err = fmt.Println(text.Visible(answer))
+		}
+		return err
+	})
+	return cmd
+}
+
+func askYesOrNo(ctx context.Context) (bool, error) {
+	fmt.Fprint(os.Stderr, "Run it? [y/N] ")
+	select {
+	case line := <-newConsole(false).lines:
+		answer := strings.ToLower(strings.TrimSpace(line))
+		return answer == "y" || answer == "yes", nil
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+}

@@ -1,0 +1,171 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/internal/command"
+	"github.com/toolloop/toolloop/internal/display"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// paging picks one page of a list.
+type paging struct{ limit, page int }
+
+func (p *paging) add(cmd *cobra.Command) {
+	cmd.Flags().IntVar(&p.limit, "limit", 50, "how many to a page")
+	cmd.Flags().IntVar(&p.page, "page", 1, "which page")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		const most = 1_000_000
+		if p.limit < 1 || p.page < 1 || p.limit > most || p.page > most {
+			return command.Usage("--limit and --page must be from 1 to %d", most)
+		}
+		return nil
+	}
+}
+
+func pageOf[T any](p paging, all []T) []T {
+	end := p.page * p.limit
+	if len(all) > end {
+		fmt.Fprintf(os.Stderr, "There are more: add --page %d.\n", p.page+1)
+	}
+	return all[min(end-p.limit, len(all)):min(end, len(all))]
+}
+
+func (s *starter) pendingCommand() *cobra.Command {
+	var p paging
+	cmd := &cobra.Command{Use: "pending [ID]", Short: "Show a run's waiting calls in full, or the inbox of all runs", Args: cobra.MaximumNArgs(1)}
+	p.add(cmd)
+	cmd.RunE = s.connected(func(ctx context.Context, args []string) error {
+		if len(args) == 0 {
+			return s.printInbox(ctx, p)
+		}
+		return s.printPending(ctx, args[0])
+	})
+	return cmd
+}
+
+func (s *starter) printPending(ctx context.Context, id string) error {
+	run, err := s.client.Describe(ctx, id)
+	if err != nil {
+		return err
+	}
+	calls := []protocol.Pending{}
+	if run.State != protocol.StateFinished {
+		if calls, err = withWorker(ctx, func(ctx context.Context) ([]protocol.Pending, error) { return s.client.Pending(ctx, id) }); err != nil {
+			return fmt.Errorf("%w (without one, %s shows the calls too)", err, s.hint("transcript", id))
+		}
+	}
+	if s.asJSON {
+		return display.JSON(os.Stdout, calls)
+	}
+	if len(calls) == 0 {
+		fmt.Fprintf(os.Stderr, "Nothing waits for approval: the run is %s. %s\n", run.State, text.Line(run.Cause, 1<<10))
+		return nil
+	}
+	out := display.Progress{Out: os.Stdout}
+	out.Linef("Task: %s", text.Line(run.Task, 400))
+	for _, call := range calls {
+		out.Request(call)
+		out.Linef("Asked %s ago. To run it: %s", age(call.RequestedAt), text.Visible(s.hint("approve", id, call.CallID)))
+	}
+	return nil
+}
+
+func (s *starter) printInbox(ctx context.Context, p paging) error {
+	requests, err := s.client.Inbox(ctx)
+	if err != nil {
+		return err
+	}
+	if requests = pageOf(p, requests); s.asJSON {
+		return display.JSON(os.Stdout, requests)
+	}
+	if len(requests) == 0 {
+		fmt.Fprintln(os.Stderr, "Nothing waits for approval.")
+		return nil
+	}
+	table := newTable("WAITED\tRUN\tCALL\tTOOL\tARGUMENTS\tTASK")
+	for _, r := range requests {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", age(r.RequestedAt), text.Line(r.ID, 1000), text.Line(r.CallID, 64), text.Line(r.Name, 64), text.Line(r.Preview, 40), text.Line(r.Task, 50))
+	}
+	return table.Flush()
+}
+
+func (s *starter) listCommand() *cobra.Command {
+	var p paging
+	cmd := &cobra.Command{Use: "list", Short: "Show runs with their state", Args: cobra.NoArgs}
+	p.add(cmd)
+	cmd.RunE = s.connected(func(ctx context.Context, _ []string) error {
+		runs := []toolloop.Run{}
+		for run, err := range s.client.List(ctx) {
+			if err != nil {
+				return err
+			}
+			if runs = append(runs, run); len(runs) > p.page*p.limit {
+				break
+			}
+		}
+		if runs = pageOf(p, runs); s.asJSON {
+			return display.JSON(os.Stdout, runs)
+		}
+		table := newTable("RUN\tSTATE\tAGE\tTASK")
+		for _, run := range runs {
+			state := string(run.State)
+			if run.State == protocol.StateFinished {
+				state = cmp.Or(string(run.Stop), run.Status)
+			}
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", text.Line(run.ID, 1000), text.Line(state, 20), age(run.StartedAt), text.Line(run.Task, 70))
+		}
+		return table.Flush()
+	})
+	return cmd
+}
+
+func (s *starter) transcriptCommand() *cobra.Command {
+	return &cobra.Command{Use: "transcript ID", Short: "Print all that happened in a run, as Markdown or JSON", Args: cobra.ExactArgs(1),
+		RunE: s.connected(func(ctx context.Context, args []string) error {
+			// The array is written as it is read, since a long run's may not fit in memory.
+			opening := "["
+			for event, err := range s.client.Transcript(ctx, args[0]) {
+				switch {
+				case err != nil:
+				case s.asJSON:
+					fmt.Print(opening)
+					opening, err = ",", display.JSON(os.Stdout, event)
+				default:
+					_, err = fmt.Print(display.Markdown(event))
+				}
+				if err != nil {
+					return err
+				}
+			}
+			if s.asJSON {
+				fmt.Println(strings.TrimPrefix(opening, ",") + "]")
+			}
+			return nil
+		})}
+}
+
+func newTable(header string) *tabwriter.Writer {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, header)
+	return table
+}
+
+func age(since time.Time) string {
+	const day = 24 * time.Hour
+	elapsed := max(0, time.Since(since))
+	if elapsed >= 2*day {
+		return fmt.Sprintf("%dd", elapsed/day)
+	}
+	return elapsed.Round(time.Second).String()
+}
