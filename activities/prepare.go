@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/toolloop/toolloop/guard"
@@ -42,13 +43,14 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 	}
 	preamble := protocol.Preamble{System: s.systemPrompt(request, len(tools) > 0), Tools: tools, OutputSchema: input.OutputSchema}
 	if size := wire.Size(preamble); size > wire.MaxPreambleBytes {
-		return wire.Prepared{}, invalidInput("the system prompt and the tools' schemas take %d bytes, and the limit is %d: offer fewer tools", size, wire.MaxPreambleBytes)
+		return wire.Prepared{}, invalidInput("the system prompt and the tools' schemas take %d bytes, and the limit is %d: offer fewer, with tools in the input or allow on an MCP server", size, wire.MaxPreambleBytes)
 	}
 	return wire.Prepared{
-		Task:     s.screenInput(ctx, input.Task, func(task string) error { return protocol.Input{Task: task}.Validate() }),
-		Preamble: preamble,
-		MaxSteps: cmp.Or(input.MaxSteps, s.options.MaxSteps),
-		Settings: s.settings(ctx),
+		WorkflowID: activity.GetInfo(ctx).WorkflowExecution.ID,
+		Task:       s.screenInput(ctx, input.Task, func(task string) error { return protocol.Input{Task: task}.Validate() }),
+		Preamble:   preamble,
+		MaxSteps:   cmp.Or(input.MaxSteps, s.options.MaxSteps),
+		Settings:   s.settings(ctx),
 	}, ctx.Err()
 }
 

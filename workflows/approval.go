@@ -29,7 +29,7 @@ func (r *run) requestApproval(ctx workflow.Context, c *call) {
 	}
 	c.Alert = r.newAlert(ctx)
 	if info := workflow.GetInfo(ctx); r.input.NotifyParent && info.ParentWorkflowExecution != nil {
-		request := protocol.ApprovalRequest{WorkflowID: info.WorkflowExecution.ID, Pending: r.describe(c)}
+		request := protocol.ApprovalRequest{WorkflowID: r.WorkflowID, Pending: r.describe(c)}
 		r.spawn(ctx, func(ctx workflow.Context) {
 			// A parent that has gone is no reason to stop waiting.
 			_ = workflow.SignalExternalWorkflow(ctx, info.ParentWorkflowExecution.ID, "", protocol.SignalRequested, request).Get(ctx, nil)

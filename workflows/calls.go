@@ -39,8 +39,7 @@ func (r *run) planCalls(ctx workflow.Context, turn wire.Turn) {
 // the current one's, survives a reset, and the parts keep a re-applied grant
 // from fitting any other code.
 func (r *run) derivedID(ctx workflow.Context, parts ...string) string {
-	info := workflow.GetInfo(ctx)
-	return fingerprint(append([]string{info.WorkflowExecution.ID, info.FirstRunID, strconv.Itoa(r.Steps)}, parts...)...)
+	return fingerprint(append([]string{r.WorkflowID, workflow.GetInfo(ctx).FirstRunID, strconv.Itoa(r.Steps)}, parts...)...)
 }
 
 // fingerprint is 60 bits of hash, in letters and digits that are easy to type.

@@ -12,6 +12,8 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
+const maxUnread = 500
+
 // enqueue holds a message until the current step is over.
 func (r *run) enqueue(_ workflow.Context, message protocol.Message) error {
 	if err := message.Validate(); err != nil {
@@ -20,8 +22,8 @@ func (r *run) enqueue(_ workflow.Context, message protocol.Message) error {
 	if r.finished {
 		return errors.New("the run has ended")
 	}
-	if len(r.Inbox) > 0 && wire.Size(r.Inbox)+wire.Size(message.Text) > wire.MaxInboxBytes {
-		return fmt.Errorf("messages that the model has not read yet are limited to %d bytes", wire.MaxInboxBytes)
+	if len(r.Inbox) >= maxUnread || len(r.Inbox) > 0 && wire.Size(r.Inbox)+wire.Size(message.Text) > wire.MaxInboxBytes {
+		return fmt.Errorf("messages that the model has not read yet are limited to %d, and to %d bytes", maxUnread, wire.MaxInboxBytes)
 	}
 	r.Inbox = append(r.Inbox, message.Text)
 	return nil

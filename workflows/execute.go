@@ -74,7 +74,7 @@ func (r *run) startForeign(ctx workflow.Context, c *call) workflow.Future {
 		return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), c.Plan.Target, arguments...)
 	}
 	return workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-		WorkflowID:               workflow.GetInfo(ctx).WorkflowExecution.ID + "/" + c.ID,
+		WorkflowID:               r.WorkflowID + "/" + c.ID,
 		TaskQueue:                options.TaskQueue,
 		WorkflowExecutionTimeout: options.StartToCloseTimeout,
 		RetryPolicy:              options.RetryPolicy,

@@ -17,10 +17,11 @@ const stateVersion = 1
 // state is all of a run. It is in users' histories: a field may be added, and
 // none may be renamed or given a new meaning.
 type state struct {
-	Version  int           `json:"version"`
-	Task     string        `json:"task"`
-	Settings wire.Settings `json:"settings"`
-	MaxSteps int           `json:"max_steps"`
+	Version    int           `json:"version"`
+	WorkflowID string        `json:"workflow_id"`
+	Task       string        `json:"task"`
+	Settings   wire.Settings `json:"settings"`
+	MaxSteps   int           `json:"max_steps"`
 
 	Transcript transcript `json:"transcript"`
 	Context    contextUse `json:"context"`

@@ -21,7 +21,7 @@ type published struct {
 // publish brings the Web UI's details, the memo and the search attribute up to date.
 func (r *run) publish(ctx workflow.Context) {
 	workflow.SetCurrentDetails(ctx, r.details())
-	// Until the task has passed the input guards it is not copied anywhere.
+	// The guards may yet rewrite the task, and the settings are not known.
 	if len(r.Transcript.Messages) == 0 && !r.finished {
 		return
 	}

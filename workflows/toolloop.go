@@ -105,7 +105,7 @@ func (r *run) prepare(ctx workflow.Context) error {
 	if err := workflow.ExecuteActivity(brief(ctx, "prepare the run"), wire.ActivityPrepare, request).Get(ctx, &prepared); err != nil {
 		return r.recoverFrom(ctx, err)
 	}
-	r.Settings, r.MaxSteps = prepared.Settings, prepared.MaxSteps
+	r.WorkflowID, r.Settings, r.MaxSteps = prepared.WorkflowID, prepared.Settings, prepared.MaxSteps
 	if blocked := prepared.Task.Blocked; blocked != "" {
 		r.Stop, r.Blocked = protocol.StopBlocked, blocked
 		return nil

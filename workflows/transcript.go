@@ -63,9 +63,9 @@ func (t *transcript) reference() wire.Reference {
 
 func (t *transcript) markSeen() { t.Seen, t.SeenBytes = len(t.Messages), t.Bytes }
 
-// lastReply is the latest text that the model wrote since a person last spoke.
+// lastReply is the latest text that the model wrote.
 func (t *transcript) lastReply() string {
-	for _, message := range slices.Backward(t.Messages[t.LastSaid:]) {
+	for _, message := range slices.Backward(t.Messages) {
 		if message.Role == llm.RoleAssistant && message.Text != "" {
 			return message.Text
 		}

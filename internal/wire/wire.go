@@ -40,10 +40,12 @@ type PrepareInput struct {
 
 // Prepared is the worker's answer.
 type Prepared struct {
-	Task     Screened          `json:"task"`
-	Preamble protocol.Preamble `json:"preamble"`
-	MaxSteps int               `json:"max_steps"`
-	Settings Settings          `json:"settings"`
+	// WorkflowID is recorded because a replay from a file is told a made-up one.
+	WorkflowID string            `json:"workflow_id"`
+	Task       Screened          `json:"task"`
+	Preamble   protocol.Preamble `json:"preamble"`
+	MaxSteps   int               `json:"max_steps"`
+	Settings   Settings          `json:"settings"`
 }
 
 // Screened is the input guards' verdict. The zero value leaves the text as it was.
