@@ -3,6 +3,7 @@
 package need
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"testing"
@@ -14,6 +15,11 @@ func Missing(tb testing.TB, what string) {
 	tb.Helper()
 	if os.Getenv("TOOLLOOP_TEST_ALL") != "" {
 		tb.Fatalf("TOOLLOOP_TEST_ALL is set, but this test needs %s", what)
+	}
+	// go test says nothing of a skip, so make test reads them from this file.
+	if log, err := os.OpenFile(os.Getenv("TOOLLOOP_TEST_SKIPS"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		fmt.Fprintln(log, what)
+		log.Close()
 	}
 	tb.Skipf("needs %s", what)
 }
