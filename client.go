@@ -103,6 +103,9 @@ var ErrUnconfirmed = errors.New("no worker answered; the decision is recorded, a
 // Approve lets a call run. It fails if the call is not waiting, or if edited
 // arguments do not fit the tool. See also [ErrUnconfirmed].
 func (c *Client) Approve(ctx context.Context, id string, grant protocol.Grant) error {
+	if len(grant.Arguments) == 0 {
+		grant.Arguments = nil // An empty RawMessage is not JSON.
+	}
 	return c.decide(ctx, id, grant.Decision(), func() error {
 		return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalGranted, grant)
 	})
@@ -153,6 +156,10 @@ func (c *Client) decide(ctx context.Context, id string, decision protocol.Decisi
 func (c *Client) Send(ctx context.Context, id, text string) error {
 	message := protocol.Message{Text: text}
 	if err := message.Validate(); err != nil {
+		return err
+	}
+	// "message" is a signal that another workflow might well act on.
+	if _, err := c.latest(ctx, id); err != nil {
 		return err
 	}
 	return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalMessage, message)

@@ -20,8 +20,8 @@ type narrator struct {
 	// open holds, by the id of the event that scheduled it, the event that each
 	// running activity will end in.
 	open map[int64]protocol.Event
-	// step is the model call in progress, or zero.
-	step int
+	// thinking is the model call in progress, if there is one.
+	thinking *liveReply
 }
 
 func (c *Client) newNarrator() *narrator {
@@ -90,7 +90,8 @@ func (n *narrator) scheduled(id int64, activity *history.ActivityTaskScheduledEv
 	case name == wire.ActivityModel:
 		var input wire.ModelInput
 		err := n.converter.FromPayloads(activity.GetInput(), &input)
-		n.open[id], n.step = protocol.Event{Kind: protocol.EventReply, Step: input.Step}, input.Step
+		n.open[id] = protocol.Event{Kind: protocol.EventReply, Step: input.Step}
+		n.thinking = &liveReply{activityID: activity.GetActivityId(), step: input.Step, attempt: 1}
 		return protocol.Event{}, err
 	case name == wire.ActivityCompact:
 		n.open[id] = protocol.Event{Kind: protocol.EventCompacted}
@@ -114,7 +115,7 @@ func (n *narrator) close(scheduledID int64) protocol.Event {
 	event := n.open[scheduledID]
 	delete(n.open, scheduledID)
 	if event.Kind == protocol.EventReply {
-		n.step = 0
+		n.thinking = nil
 	}
 	return event
 }

@@ -35,15 +35,24 @@ func (r Run) awaits(callID string) bool {
 
 // Describe returns one run.
 func (c *Client) Describe(ctx context.Context, id string) (Run, error) {
-	described, err := c.temporal.DescribeWorkflowExecution(ctx, id, "")
+	info, err := c.latest(ctx, id)
 	if err != nil {
 		return Run{}, err
 	}
+	return c.runOf(info), nil
+}
+
+// latest describes the newest execution with an id, unless it is another workflow's.
+func (c *Client) latest(ctx context.Context, id string) (*workflow.WorkflowExecutionInfo, error) {
+	described, err := c.temporal.DescribeWorkflowExecution(ctx, id, "")
+	if err != nil {
+		return nil, err
+	}
 	info := described.GetWorkflowExecutionInfo()
 	if name := info.GetType().GetName(); name != protocol.Workflow {
-		return Run{}, fmt.Errorf("workflow %q is a %q, not a %s", id, name, protocol.Workflow)
+		return nil, fmt.Errorf("workflow %q is a %q, not a %s", id, name, protocol.Workflow)
 	}
-	return c.runOf(info), nil
+	return info, nil
 }
 
 // List yields the namespace's runs, the open ones first and then the newest.

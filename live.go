@@ -11,29 +11,27 @@ import (
 
 // pollReply reads the model activity's latest heartbeat. Live text is a nicety,
 // so a fault here only delays it until the whole reply is recorded.
-func (w *watcher) pollReply(ctx context.Context, runID string, step int) []protocol.Event {
+func (w *watcher) pollReply(ctx context.Context, runID string, reply *liveReply) []protocol.Event {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	described, _ := w.temporal.DescribeWorkflowExecution(ctx, w.id, runID)
 	for _, activity := range described.GetPendingActivities() {
-		if activity.GetActivityType().GetName() != wire.ActivityModel {
+		// The run may be steps ahead of the history that has been told.
+		if activity.GetActivityId() != reply.activityID {
 			continue
-		}
-		if w.live.activity != runID+activity.GetActivityId() {
-			w.live = liveReply{activity: runID + activity.GetActivityId(), step: step, attempt: 1}
 		}
 		var beat wire.Live
 		if w.converter.FromPayloads(activity.GetHeartbeatDetails(), &beat) != nil {
 			return nil
 		}
-		return w.live.update(int(activity.GetAttempt()), activity.GetLastFailure().GetMessage(), beat)
+		return reply.update(int(activity.GetAttempt()), activity.GetLastFailure().GetMessage(), beat)
 	}
 	return nil
 }
 
 // liveReply is what a watcher has been shown of one model call.
 type liveReply struct {
-	activity      string
+	activityID    string
 	step, attempt int
 	shown         string
 }

@@ -45,8 +45,8 @@ func (c *Client) Transcript(ctx context.Context, id string) iter.Seq2[protocol.E
 // chain walks back from the latest execution for as long as goBack says, and
 // returns the executions oldest first. whole is false if one was wanted and is gone.
 func (c *Client) chain(ctx context.Context, id string, goBack func(*history.WorkflowExecutionStartedEventAttributes) bool) (runIDs []string, whole bool, err error) {
-	runID, err := c.latest(ctx, id)
-	for runID != "" && err == nil {
+	latest, err := c.latest(ctx, id)
+	for runID := latest.GetExecution().GetRunId(); runID != "" && err == nil; {
 		var first *history.HistoryEvent
 		for first, err = range c.history(ctx, id, runID, false) {
 			break
@@ -62,11 +62,6 @@ func (c *Client) chain(ctx context.Context, id string, goBack func(*history.Work
 		}
 	}
 	return runIDs, true, err
-}
-
-func (c *Client) latest(ctx context.Context, id string) (runID string, err error) {
-	described, err := c.temporal.DescribeWorkflowExecution(ctx, id, "")
-	return described.GetWorkflowExecutionInfo().GetExecution().GetRunId(), err
 }
 
 // history yields an execution's events: those so far or, with wait, all of them.

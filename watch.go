@@ -49,7 +49,6 @@ type watcher struct {
 	*Client
 	id    string
 	yield func(protocol.Event, error) bool
-	live  liveReply
 }
 
 func (w *watcher) emit(events ...protocol.Event) error {
@@ -92,8 +91,8 @@ func (w *watcher) follow(ctx context.Context, runID string) (next string, err er
 				err = w.emit(event)
 			}
 		case <-ticker.C:
-			if narrator.step > 0 {
-				err = w.emit(w.pollReply(ctx, runID, narrator.step)...)
+			if narrator.thinking != nil {
+				err = w.emit(w.pollReply(ctx, runID, narrator.thinking)...)
 			}
 		case <-unclaimed:
 			err = w.emit(protocol.Event{Kind: protocol.EventNotice, Text: "No worker has taken up this run. It goes on as soon as one polls its task queue: worker --config FILE"})
@@ -154,8 +153,9 @@ func (w *watcher) successor(ctx context.Context, runID string, last *history.His
 		return last.GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId(), nil
 	}
 	latest, err := w.latest(ctx, w.id)
-	if err != nil || latest == runID {
+	next := latest.GetExecution().GetRunId()
+	if err != nil || next == runID {
 		return "", err
 	}
-	return latest, w.emit(protocol.Event{Kind: protocol.EventNotice, Text: "The run was reset. Its history follows as it now stands."})
+	return next, w.emit(protocol.Event{Kind: protocol.EventNotice, Text: "The run was reset. Its history follows as it now stands."})
 }

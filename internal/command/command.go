@@ -40,8 +40,11 @@ func Usage(format string, args ...any) error { return usageError{fmt.Errorf(form
 func Action(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		err := run(cmd.Context(), args)
-		if err == nil || errors.As(err, &usageError{}) {
+		switch {
+		case err == nil || errors.As(err, &usageError{}):
 			return err
+		case cmd.Context().Err() != nil && errors.Is(err, context.Canceled):
+			return failure{errors.New("interrupted")}
 		}
 		return failure{err}
 	}

@@ -6,6 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -90,13 +94,34 @@ func (c *Connection) Pollers(ctx context.Context, queue string) (int, error) {
 	described, err := c.DescribeTaskQueue(ctx, queue, enums.TASK_QUEUE_TYPE_ACTIVITY)
 	var missing *serviceerror.NamespaceNotFound
 	if errors.As(err, &missing) {
-		return 0, fmt.Errorf("the server has no namespace %q: set TEMPORAL_NAMESPACE, or run: temporal operator namespace create --namespace %[1]s", c.Namespace)
+		return 0, c.NoNamespace()
 	}
 	live := 0
 	for _, poller := range described.GetPollers() {
-		if time.Since(poller.GetLastAccessTime().AsTime()) < stale {
+		if time.Since(poller.GetLastAccessTime().AsTime()) < stale && (c.Local == nil || !hasExited(poller.GetIdentity())) {
 			live++
 		}
 	}
 	return live, err
+}
+
+// NoNamespace names the fix for a server that lacks the namespace.
+func (c *Connection) NoNamespace() error {
+	return fmt.Errorf("the server has no namespace %q: set TEMPORAL_NAMESPACE, or run: temporal operator namespace create --namespace %[1]s", c.Namespace)
+}
+
+// hasExited judges a poller of the local server, which only this machine can
+// reach, by the process id that the SDK puts first in its identity.
+func hasExited(identity string) bool {
+	first, _, _ := strings.Cut(identity, "@")
+	pid, err := strconv.Atoi(first)
+	if err != nil || pid <= 0 {
+		return false
+	}
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return true
+	}
+	defer process.Release() //nolint:errcheck // It only closes a handle.
+	return errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
 }

@@ -23,7 +23,7 @@ func (s *starter) chatCommand() *cobra.Command {
 	cmd.RunE = command.Action(func(ctx context.Context, _ []string) error {
 		return s.hosted(ctx, true, func(ctx context.Context) error {
 			console := newConsole(true)
-			id, err := s.openChat(ctx, &flags, console)
+			id, err := s.openChat(ctx, &flags, &console)
 			if id == "" || err != nil {
 				return err
 			}
@@ -34,7 +34,7 @@ func (s *starter) chatCommand() *cobra.Command {
 }
 
 // openChat returns no id if the person left before saying anything.
-func (s *starter) openChat(ctx context.Context, flags *runFlags, c console) (id string, err error) {
+func (s *starter) openChat(ctx context.Context, flags *runFlags, c *console) (id string, err error) {
 	if flags.id != "" {
 		run, err := s.client.Describe(ctx, flags.id)
 		var missing *serviceerror.NotFound
@@ -55,13 +55,14 @@ func (s *starter) openChat(ctx context.Context, flags *runFlags, c console) (id 
 			if !more {
 				return "", nil
 			}
-			if strings.TrimSpace(line) == "" {
+			if strings.TrimSpace(line.text) == "" {
 				continue
 			}
-			input, err := flags.withTask(line)
+			input, err := flags.withTask(line.text)
 			if err != nil {
 				return "", err
 			}
+			c.lastSent = line.text
 			return s.start(ctx, flags.id, input)
 		}
 	}

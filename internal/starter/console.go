@@ -3,8 +3,11 @@ package starter
 import (
 	"bufio"
 	"os"
+	"time"
 
 	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // console is the person at the keyboard, if there is one.
@@ -14,7 +17,15 @@ type console struct {
 	// chat means that lines are messages, unless they answer a question.
 	chat bool
 	// lines is nil if nothing is read, and closed at the end of input.
-	lines <-chan string
+	lines <-chan typed
+	// lastSent is the person's latest message, until it has its answer.
+	lastSent string
+}
+
+// typed is a line of input, and when it was read.
+type typed struct {
+	text string
+	at   time.Time
 }
 
 func newConsole(chat bool) console {
@@ -22,19 +33,31 @@ func newConsole(chat bool) console {
 	if !c.interactive && !chat {
 		return c
 	}
-	lines := make(chan string)
+	lines := make(chan typed)
+	// A file may start with a byte order mark. Looking for one would hold back a short line at a terminal.
+	decoder := transform.Transformer(transform.Nop)
+	if !isTerminal(os.Stdin) {
+		decoder = unicode.BOMOverride(transform.Nop)
+	}
 	go func() {
 		defer close(lines)
-		for reader := bufio.NewReader(os.Stdin); ; {
+		for reader := bufio.NewReader(transform.NewReader(os.Stdin, decoder)); ; {
 			line, err := readLine(reader)
 			if err != nil {
 				return
 			}
-			lines <- line
+			lines <- typed{line, time.Now()}
 		}
 	}()
 	c.lines = lines
 	return c
+}
+
+// beginQuestion drops what has been typed and not yet read, half a line too.
+// Only a line that is read after the time that it returns is an answer.
+func beginQuestion() time.Time {
+	_ = flushInput(os.Stdin) // Whole lines are still told apart by their time.
+	return time.Now()
 }
 
 // readLine keeps enough of an overlong line for its refusal to name the limit.
@@ -46,8 +69,11 @@ func readLine(reader *bufio.Reader) (string, error) {
 		if len(line) < maxBytes {
 			line = append(line, part...)
 		}
+		if err != nil && len(line) == 0 {
+			return "", err
+		}
 		if !more {
-			return string(line), err
+			return string(line), nil
 		}
 	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/toolloop/toolloop/internal/command"
 	"github.com/toolloop/toolloop/internal/demo"
-	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/sandbox/docker"
 )
 
@@ -24,7 +23,7 @@ func demoCommand() *cobra.Command {
 		}
 		answer, err := demo.Run(ctx, options)
 		if err == nil {
-			_, err = fmt.Println(text.Visible(answer))
+			err = printAnswer(answer)
 		}
 		return err
 	})
@@ -32,10 +31,11 @@ func demoCommand() *cobra.Command {
 }
 
 func askYesOrNo(ctx context.Context) (bool, error) {
+	beginQuestion() // Nothing has been read so far, so this drops all that was typed ahead.
 	fmt.Fprint(os.Stderr, "Run it? [y/N] ")
 	select {
 	case line := <-newConsole(false).lines:
-		answer := strings.ToLower(strings.TrimSpace(line))
+		answer := strings.ToLower(strings.TrimSpace(line.text))
 		return answer == "y" || answer == "yes", nil
 	case <-ctx.Done():
 		return false, ctx.Err()

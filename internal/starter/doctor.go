@@ -102,14 +102,14 @@ func (d *doctor) checkTemporal(ctx context.Context) {
 		d.add(finding{"search attribute", statusWarning, visibility.Advice(d.connection.Namespace)})
 	}
 
-	d.checkQueue(ctx, d.config.TaskQueue, "worker --config FILE")
+	d.checkQueue(ctx, d.config.TaskQueue, d.workerCommand())
 	for _, t := range d.config.Tools {
 		if t.TaskQueue == "" || t.TaskQueue == d.config.TaskQueue {
 			continue
 		}
 		switch spec, _ := t.Spec.(*config.Existing); {
 		case spec == nil:
-			d.checkQueue(ctx, t.TaskQueue, "worker --config FILE --only "+t.Name)
+			d.checkQueue(ctx, t.TaskQueue, d.workerCommand()+" --only "+t.Name)
 		case !spec.IsWorkflow:
 			d.checkQueue(ctx, t.TaskQueue, "your own worker for "+t.Name)
 		}
@@ -131,6 +131,9 @@ func (d *doctor) checkModel(ctx context.Context) {
 	model, err := assemble.Model(d.config)
 	if err == nil {
 		_, err = model.Complete(ctx, llm.Request{Messages: []llm.Message{{Role: llm.RoleUser, Text: "Reply with the word: ok"}}})
+		if err != nil {
+			err = fmt.Errorf("%w; check the model's base_url, name and key", err)
+		}
 	}
 	d.report("model", d.config.Model.Value.Name+" answers", err)
 }

@@ -1,9 +1,11 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -12,7 +14,6 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/toolloop/toolloop/internal/assemble"
-	"github.com/toolloop/toolloop/internal/command"
 	"github.com/toolloop/toolloop/internal/config"
 	"github.com/toolloop/toolloop/internal/launch"
 	"github.com/toolloop/toolloop/internal/telemetry"
@@ -20,11 +21,8 @@ import (
 
 // hosted runs a command that needs a worker. With --dev it brings its own, unless
 // it was given no settings for one and another process already polls the queue.
-func (s *starter) hosted(ctx context.Context, startsRun bool, run func(context.Context) error) (err error) {
-	if s.flags.DescribesWorker() && !s.dev {
-		return command.Usage("the flags for a model and tools need --dev; without it, give them to the worker")
-	}
-	if s.config, err = s.flags.Load(); err != nil {
+func (s *starter) hosted(ctx context.Context, startsRun bool, run func(context.Context) error) error {
+	if err := s.load(); err != nil {
 		return err
 	}
 	// The SDK's errors repeat what the run's events already say.
@@ -71,6 +69,10 @@ func (s *starter) startWorker(ctx context.Context) (stop func(), err error) {
 	}
 	return func() {
 		cancel()
+		slow := time.AfterFunc(2*time.Second, func() {
+			fmt.Fprintln(os.Stderr, "The worker is finishing what it was doing. Ctrl-C leaves at once, and the run is still kept.")
+		})
+		defer slow.Stop()
 		// The run is safe in the server, and the sandbox sweeps what is left over.
 		_ = errors.Join(wait(), assembly.Close())
 	}, nil
@@ -85,11 +87,19 @@ func (s *starter) requireWorker(ctx context.Context) error {
 			return err
 		}
 	}
-	fix := "worker --config FILE, or pass --dev to run one here"
+	return fmt.Errorf("%w task queue %s; start one with: %s", errNoWorker, s.config.TaskQueue, s.workerCommand())
+}
+
+// workerCommand starts a worker for the same server and file as this command's.
+func (s *starter) workerCommand() string {
+	words := []string{"worker", "--config", cmp.Or(s.flags.File, "FILE")}
 	if s.dev {
-		fix = "worker --dev --config FILE"
+		words = append(words, "--dev")
 	}
-	return fmt.Errorf("%w task queue %s; start one with: %s", errNoWorker, s.config.TaskQueue, fix)
+	if s.flags.TaskQueue != "" {
+		words = append(words, "--task-queue", s.flags.TaskQueue)
+	}
+	return commandLine(words)
 }
 
 // comeBack is the command that takes up a run again, with the same worker if this one brought its own.

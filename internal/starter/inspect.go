@@ -37,67 +37,10 @@ func pageOf[T any](p paging, all []T) []T {
 	end := p.page * p.limit
 	if len(all) > end {
 		fmt.Fprintf(os.Stderr, "There are more: add --page %d.\n", p.page+1)
+	} else if p.page > 1 && len(all) <= end-p.limit {
+		fmt.Fprintf(os.Stderr, "There is no page %d: there are %d in all.\n", p.page, len(all))
 	}
 	return all[min(end-p.limit, len(all)):min(end, len(all))]
-}
-
-func (s *starter) pendingCommand() *cobra.Command {
-	var p paging
-	cmd := &cobra.Command{Use: "pending [ID]", Short: "Show a run's waiting calls in full, or the inbox of all runs", Args: cobra.MaximumNArgs(1)}
-	p.add(cmd)
-	cmd.RunE = s.connected(func(ctx context.Context, args []string) error {
-		if len(args) == 0 {
-			return s.printInbox(ctx, p)
-		}
-		return s.printPending(ctx, args[0])
-	})
-	return cmd
-}
-
-func (s *starter) printPending(ctx context.Context, id string) error {
-	run, err := s.client.Describe(ctx, id)
-	if err != nil {
-		return err
-	}
-	calls := []protocol.Pending{}
-	if run.State != protocol.StateFinished {
-		if calls, err = withWorker(ctx, func(ctx context.Context) ([]protocol.Pending, error) { return s.client.Pending(ctx, id) }); err != nil {
-			return fmt.Errorf("%w (without one, %s shows the calls too)", err, s.hint("transcript", id))
-		}
-	}
-	if s.asJSON {
-		return display.JSON(os.Stdout, calls)
-	}
-	if len(calls) == 0 {
-		fmt.Fprintf(os.Stderr, "Nothing waits for approval: the run is %s. %s\n", run.State, text.Line(run.Cause, 1<<10))
-		return nil
-	}
-	out := display.Progress{Out: os.Stdout}
-	out.Linef("Task: %s", text.Line(run.Task, 400))
-	for _, call := range calls {
-		out.Request(call)
-		out.Linef("Asked %s ago. To run it: %s", age(call.RequestedAt), text.Visible(s.hint("approve", id, call.CallID)))
-	}
-	return nil
-}
-
-func (s *starter) printInbox(ctx context.Context, p paging) error {
-	requests, err := s.client.Inbox(ctx)
-	if err != nil {
-		return err
-	}
-	if requests = pageOf(p, requests); s.asJSON {
-		return display.JSON(os.Stdout, requests)
-	}
-	if len(requests) == 0 {
-		fmt.Fprintln(os.Stderr, "Nothing waits for approval.")
-		return nil
-	}
-	table := newTable("WAITED\tRUN\tCALL\tTOOL\tARGUMENTS\tTASK")
-	for _, r := range requests {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", age(r.RequestedAt), text.Line(r.ID, 1000), text.Line(r.CallID, 64), text.Line(r.Name, 64), text.Line(r.Preview, 40), text.Line(r.Task, 50))
-	}
-	return table.Flush()
 }
 
 func (s *starter) listCommand() *cobra.Command {

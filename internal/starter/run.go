@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"github.com/toolloop/toolloop/internal/command"
 	"github.com/toolloop/toolloop/internal/display"
 	"github.com/toolloop/toolloop/internal/text"
-	"github.com/toolloop/toolloop/internal/textenc"
 	"github.com/toolloop/toolloop/protocol"
 )
 
@@ -114,7 +112,7 @@ func (s *starter) detach(ctx context.Context, cmd *cobra.Command, id string, inp
 	if noWorker != nil {
 		fmt.Fprintf(os.Stderr, "It waits, because %v\n", noWorker)
 	}
-	fmt.Fprintf(os.Stderr, "Follow it with: %s\n", s.comeBack(cmd, "watch", id))
+	fmt.Fprintf(os.Stderr, "Follow it with: %s\n", text.Visible(s.comeBack(cmd, "watch", id)))
 	if s.asJSON {
 		return display.JSON(os.Stdout, struct {
 			ID string `json:"id"`
@@ -143,7 +141,7 @@ func (s *starter) resultCommand() *cobra.Command {
 				return err
 			}
 			if run.State != protocol.StateFinished {
-				fmt.Fprintf(os.Stderr, "The run is %s. Waiting for it to end.\n", run.State)
+				fmt.Fprintf(os.Stderr, "The run is %s. This waits for it to end.\n", run.State)
 				if err := s.requireWorker(ctx); err != nil {
 					fmt.Fprintf(os.Stderr, "Note that %v\n", err)
 				}
@@ -163,7 +161,7 @@ func (s *starter) printResult(ctx context.Context, id, onScreen string) error {
 	case result.Output != nil:
 		err = display.JSON(os.Stdout, result.Output)
 	case result.Text != onScreen:
-		_, err = fmt.Println(strings.TrimSuffix(text.Visible(result.Text), "\n"))
+		err = printAnswer(result.Text)
 	}
 	for _, file := range result.Files {
 		fmt.Fprintf(os.Stderr, "File: %s (%d bytes)\n", text.Visible(file.Path), file.Size)
@@ -174,40 +172,7 @@ func (s *starter) printResult(ctx context.Context, id, onScreen string) error {
 	return err
 }
 
-// readText returns an argument, or stdin for "-".
-func readText(argument string) (string, error) {
-	if argument != "-" {
-		return argument, nil
-	}
-	return readAll("stdin", os.Stdin)
-}
-
-// readArgument is readText that also takes @FILE.
-func readArgument(argument string) (string, error) {
-	path, isFile := strings.CutPrefix(argument, "@")
-	if !isFile {
-		return readText(argument)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	return readAll(path, file)
-}
-
-func readAll(name string, source io.Reader) (string, error) {
-	const maxBytes = 1 << 20 // Past every limit of the protocol, even as UTF-16.
-	data, err := io.ReadAll(io.LimitReader(source, maxBytes+1))
-	if err == nil && len(data) > maxBytes {
-		err = errors.New("it is too large: a task is limited to 256 KiB, so put large data in a file for the model to read")
-	}
-	content := ""
-	if err == nil {
-		content, err = textenc.Decode(data)
-	}
-	if err != nil {
-		return "", fmt.Errorf("reading %s: %w", name, err)
-	}
-	return content, nil
+func printAnswer(answer string) error {
+	_, err := fmt.Println(strings.TrimSuffix(text.Visible(answer), "\n"))
+	return err
 }

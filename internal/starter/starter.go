@@ -10,7 +10,6 @@ import (
 	"os/user"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/api/serviceerror"
@@ -60,8 +59,8 @@ func Command() *cobra.Command {
 
 // connected makes a command of a function that needs the client.
 func (s *starter) connected(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
-	return command.Action(func(ctx context.Context, args []string) (err error) {
-		if s.config, err = s.flags.Load(); err != nil {
+	return command.Action(func(ctx context.Context, args []string) error {
+		if err := s.load(); err != nil {
 			return err
 		}
 		if err := s.connect(ctx, slog.New(slog.DiscardHandler)); err != nil {
@@ -70,6 +69,17 @@ func (s *starter) connected(run func(ctx context.Context, args []string) error) 
 		defer s.connection.Close()
 		return s.explain(run(ctx, args), args)
 	})
+}
+
+// load reads the configuration. A fault in the flags that stand in for a file is wrong usage.
+func (s *starter) load() (err error) {
+	if s.flags.DescribesWorker() && !s.dev {
+		return command.Usage("the flags for a model and tools need --dev; without it, give them to the worker")
+	}
+	if s.config, err = s.flags.Load(); err != nil && s.flags.DescribesWorker() {
+		return command.Usage("%v", err)
+	}
+	return err
 }
 
 func (s *starter) connect(ctx context.Context, log *slog.Logger) (err error) {
@@ -82,9 +92,12 @@ func (s *starter) connect(ctx context.Context, log *slog.Logger) (err error) {
 // explain puts Temporal's errors in terms of runs. A command's first argument is the run's id.
 func (s *starter) explain(err error, args []string) error {
 	var missing *serviceerror.NotFound
+	var noNamespace *serviceerror.NamespaceNotFound
 	var refusal *temporal.ApplicationError
 	var ended *temporal.WorkflowExecutionError
 	switch {
+	case errors.As(err, &noNamespace):
+		return s.connection.NoNamespace()
 	case errors.As(err, &missing) && len(args) > 0 && strings.Contains(missing.Message, "completed"):
 		return fmt.Errorf("run %s has ended", args[0])
 	case missing != nil && len(args) > 0:
@@ -97,21 +110,10 @@ func (s *starter) explain(err error, args []string) error {
 		return fmt.Errorf("the run did not finish: %w", ended.Unwrap())
 	case errors.As(err, &refusal):
 		return errors.New(refusal.Message())
+	case errors.As(err, new(*serviceerror.Canceled)):
+		return context.Canceled
 	}
 	return err
-}
-
-// withWorker bounds a request that only a worker can answer.
-func withWorker[T any](ctx context.Context, ask func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, 8*time.Second)
-	defer cancel()
-	answer, err := ask(ctx)
-	var noPoller *serviceerror.FailedPrecondition
-	var slow *serviceerror.DeadlineExceeded
-	if err != nil && (errors.Is(ctx.Err(), context.DeadlineExceeded) || errors.As(err, &noPoller) || errors.As(err, &slow)) {
-		err = errors.New("no worker answered; start one with: worker --config FILE")
-	}
-	return answer, err
 }
 
 // hint is a command to paste, which reaches the same server as this one.
@@ -120,7 +122,11 @@ func (s *starter) hint(name string, args ...string) string {
 	if s.dev {
 		words = append(words, "--dev")
 	}
-	words = append(words, args...)
+	return commandLine(append(words, args...))
+}
+
+// commandLine quotes words for a POSIX shell.
+func commandLine(words []string) string {
 	for i, word := range words {
 		if !plainWord.MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

@@ -56,6 +56,9 @@ func (s *starter) sendCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := (protocol.Message{Text: message}).Validate(); err != nil {
+				return command.Usage("%v", err)
+			}
 			return confirm(s.client.Send(ctx, args[0], message), "Sent.")
 		})}
 }
