@@ -16,6 +16,8 @@ const maxDetailsBytes = 32 << 10
 
 // details is the Markdown that the Web UI shows for a run. All text that is not
 // ours goes in code blocks and spans, where it cannot become a link or an image.
+// Prose goes in spans, which the Web UI wraps, and no span starts a line, where
+// the Web UI may take it for a fence.
 func (r *run) details() string {
 	var out strings.Builder
 	summary := r.summary()
@@ -26,13 +28,13 @@ func (r *run) details() string {
 	switch summary.State {
 	case protocol.StateWaiting:
 		if note := r.note(); note != "" {
-			fmt.Fprintf(&out, "The model said:\n\n%s\n\n", text.CodeBlock("", note))
+			fmt.Fprintf(&out, "The model said: %s\n\n", text.CodeSpan(text.Line(note, maxNoteBytes)))
 		}
 		for _, c := range r.callsIn(phaseWaiting) {
 			r.writeRequest(&out, c, maxDetailsBytes/len(summary.Waiting))
 		}
 	case protocol.StateStalled:
-		fmt.Fprintf(&out, "%s\n\nMend the cause, then send the signal `%s`. Nothing is lost.\n\n", text.CodeBlock("", summary.Cause), protocol.SignalResume)
+		fmt.Fprintf(&out, "Cause: %s\n\nMend it, then send the signal `%s`. Nothing is lost.\n\n", text.CodeSpan(summary.Cause), protocol.SignalResume)
 	case protocol.StateIdle:
 		fmt.Fprintf(&out, "Send the signal `%s` with `{\"text\": \"...\"}` by %s.\n\n", protocol.SignalMessage, clock(r.Idle.Until))
 	}
@@ -50,14 +52,14 @@ func (r *run) writeRequest(out *strings.Builder, c *call, maxBytes int) {
 	arguments, whole := callview.Markdown(r.arguments(c), maxBytes)
 	out.WriteString(".\n\n" + arguments)
 	if !whole {
-		fmt.Fprintf(out, "**This is cut short.** Read all of it with the query `%s` before you decide.\n\n", protocol.QueryPending)
+		fmt.Fprintf(out, "**This is cut short.** Before you decide, read all of it under Queries, with `%s`.\n\n", protocol.QueryPending)
 	}
-	fmt.Fprintf(out, "To run it, send the signal `%s` with this payload. To refuse it, send `%s` with the same, and add a `\"reason\"` if you like.\n\n",
+	fmt.Fprintf(out, "Under More Actions, send the signal `%s` to run it, or `%s` to refuse it (you may add a `\"reason\"`), with this as its data.",
 		protocol.SignalGranted, protocol.SignalDenied)
 	if c.Plan.Gate.RequireBy {
-		out.WriteString("Put your name in `by`: this tool requires it.\n\n")
+		out.WriteString(" **Put your name in `by`**: this tool requires it.")
 	}
-	fmt.Fprintf(out, "```json\n{\"call_id\": %q, \"by\": \"\"}\n```\n\n", c.ID)
+	fmt.Fprintf(out, "\n\n```json\n{\"call_id\": %q, \"by\": \"\"}\n```\n\n", c.ID)
 }
 
-func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

@@ -5,6 +5,7 @@ package callview
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/toolloop/toolloop/internal/wire"
@@ -28,8 +29,9 @@ func Fields(arguments json.RawMessage) []Field {
 	}
 	language := ""
 	for _, m := range members {
-		if m.name == "language" {
-			language, _ = asString(m.value)
+		// Some viewers act on other hints, and draw "mermaid" with its links.
+		if s, _ := asString(m.value); m.name == "language" && slices.Contains([]string{"python", "bash", "sh"}, s) {
+			language = s
 		}
 	}
 	var short, blocks []Field

@@ -1,0 +1,109 @@
+package workflows
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolloop/toolloop/internal/callview/viewtest"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// runWaitingFor is a run whose model has asked to run these programs.
+func runWaitingFor(note string, programs ...string) *run {
+	r := &run{state: state{Task: "Add it up.", Steps: 2, Usage: llm.Usage{InputTokens: 30, OutputTokens: 4}}}
+	turn := llm.Message{Role: llm.RoleAssistant, Text: note}
+	for i, program := range programs {
+		turn.Calls = append(turn.Calls, llm.Call{Name: "code_exec", Arguments: string(wire.Encode(map[string]string{"code": program}))})
+		r.Calls = append(r.Calls, &call{
+			ID: fmt.Sprint("call", i), Position: i, Phase: phaseWaiting,
+			Plan: wire.Plan{Gate: &wire.Gate{}}, RequestedAt: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC),
+		})
+	}
+	r.Transcript.append(turn)
+	return r
+}
+
+func TestDetailsSayWhatToDoNext(t *testing.T) {
+	later := time.Date(2030, 1, 3, 4, 0, 0, 0, time.FixedZone("", 3600))
+	for name, c := range map[string]struct {
+		change func(*run)
+		want   []string
+		absent string
+	}{
+		"waiting": {func(*run) {}, []string{
+			"**waiting** · step 2 · 30 tokens in, 4 out", "`Add it up.`", "`I will add.`", "`code_exec` waits", "Since 2030-01-02 03:04 UTC.",
+			"print(1)", "`approval.granted`", "`approval.denied`", `{"call_id": "call0", "by": ""}`,
+		}, "your name"},
+		"expiring":   {func(r *run) { r.Calls[0].ExpiresAt = later }, []string{"until 2030-01-03 03:00 UTC"}, "cut short"},
+		"require_by": {func(r *run) { r.Calls[0].Plan.Gate.RequireBy = true }, []string{"Put your name in `by`"}, "until"},
+		"granted":    {func(r *run) { r.Calls[0].Phase = phaseRunning }, []string{"**running**"}, "call0"},
+		"stalled":    {func(r *run) { r.Calls, r.Stall = nil, &stall{Cause: "no credit"} }, []string{"**stalled**", "`no credit`", "`resume`"}, "said"},
+		"idle": {func(r *run) { r.Calls, r.Idle, r.input.KeepOpen = nil, &idle{Until: later}, 1 },
+			[]string{"**idle**", "`message`", "by 2030-01-03 03:00 UTC"}, "resume"},
+		"finished": {func(r *run) { r.Calls, r.finished, r.Stop = nil, true, protocol.StopMaxSteps }, []string{"**max_steps**"}, "signal"},
+		"a stray signal": {func(r *run) { r.Ignored, r.IgnoredCount = []string{"older", "newer"}, 12 },
+			[]string{"Signals ignored: 12", "`newer`"}, "older"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := runWaitingFor("I will\nadd.", "print(1)")
+			c.change(r)
+			for _, want := range c.want {
+				assert.Contains(t, r.details(), want)
+			}
+			assert.NotContains(t, r.details(), c.absent)
+		})
+	}
+}
+
+// The Web UI sends the details to its server in a URL, which takes 1 MiB.
+func TestDetailsStaySmallAndKeepEveryPayload(t *testing.T) {
+	var programs []string
+	for range wire.MaxCallsPerStep {
+		programs = append(programs, strings.Repeat("\x1b", 8<<10))
+	}
+	details := runWaitingFor(strings.Repeat("\x1b", 64<<10), programs...).details()
+	assert.Less(t, len(details), 2*maxDetailsBytes)
+	assert.Equal(t, len(programs), strings.Count(details, "This is cut short"))
+	assert.Equal(t, len(programs), strings.Count(details, `{"call_id": `))
+}
+
+func TestDetailsKeepHostileTextInItsPlace(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 400 {
+		programs := make([]string, random.IntN(4))
+		for i := range programs {
+			if programs[i] = viewtest.Hostile(random); random.IntN(20) == 0 {
+				programs[i] = strings.Repeat(programs[i], random.IntN(1000)+1)
+			}
+		}
+		r := runWaitingFor(viewtest.Hostile(random), programs...)
+		r.Task, r.Stall = taskSummary(viewtest.Hostile(random)), &stall{Cause: viewtest.Hostile(random)}
+		r.Ignored, r.IgnoredCount = []string{viewtest.Hostile(random)}, 1
+
+		details := r.details()
+		for renderer, page := range viewtest.Render(t, details) {
+			require.False(t, page.Escaped(), "%s:\n%s", renderer, details)
+			require.Len(t, page.Blocks, 2*len(programs), "%s:\n%s", renderer, details)
+			cut := 0
+			for i, program := range programs {
+				if !strings.HasPrefix(page.Blocks[2*i], text.Visible(program)) {
+					cut++
+				}
+				var grant protocol.Grant
+				require.NoError(t, json.Unmarshal([]byte(page.Blocks[2*i+1]), &grant))
+				require.Equal(t, r.Calls[i].ID, grant.CallID)
+			}
+			require.Equal(t, cut, strings.Count(page.Prose, "This is cut short"), "%s:\n%s", renderer, details)
+		}
+	}
+}
