@@ -84,7 +84,7 @@ func (a *Assembly) main(ctx context.Context) (err error) {
 
 func (a *Assembly) dedicated(ctx context.Context, only []string) (err error) {
 	c := a.config
-	for _, name := range only {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(only))) {
 		i := slices.IndexFunc(c.Tools, func(t config.Tool) bool { return t.Name == name })
 		if i < 0 {
 			return fmt.Errorf("--only %s: the configuration has no such key under tools", name)

@@ -26,8 +26,8 @@ const activityMargin = 15 * time.Second
 // described to the model, so nothing is opened for them.
 func (a *Assembly) build(ctx context.Context, t config.Tool, serve bool) (tools []*tool.Tool, err error) {
 	policy := t.Policy()
-	if !hasOwnQueue(a.config, t) {
-		policy.TaskQueue = "" // Waiting for our own queue must never time out.
+	if t.TaskQueue == a.config.TaskQueue {
+		policy.TaskQueue, policy.QueueTimeout = "", 0 // Waiting for our own queue must never time out.
 	}
 	switch spec := t.Spec.(type) {
 	case *config.Fetch:
@@ -64,7 +64,7 @@ func (a *Assembly) build(ctx context.Context, t config.Tool, serve bool) (tools 
 			target.Activity, target.Workflow = "", target.Activity
 		}
 		if policy.TaskQueue == "" {
-			return nil, errors.New("task_queue must name the queue of the worker that has it")
+			return nil, errors.New("task_queue is this worker's own; it must name the queue of the worker that has it")
 		}
 		return []*tool.Tool{tool.Existing(t.Name, t.Description, json.RawMessage(spec.Schema), target, policy)}, nil
 	case *config.MCP:
@@ -135,10 +135,7 @@ func (a *Assembly) connect(ctx context.Context, t config.Tool, spec *config.MCP,
 	if err := errors.Join(envErr, headersErr); err != nil {
 		return nil, err
 	}
-	server := mcp.Server{Name: t.Name, Command: spec.Command, Env: env, URL: spec.URL, Headers: headers, Allow: spec.Allow, Policy: policy, Log: a.log}
-	if len(spec.Command) > 0 {
-		server.Dir = string(spec.Dir)
-	}
+	server := mcp.Server{Name: t.Name, Command: spec.Command, Dir: string(spec.Dir), Env: env, URL: spec.URL, Headers: headers, Allow: spec.Allow, Policy: policy, Log: a.log}
 	connection, err := mcp.Connect(ctx, server)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ func (s *Section[T]) decode(d decoder, node *yaml.Node, line int, path string) e
 // Path is a path that is relative to the file, or starts with ~/.
 type Path string
 
-// JSON is any YAML value, as JSON.
+// JSON is a YAML mapping, as JSON.
 type JSON json.RawMessage
 
 // problemAt is a validation error that belongs to one key of a mapping.
@@ -97,37 +98,84 @@ func lineOf(err error, pairs []pair, otherwise int) int {
 }
 
 func (d decoder) value(p pair, path string, field reflect.Value) (err error) {
-	switch target := field.Addr().Interface().(type) {
-	case nested:
+	if target, ok := field.Addr().Interface().(nested); ok {
 		return target.decode(d, p.value, p.line, path)
-	case *JSON:
-		var value any
-		if err = p.value.Decode(&value); err == nil {
-			*target, err = json.Marshal(value)
-		}
-	case *Path:
-		if err = p.value.Decode(target); err == nil && *target != "" {
-			*target, err = target.resolve(d.dir)
-		}
-	case *int:
-		// The library would round 1.5 down.
-		if err = p.value.Decode(target); err != nil || *target < 0 || p.value.ShortTag() == "!!float" {
-			err = errors.New("expected a whole number, zero or more")
-		}
-	default:
-		// A list that was commented out must not read as no restriction at all.
-		if field.Kind() == reflect.Slice && isNull(p.value) {
-			field.Set(reflect.MakeSlice(field.Type(), 0, 0))
-			return nil
-		}
-		err = p.value.Decode(target)
 	}
+	err = d.leaf(p.value, field)
 	var mismatch *yaml.TypeError
 	if errors.As(err, &mismatch) {
 		err = errors.New("expected " + describeType(field.Type()))
 	}
 	if err != nil {
 		return lineError(p.line, path, err)
+	}
+	return nil
+}
+
+func (d decoder) leaf(node *yaml.Node, field reflect.Value) (err error) {
+	target := field.Addr().Interface()
+	if raw, ok := target.(*JSON); ok {
+		return raw.read(node)
+	}
+	switch target.(type) {
+	case *int, **int, *[]int, *float64, **float64, *bool, **bool:
+		node = unquoted(node)
+	}
+	if isNull(node) {
+		return leaveEmpty(field)
+	}
+	if slices.ContainsFunc(itemsOf(node), isNull) {
+		return errors.New("an entry has no value; give one, or remove the entry")
+	}
+	switch target.(type) {
+	case *int, **int, *[]int:
+		if slices.ContainsFunc(itemsOf(node), isNoCount) {
+			return &yaml.TypeError{}
+		}
+	case *Duration, *Variable:
+		// The library would fill a Duration from a bare number of nanoseconds.
+		var text string
+		if err := node.Decode(&text); err != nil {
+			return err
+		}
+		return target.(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
+	}
+	if err := node.Decode(target); err != nil {
+		return err
+	}
+	if path, ok := target.(*Path); ok && *path != "" {
+		*path, err = path.resolve(d.dir)
+	}
+	return err
+}
+
+// leaveEmpty reads a key with nothing after it. A value that was forgotten or
+// commented out must not read as the default, which may be no restriction at all.
+func leaveEmpty(field reflect.Value) error {
+	switch field.Kind() {
+	case reflect.Slice:
+		field.Set(reflect.MakeSlice(field.Type(), 0, 0))
+	case reflect.Map:
+	default:
+		return errors.New("it has no value; give one, or remove the key")
+	}
+	return nil
+}
+
+// isNoCount catches what the library lets into an int: 1.5 would be rounded down.
+func isNoCount(node *yaml.Node) bool {
+	var n int
+	return node.ShortTag() != "!!int" || node.Decode(&n) != nil || n < 0
+}
+
+func (j *JSON) read(node *yaml.Node) error {
+	var object map[string]any
+	err := node.Decode(&object)
+	if err == nil && object != nil {
+		*j, err = json.Marshal(object)
+	}
+	if err != nil {
+		return errors.New("expected a JSON object, such as {type: object}")
 	}
 	return nil
 }
@@ -142,7 +190,9 @@ func describeType(t reflect.Type) string {
 		return "names with values, such as {name: value}"
 	case reflect.Bool:
 		return "true or false"
-	case reflect.Int, reflect.Float64:
+	case reflect.Int:
+		return "a whole number, zero or more"
+	case reflect.Float64:
 		return "a number"
 	default:
 		return "a single value"
@@ -160,37 +210,3 @@ func (p Path) resolve(dir string) (Path, error) {
 	}
 	return Path(path), nil
 }
-
-type pair struct {
-	key   string
-	line  int
-	value *yaml.Node
-}
-
-// pairsOf lists a mapping's entries, with aliases and << merges applied.
-func pairsOf(node *yaml.Node) ([]pair, error) {
-	if isNull(node) {
-		return nil, nil
-	}
-	var values map[string]yaml.Node
-	if node.Decode(&values) != nil {
-		return nil, errors.New("expected keys with values, or nothing; to switch a part off, remove its key")
-	}
-	lines := map[string]int{}
-	for i := 0; i+1 < len(node.Content); i += 2 {
-		lines[node.Content[i].Value] = node.Content[i].Line
-	}
-	var pairs []pair
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		value := values[key]
-		line, own := lines[key]
-		if !own {
-			line = value.Line
-		}
-		pairs = append(pairs, pair{key, line, &value})
-	}
-	slices.SortStableFunc(pairs, func(a, b pair) int { return a.line - b.line })
-	return pairs, nil
-}
-
-func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }

@@ -11,9 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/contrib/envconfig"
 )
 
 const (
@@ -24,11 +21,15 @@ const (
 // Variable names an environment variable. It is read only by a worker that needs it.
 type Variable string
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
+var (
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,127}$`)
+	// keyBody is the random part of a key that happens to be a valid name too, such as gsk_….
+	keyBody = regexp.MustCompile(`[A-Za-z0-9]{28}`)
+)
 
 // UnmarshalText refuses, without repeating it, a key that was pasted in place of a name.
 func (v *Variable) UnmarshalText(text []byte) error {
-	if !variableName.Match(text) {
+	if !variableName.Match(text) || keyBody.Match(text) {
 		return errors.New("expected the name of an environment variable, such as MY_KEY, not its value")
 	}
 	*v = Variable(text)
@@ -50,9 +51,11 @@ type Headers struct {
 	HeadersEnv map[string]Variable `yaml:"headers_env"`
 }
 
+func (h Headers) count() int { return len(h.Fixed) + len(h.HeadersEnv) }
+
 // Header is nil if there are none.
 func (h Headers) Header() (http.Header, error) {
-	if len(h.Fixed)+len(h.HeadersEnv) == 0 {
+	if h.count() == 0 {
 		return nil, nil
 	}
 	header := http.Header{}
@@ -98,7 +101,7 @@ var soundsSecret = regexp.MustCompile(`(?i)key|token|secret|pass|credential|auth
 // Secrets returns the values of the worker's own keys, for redaction.
 func (c *Config) Secrets() []string {
 	model, hook := c.Model.Value, c.Webhook.Value
-	variables := []Variable{anthropicKey, openAIKey, "TEMPORAL_API_KEY", model.APIKeyEnv, hook.SecretEnv, hook.URLEnv}
+	variables := []Variable{anthropicKey, openAIKey, "TEMPORAL_API_KEY", "TEMPORAL_CODEC_AUTH", model.APIKeyEnv, hook.SecretEnv, hook.URLEnv}
 	variables = slices.AppendSeq(variables, maps.Values(model.HeadersEnv))
 	for _, t := range c.Tools {
 		var passedOn []Variable
@@ -123,22 +126,11 @@ func (c *Config) Secrets() []string {
 	for _, variable := range variables {
 		if value, _ := variable.Value(); value != "" {
 			// A header's value may be "Bearer" and then the secret.
-			secrets = append(secrets, value[strings.LastIndex(value, " ")+1:])
+			secrets = append(secrets, value, value[strings.LastIndex(value, " ")+1:])
 		}
 	}
-	return secrets
-}
-
-// Temporal reads the address, namespace, TLS and API key from Temporal's own
-// variables and profiles.
-func Temporal() (client.Options, error) {
-	options, err := envconfig.LoadDefaultClientOptions()
-	if err != nil {
-		return options, fmt.Errorf("reading Temporal's TEMPORAL_* settings: %w", err)
-	}
-	options.HostPort = cmp.Or(options.HostPort, client.DefaultHostPort)
-	options.Namespace = cmp.Or(options.Namespace, client.DefaultNamespace)
-	return options, nil
+	slices.Sort(secrets)
+	return slices.Compact(secrets)
 }
 
 // DevDir is where --dev keeps its database.

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -81,6 +82,11 @@ func (f *Flags) withoutFile() (*Config, error) {
 	if model := guessModel(f.model); model.Provider != "" {
 		if model.Name == "" {
 			return nil, errors.New("--base-url needs --model")
+		}
+		if key := model.APIKeyEnv; key != "" {
+			if err := key.UnmarshalText([]byte(key)); err != nil {
+				return nil, fmt.Errorf("--api-key-env: %w", err)
+			}
 		}
 		if err := model.validate(); err != nil {
 			return nil, err

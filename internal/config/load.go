@@ -50,31 +50,59 @@ func parse(data []byte, dir string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		return nil, errors.New("it starts with a Markdown fence; remove the ``` lines")
+	}
+	// Text that was copied from a web page has no-break spaces, which YAML takes for letters.
+	root, err := onlyDocument(strings.ReplaceAll(text, "\u00A0", " "))
+	if err != nil {
+		return nil, err
+	}
 	config := &Config{}
-	documents := yaml.NewDecoder(strings.NewReader(text))
-	for first := true; ; {
-		var document yaml.Node
-		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
-		}
-		root := document.Content[0]
-		if isNull(root) {
-			continue
-		}
-		if !first {
-			return nil, fmt.Errorf("line %d: a second YAML document starts here; the configuration is one", document.Line)
-		}
-		first = false
-		// Decoding it whole once has the library refuse repeated keys and runaway aliases.
-		if err := root.Decode(new(any)); err != nil {
-			return nil, errors.New(strings.Join(strings.Fields(strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:")), " "))
-		}
+	if root != nil {
 		if err := (decoder{dir}).mapping(root, root.Line, "", reflect.ValueOf(config).Elem()); err != nil {
 			return nil, err
 		}
 	}
 	config.TaskQueue = cmp.Or(config.TaskQueue, protocol.DefaultTaskQueue)
 	return config, config.Tools.link()
+}
+
+// onlyDocument returns nil for a file that holds nothing but comments.
+func onlyDocument(text string) (root *yaml.Node, err error) {
+	for documents := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		switch err := documents.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, syntaxError(err)
+		case isNull(document.Content[0]):
+			continue
+		case root != nil:
+			return nil, fmt.Errorf("line %d: a second YAML document starts here; the configuration is one", document.Line)
+		}
+		root = document.Content[0]
+		if err := checkKeys(root); err != nil {
+			return nil, err
+		}
+		// Decoding it whole once has the library refuse runaway aliases.
+		if err := root.Decode(new(any)); err != nil {
+			return nil, syntaxError(err)
+		}
+	}
+}
+
+// syntaxError adds the usual cause to those of the library's words that hide it.
+func syntaxError(err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	switch {
+	case strings.Contains(message, "expected alphabetic or numeric character"):
+		message += `; put a value that starts with * or & in quotes, as in "*.example.com"`
+	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
+		message += "; indent with spaces, not tabs, and put a value that starts with @, % or ` in quotes"
+	case strings.Contains(message, "escape character"), strings.Contains(message, "hexdecimal"):
+		message += "; put a value that has backslashes in single quotes"
+	}
+	return errors.New(message)
 }

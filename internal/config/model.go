@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -37,6 +38,8 @@ type Model struct {
 
 func (m *Model) validate() error {
 	switch {
+	case m.Provider == "":
+		return fmt.Errorf("provider must be given: %s, %s or %s", Anthropic, OpenAI, OpenAIChat)
 	case m.Provider != Anthropic && m.Provider != OpenAI && m.Provider != OpenAIChat:
 		return keyError("provider", "is %q, not %s, %s or %s", m.Provider, Anthropic, OpenAI, OpenAIChat)
 	case m.Name == "":

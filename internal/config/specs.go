@@ -27,6 +27,8 @@ func (f *Fetch) validate() error {
 		return keyError("ports", "is empty; list the ports, or remove the key to allow 80 and 443")
 	case f.AllowPrivateNetworks && len(f.AllowedCIDRs) > 0:
 		return keyError("allowed_cidrs", "narrows nothing while allow_private_networks is true; keep one of them")
+	case f.count() > 0 && f.AllowedHosts == nil:
+		return errors.New("its headers would go to any host that the model names; add allowed_hosts")
 	}
 	return nil
 }
@@ -110,13 +112,11 @@ func (c *Code) validate() error {
 		return keyError("sandbox", "is %q, not %s or %s", c.Sandbox, Docker, Subprocess)
 	case c.Sandbox == Docker && c.Unsafe:
 		return keyError("unsafe", "is for the subprocess sandbox only")
-	case c.Warm != nil && *c.Warm < 0:
-		return keyError("warm", "cannot be negative")
 	case c.Sandbox == Docker:
 		return nil
 	case !c.Unsafe:
 		return keyError("sandbox", "subprocess runs code as the worker's own user, with no isolation; to accept that, add unsafe: true")
-	case c.Images != nil || c.Runtime != "" || c.Pull != nil || c.Warm != nil || c.MaxRunning+c.ScratchMB+c.Processes > 0:
+	case c.Images != nil || c.Runtime != "" || c.Pull != nil || c.Warm != nil || max(c.MaxRunning, c.ScratchMB, c.Processes) > 0:
 		return keyError("sandbox", "subprocess takes none of images, runtime, pull, warm, max_running, scratch_mb and processes")
 	}
 	return nil
@@ -154,6 +154,10 @@ func (m *MCP) validate() error {
 		return errors.New("give either command or url")
 	case m.Allow != nil && len(m.Allow) == 0:
 		return keyError("allow", "is empty; list the tools, or remove the key to offer all")
+	case m.URL != "" && (m.Dir != "" || len(m.Env)+len(m.EnvFrom) > 0):
+		return keyError("url", "takes none of dir, env and env_from, which are for command")
+	case m.URL == "" && m.count() > 0:
+		return keyError("command", "takes neither headers nor headers_env, which are for url")
 	}
 	return nil
 }

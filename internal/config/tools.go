@@ -73,7 +73,7 @@ const (
 	typeMCP      = "mcp"
 )
 
-func newSpec(kind, dir string) spec {
+func newSpec(kind string) spec {
 	switch kind {
 	case typeFetch:
 		return &Fetch{}
@@ -86,7 +86,7 @@ func newSpec(kind, dir string) spec {
 	case typeActivity, typeWorkflow:
 		return &Existing{IsWorkflow: kind == typeWorkflow}
 	case typeMCP:
-		return &MCP{Dir: Path(dir)}
+		return &MCP{}
 	}
 	return nil
 }
@@ -116,7 +116,7 @@ func (ts *Tools) decode(d decoder, node *yaml.Node, line int, path string) error
 func (ts *Tools) add(d decoder, entry pair, kind, path string) error {
 	var declared struct{ Type string }
 	_ = entry.value.Decode(&declared) // What is wrong with the entry is reported below.
-	t := Tool{Name: entry.key, Line: entry.line, Spec: newSpec(cmp.Or(declared.Type, kind), d.dir)}
+	t := Tool{Name: entry.key, Line: entry.line, Spec: newSpec(cmp.Or(declared.Type, kind))}
 	if t.Spec == nil {
 		return lineError(entry.line, path, fmt.Errorf("unknown tool %.60q; use %s, %s, %s, %s or %s, or give a name of your own with type: one of those, %s or %s",
 			cmp.Or(declared.Type, kind), typeFetch, typeFiles, typeSearch, typeCode, typeMCP, typeActivity, typeWorkflow))
@@ -124,7 +124,28 @@ func (ts *Tools) add(d decoder, entry pair, kind, path string) error {
 	if err := d.mapping(entry.value, entry.line, path, reflect.ValueOf(&t.Common).Elem(), reflect.ValueOf(t.Spec).Elem()); err != nil {
 		return err
 	}
+	if err := t.validate(kind); err != nil {
+		return lineError(entry.line, path, err)
+	}
+	if server, ok := t.Spec.(*MCP); ok && server.URL == "" {
+		server.Dir = cmp.Or(server.Dir, Path(d.dir))
+	}
 	*ts = append(*ts, t)
+	return nil
+}
+
+// validate checks the common keys against the type, and against the key that the tool is under.
+func (t Tool) validate(under string) error {
+	_, isServer := t.Spec.(*MCP)
+	_, isExisting := t.Spec.(*Existing)
+	switch {
+	case under == typeMCP && !isServer:
+		return fmt.Errorf("type is %q, but only servers go under %s", t.Type, typeMCP)
+	case isServer && t.Description != "":
+		return errors.New("description has no effect: a server describes its own tools")
+	case isExisting && t.TaskQueue == "":
+		return errors.New("task_queue must name the queue of the worker that has it")
+	}
 	return nil
 }
 

@@ -1,0 +1,58 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+	"go.temporal.io/sdk/converter"
+	"google.golang.org/grpc"
+)
+
+// Temporal reads the address, namespace, TLS, API key and codec server from
+// Temporal's own variables and profiles.
+func Temporal() (client.Options, error) {
+	options, err := temporalOptions()
+	if err != nil {
+		return options, fmt.Errorf("reading Temporal's TEMPORAL_* settings: %w", err)
+	}
+	return options, nil
+}
+
+func temporalOptions() (client.Options, error) {
+	profile, err := envconfig.LoadClientConfigProfile(envconfig.LoadClientConfigProfileOptions{})
+	if err != nil {
+		return client.Options{}, err
+	}
+	options, err := profile.ToClientOptions(envconfig.ToClientOptionsRequest{})
+	options.HostPort = cmp.Or(options.HostPort, client.DefaultHostPort)
+	options.Namespace = cmp.Or(options.Namespace, client.DefaultNamespace)
+	if err != nil || profile.Codec == nil || profile.Codec.Endpoint == "" {
+		return options, err
+	}
+	// On the connection, unlike in a data converter, the codec's requests stay out of workflow code.
+	failures, failuresErr := converter.NewFailureGRPCClientInterceptor(converter.NewFailureGRPCClientInterceptorOptions{EncodeCommonAttributes: true})
+	payloads, payloadsErr := converter.NewPayloadCodecGRPCClientInterceptor(converter.PayloadCodecGRPCClientInterceptorOptions{
+		Codecs: []converter.PayloadCodec{remoteCodec(*profile.Codec, options.Namespace)},
+	})
+	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, grpc.WithChainUnaryInterceptor(failures, payloads))
+	return options, errors.Join(failuresErr, payloadsErr)
+}
+
+func remoteCodec(server envconfig.ClientConfigCodec, namespace string) converter.PayloadCodec {
+	return converter.NewRemotePayloadCodec(converter.RemotePayloadCodecOptions{
+		Endpoint: server.Endpoint,
+		Client:   http.Client{Timeout: 10 * time.Second},
+		ModifyRequest: func(request *http.Request) error {
+			request.Header.Set("X-Namespace", namespace)
+			if server.Auth != "" {
+				request.Header.Set("Authorization", server.Auth)
+			}
+			return nil
+		},
+	})
+}
