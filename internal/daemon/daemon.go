@@ -73,6 +73,35 @@ func (d *daemon) run(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
+	options := launch.Options{Dev: d.dev, Log: log}
+	// The monitor comes first, so that a probe finds the worker alive while it pulls an image.
+	var monitor *telemetry.Monitor
+	if metrics := settings.Metrics; metrics.On {
+		if monitor, err = telemetry.Listen(metrics.Value.Listen, log); err != nil {
+			return settings.At(metrics.Line, "metrics", err)
+		}
+		defer monitor.Close()
+		options.Metrics = monitor.Handler
+	}
+	if protocol := config.TraceProtocol(); protocol != "" {
+		tracing, flush, err := telemetry.Trace(ctx, protocol, log)
+		if err != nil {
+			return err
+		}
+		defer flush()
+		options.Interceptors = append(options.Interceptors, tracing)
+	}
+	err = d.serve(ctx, settings, options, monitor)
+	// A stop that cuts the start short is no failure.
+	if err != nil && ctx.Err() == nil {
+		return err
+	}
+	log.Info("The worker has stopped")
+	return nil
+}
+
+func (d *daemon) serve(ctx context.Context, settings *config.Config, options launch.Options, monitor *telemetry.Monitor) error {
+	log := options.Log
 	assembly, err := assemble.New(ctx, settings, d.only, log)
 	if err != nil {
 		return err
@@ -82,29 +111,6 @@ func (d *daemon) run(ctx context.Context, _ []string) error {
 			log.Warn("Not everything was released", "error", err)
 		}
 	}()
-
-	options := launch.Options{Dev: d.dev, Log: log}
-	var monitor *telemetry.Monitor
-	if metrics := settings.Metrics; metrics.On {
-		if monitor, err = telemetry.Listen(metrics.Value.Listen, assembly.Pools, log); err != nil {
-			return settings.At(metrics.Line, "metrics", err)
-		}
-		defer monitor.Close()
-		options.Metrics = monitor.Handler
-	}
-	if protocol := config.TraceProtocol(); protocol != "" {
-		tracing, flush, err := telemetry.Trace(ctx, protocol)
-		if err != nil {
-			return err
-		}
-		defer flush()
-		options.Interceptors = append(options.Interceptors, tracing)
-	}
-	return d.serve(ctx, options, assembly, monitor)
-}
-
-func (d *daemon) serve(ctx context.Context, options launch.Options, assembly *assemble.Assembly, monitor *telemetry.Monitor) error {
-	log := options.Log
 	connection, err := launch.Connect(ctx, options)
 	if err != nil {
 		return err
@@ -127,6 +133,9 @@ func (d *daemon) serve(ctx context.Context, options launch.Options, assembly *as
 		return err
 	}
 	if monitor != nil {
+		for name, pool := range assembly.Pools {
+			monitor.AddPool(name, pool)
+		}
 		monitor.SetReady(connection)
 		context.AfterFunc(ctx, func() { monitor.SetReady(nil) })
 	}

@@ -26,17 +26,15 @@ type Monitor struct {
 	// Handler takes Temporal's metrics, and through them ours.
 	Handler client.MetricsHandler
 
-	server *http.Server
-	ready  atomic.Pointer[client.Client]
+	registry *prometheus.Registry
+	server   *http.Server
+	ready    atomic.Pointer[client.Client]
 }
 
 // Listen starts a monitor, which is not ready until it is told so.
-func Listen(address string, pools map[string]*docker.Sandbox, log *slog.Logger) (*Monitor, error) {
+func Listen(address string, log *slog.Logger) (*Monitor, error) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	for name, pool := range pools {
-		registerPool(registry, name, pool)
-	}
 	exporter, err := otelprometheus.New(otelprometheus.WithRegisterer(registry), otelprometheus.WithoutScopeInfo())
 	if err != nil {
 		return nil, err
@@ -45,7 +43,7 @@ func Listen(address string, pools map[string]*docker.Sandbox, log *slog.Logger) 
 	buckets := metric.NewView(metric.Instrument{Kind: metric.InstrumentKindHistogram}, metric.Stream{
 		Aggregation: metric.AggregationExplicitBucketHistogram{Boundaries: prometheus.ExponentialBuckets(0.005, 3, 18)},
 	})
-	m := &Monitor{Handler: opentelemetry.NewMetricsHandler(opentelemetry.MetricsHandlerOptions{
+	m := &Monitor{registry: registry, Handler: opentelemetry.NewMetricsHandler(opentelemetry.MetricsHandlerOptions{
 		Meter:                metric.NewMeterProvider(metric.WithReader(exporter), metric.WithView(buckets)).Meter("toolloop"),
 		UseMonotonicCounters: true,
 		OnError:              func(err error) { log.Warn("A metric was dropped", "error", err) },
@@ -69,11 +67,12 @@ func Listen(address string, pools map[string]*docker.Sandbox, log *slog.Logger) 
 	return m, nil
 }
 
-func registerPool(registry *prometheus.Registry, name string, pool *docker.Sandbox) {
+// AddPool reports on the Docker sandbox of the tool with that name.
+func (m *Monitor) AddPool(name string, pool *docker.Sandbox) {
 	opts := func(metric, help string) prometheus.Opts {
 		return prometheus.Opts{Name: "toolloop_sandbox_" + metric, Help: help, ConstLabels: prometheus.Labels{"tool": name}}
 	}
-	registry.MustRegister(
+	m.registry.MustRegister(
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts(opts("idle", "Containers that wait in the pool.")), func() float64 { return float64(pool.Stats().Idle) }),
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts(opts("running", "Programs that are running.")), func() float64 { return float64(pool.Stats().Running) }),
 		prometheus.NewCounterFunc(prometheus.CounterOpts(opts("warm_starts_total", "Runs served from the pool.")), func() float64 { return float64(pool.Stats().WarmHits) }),

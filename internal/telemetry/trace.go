@@ -3,8 +3,10 @@ package telemetry
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"time"
 
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
@@ -16,7 +18,9 @@ import (
 
 // Trace returns an interceptor that exports spans over an OTLP protocol, to
 // where OpenTelemetry's standard variables say, and a function that flushes them.
-func Trace(ctx context.Context, protocol string) (_ interceptor.ClientInterceptor, flush func(), err error) {
+func Trace(ctx context.Context, protocol string, log *slog.Logger) (_ interceptor.ClientInterceptor, flush func(), err error) {
+	// By default these go to stderr as plain text, in the midst of the JSON.
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("Traces were not exported", "error", err) }))
 	var exporter trace.SpanExporter
 	switch protocol {
 	case "grpc":
@@ -38,6 +42,8 @@ func Trace(ctx context.Context, protocol string) (_ interceptor.ClientIntercepto
 	return tracing, func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
-		_ = provider.Shutdown(ctx) // The exporter has logged what it could not send.
+		if err := provider.Shutdown(ctx); err != nil {
+			otel.Handle(err)
+		}
 	}, err
 }
