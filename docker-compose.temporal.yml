@@ -131,6 +131,9 @@ services:
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     stop_grace_period: 1m
+    healthcheck:
+      <<: *patience
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9464/readyz"]
     depends_on:
       namespace: {condition: service_completed_successfully}
       searxng: {condition: service_healthy}

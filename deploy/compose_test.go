@@ -141,7 +141,7 @@ func TestWorkerImage(t *testing.T) {
 	for _, from := range regexp.MustCompile(`(?m)^FROM .*`).FindAllString(dockerfile, -1) {
 		assert.Regexp(t, pinned, from)
 	}
-	goVersion := regexp.MustCompile(`(?m)^go (\S+)`).FindStringSubmatch(read(t, "../go.mod"))[1]
-	assert.Contains(t, dockerfile, "FROM golang:"+goVersion+"-")
+	goVersion := regexp.MustCompile(`(?m)^go (\d+\.\d+)`).FindStringSubmatch(read(t, "../go.mod"))[1]
+	assert.Contains(t, dockerfile, "FROM golang:"+goVersion+".")
 	assert.Regexp(t, `(?m)^USER [1-9]\d*:`, dockerfile)
 }

@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/toolloop/toolloop/internal/config"
 	"github.com/toolloop/toolloop/internal/need"
 	"github.com/toolloop/toolloop/internal/temporaltest"
 	"github.com/toolloop/toolloop/protocol"
@@ -37,6 +38,13 @@ func TestTemporalIsSetForFastSteps(t *testing.T) {
 	require.NoError(t, yaml.Unmarshal([]byte(read(t, "temporal/dynamic-config.yaml")), &settings))
 	assert.Equal(t, values{{"true"}}, settings["system.enableActivityEagerExecution"])
 	assert.Equal(t, values{{"5000"}}, settings["history.transferProcessorMaxPollRPS"])
+}
+
+func TestWorkerServesItsHealthCheck(t *testing.T) {
+	settings, err := config.Load("toolloop.yaml")
+	require.NoError(t, err)
+	require.True(t, settings.Metrics.On)
+	assert.Contains(t, compose(t, "worker").Services["worker"].Healthcheck.Test, "http://"+settings.Metrics.Value.Listen+"/readyz")
 }
 
 func TestSearXNGAnswersPrograms(t *testing.T) {

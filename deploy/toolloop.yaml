@@ -7,12 +7,16 @@ model:
   provider: openai-chat
   name: qwen3
   base_url: http://host.docker.internal:11434/v1
+metrics:
+  listen: 127.0.0.1:9464 # for the health check; 0.0.0.0:9464 lets another container scrape it
 tools:
   http_fetch:
     https_only: true
+    approval: after_private_data # or a page could have the model send it the files
   files:
     root: /srv/files
   web_search:
     provider: searxng
     url: http://searxng:8080
+    approval: after_private_data
   # code_exec is off: it needs Docker's socket, which is root on the host.
