@@ -40,7 +40,7 @@ func slackMessageFor(data eventData) slackMessage {
 	}
 	return slackMessage{Text: headline, Blocks: []slackBlock{
 		{"section", slackText{"mrkdwn", fmt.Sprintf("*%s* <%s|Open the run>", headline, escape(data.Link))}},
-		plain("Task: " + data.Task),
+		plain("Run: " + data.WorkflowID + "\nTask: " + data.Task),
 		plain(detail),
 	}}
 }

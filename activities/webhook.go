@@ -3,6 +3,7 @@ package activities
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
@@ -22,8 +23,8 @@ import (
 // stalls. A delivery is tried eight times, and never holds up a run.
 type Webhook struct {
 	URL string
-	// Secret signs each delivery as Standard Webhooks specifies. It is base64,
-	// with or without the prefix "whsec_", and optional only for Slack.
+	// Secret signs each delivery as Standard Webhooks specifies. It is at least
+	// 24 bytes in base64, with or without the prefix "whsec_", and optional only for Slack.
 	Secret string
 	// Slack posts a message for an incoming webhook, in place of the event.
 	Slack bool
@@ -33,6 +34,9 @@ type Webhook struct {
 	// default is http://localhost:8233.
 	WebUI string
 }
+
+// minSecretBytes is the least that Standard Webhooks allows.
+const minSecretBytes = 24
 
 type webhook struct {
 	Webhook
@@ -59,12 +63,12 @@ func newWebhook(options *Webhook) (*webhook, error) {
 	case w.Secret == "" && w.Slack:
 		return w, nil
 	}
-	signer, err := standardwebhooks.NewWebhook(w.Secret)
-	if err != nil || w.Secret == "" {
-		return nil, errors.New("the webhook needs a secret in base64, such as the output of: openssl rand -base64 32")
+	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(w.Secret, "whsec_"))
+	if err != nil || len(key) < minSecretBytes {
+		return nil, fmt.Errorf("the webhook needs a secret of at least %d bytes in base64, such as the output of: openssl rand -base64 32", minSecretBytes)
 	}
-	w.signer = signer
-	return w, nil
+	w.signer, err = standardwebhooks.NewWebhookRaw(key)
+	return w, err
 }
 
 func isWebURL(address string) bool {
