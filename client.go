@@ -80,7 +80,11 @@ func (c *Client) Result(ctx context.Context, id string) (protocol.Result, error)
 
 // Pending returns the calls that wait for approval. It needs a worker.
 func (c *Client) Pending(ctx context.Context, id string) ([]protocol.Pending, error) {
-	return query[[]protocol.Pending](ctx, c, id, protocol.QueryPending)
+	calls, err := query[[]protocol.Pending](ctx, c, id, protocol.QueryPending)
+	for i := range calls {
+		calls[i].Arguments = plain(calls[i].Arguments)
+	}
+	return calls, err
 }
 
 // Status returns the run's progress. It needs a worker.

@@ -18,6 +18,8 @@ const (
 	pollInterval = 150 * time.Millisecond
 	// unclaimedAfter is how long a task may lie before a watcher is told.
 	unclaimedAfter = 4 * time.Second
+	// The SDK retries a long poll for a minute in silence, so a watcher asks after the server itself.
+	healthInterval = 3 * time.Second
 )
 
 // Watch yields a run's recent events, and then each new one until the run ends,
@@ -49,6 +51,8 @@ type watcher struct {
 	*Client
 	id    string
 	yield func(protocol.Event, error) bool
+	// away is set once the reader has been told that the server does not answer.
+	away bool
 }
 
 func (w *watcher) emit(events ...protocol.Event) error {
@@ -68,6 +72,8 @@ func (w *watcher) follow(ctx context.Context, runID string) (next string, err er
 	go w.receive(ctx, runID, arrivals)
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
+	health := time.NewTicker(healthInterval)
+	defer health.Stop()
 
 	narrator := w.newNarrator()
 	var last *history.HistoryEvent
@@ -83,6 +89,7 @@ func (w *watcher) follow(ctx context.Context, runID string) (next string, err er
 				continue
 			}
 			last, unclaimed = a.event, nil
+			health.Reset(healthInterval)
 			if last.GetEventType() == enums.EVENT_TYPE_WORKFLOW_TASK_SCHEDULED {
 				unclaimed = time.After(unclaimedAfter)
 			}
@@ -94,6 +101,8 @@ func (w *watcher) follow(ctx context.Context, runID string) (next string, err er
 			if narrator.thinking != nil {
 				err = w.emit(w.pollReply(ctx, runID, narrator.thinking)...)
 			}
+		case <-health.C:
+			err = w.checkHealth(ctx)
 		case <-unclaimed:
 			err = w.emit(protocol.Event{Kind: protocol.EventNotice, Text: "No worker has taken up this run. It goes on as soon as one polls its task queue: worker --config FILE"})
 		}
@@ -105,7 +114,27 @@ func (w *watcher) interrupted(err error) error {
 	if !isPassing(err) {
 		return err
 	}
-	return w.emit(protocol.Event{Kind: protocol.EventNotice, Text: fmt.Sprintf("Temporal does not answer (%v). Trying again.", err)})
+	if w.away {
+		return nil
+	}
+	w.away = true
+	return w.emit(protocol.Event{Kind: protocol.EventNotice, Text: fmt.Sprintf("Temporal does not answer. The run is kept, and this goes on when the server is back (%v)", err)})
+}
+
+func (w *watcher) checkHealth(ctx context.Context) error {
+	checkCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	_, err := w.temporal.CheckHealth(checkCtx, nil)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case isPassing(err):
+		return w.interrupted(err)
+	case w.away:
+		w.away = false
+		return w.emit(protocol.Event{Kind: protocol.EventNotice, Text: "Temporal answers again."})
+	}
+	return nil
 }
 
 func isPassing(err error) bool {

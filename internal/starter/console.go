@@ -3,6 +3,7 @@ package starter
 import (
 	"bufio"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/term"
@@ -51,6 +52,20 @@ func newConsole(chat bool) console {
 	}()
 	c.lines = lines
 	return c
+}
+
+// hasUnreadLine does not wait for more input to come.
+func (c console) hasUnreadLine() bool {
+	for {
+		select {
+		case line, more := <-c.lines:
+			if !more || strings.TrimSpace(line.text) != "" {
+				return more
+			}
+		case <-time.After(50 * time.Millisecond):
+			return false
+		}
+	}
 }
 
 // beginQuestion drops what has been typed and not yet read, half a line too.

@@ -131,9 +131,6 @@ func (d *doctor) checkModel(ctx context.Context) {
 	model, err := assemble.Model(d.config)
 	if err == nil {
 		_, err = model.Complete(ctx, llm.Request{Messages: []llm.Message{{Role: llm.RoleUser, Text: "Reply with the word: ok"}}})
-		if err != nil {
-			err = fmt.Errorf("%w; check the model's base_url, name and key", err)
-		}
 	}
 	d.report("model", d.config.Model.Value.Name+" answers", err)
 }

@@ -57,7 +57,14 @@ func (s *starter) follow(ctx context.Context, id, comeBack string, c console) er
 	if answersAreOnScreen() || f.chat && f.lastSent == "" {
 		onScreen = f.progress.LastReply
 	}
-	return s.printResult(ctx, id, onScreen)
+	if err := s.printResult(ctx, id, onScreen); err != nil || !f.chat {
+		return err
+	}
+	if f.hasUnreadLine() {
+		return errors.New("the conversation has closed, and the rest of the input was not sent")
+	}
+	f.progress.Linef("· The conversation has closed: its budget is spent, or --keep-open has run out.")
+	return nil
 }
 
 // answersAreOnScreen reports whether stdout would only repeat the progress.
@@ -123,18 +130,24 @@ func (f *follower) take(ctx context.Context, e protocol.Event) {
 	switch e.Kind {
 	case protocol.EventDecided:
 		if f.asking != nil && f.asking.CallID == e.CallID {
-			f.asking, f.holdUntil = nil, time.Now().Add(afterWithdrawal)
+			f.withdraw()
 		}
 	case protocol.EventIdle, protocol.EventStalled, protocol.EventResumed:
 		f.idle, f.stalled, f.told = e.Kind == protocol.EventIdle, e.Kind == protocol.EventStalled, false
 	case protocol.EventMessage, protocol.EventTask:
-		f.idle, f.told, f.progress.LastReply = false, false, ""
+		// Calls that still wait here are from before a reset.
+		if f.unasked = nil; f.asking != nil {
+			f.withdraw()
+		}
+		f.idle, f.stalled, f.told, f.progress.LastReply = false, false, false, ""
 		if f.interactive && e.Text == f.lastSent {
 			return // It is on the screen as it was typed.
 		}
 	}
 	f.progress.Event(e)
 }
+
+func (f *follower) withdraw() { f.asking, f.holdUntil = nil, time.Now().Add(afterWithdrawal) }
 
 // recap stands in for the start of a run whose history has been handed over since.
 func (f *follower) recap(ctx context.Context) {

@@ -47,13 +47,14 @@ func (s *starter) hosted(ctx context.Context, startsRun bool, run func(context.C
 }
 
 func (s *starter) wantsOwnWorker(ctx context.Context, startsRun bool) bool {
-	if s.flags.File != "" && s.config.Model.On || s.flags.DescribesWorker() {
-		return true
+	if pollers, _ := s.connection.Pollers(ctx, s.config.TaskQueue); pollers == 0 {
+		return startsRun || s.config.Model.On
 	}
-	if pollers, _ := s.connection.Pollers(ctx, s.config.TaskQueue); pollers > 0 {
-		return false
+	described := s.flags.File != "" && s.config.Model.On || s.flags.DescribesWorker()
+	if described {
+		fmt.Fprintf(os.Stderr, "Another worker polls task queue %s too, and may take steps with its own model and tools. To keep apart, add --task-queue NAME.\n", s.config.TaskQueue)
 	}
-	return startsRun || s.config.Model.On
+	return described
 }
 
 func (s *starter) startWorker(ctx context.Context) (stop func(), err error) {

@@ -41,6 +41,9 @@ func (f *runFlags) add(set *pflag.FlagSet) {
 
 func (f *runFlags) withTask(task string) (protocol.Input, error) {
 	input := f.input
+	if strings.HasPrefix(f.id, "-") {
+		return input, command.Usage("--id cannot start with -, which later commands would take for a flag")
+	}
 	input.Task = task
 	if f.schemaFile != "" {
 		schema, err := readArgument("@" + f.schemaFile)

@@ -1,0 +1,71 @@
+package display
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolloop/toolloop/protocol"
+)
+
+const (
+	hostile = "a\x1b[2J\r\u009b\u202e\U000e0041\x7f\n``````\n# forged"
+	unsafe  = "[\x1b\r\u009b\u202e\U000e0041\x7f]"
+)
+
+func TestHostileTextStaysTextInEveryEvent(t *testing.T) {
+	object, err := json.Marshal(map[string]string{hostile: hostile, "error": hostile})
+	require.NoError(t, err)
+	for _, kind := range []protocol.EventKind{
+		protocol.EventTask, protocol.EventMessage, protocol.EventWriting, protocol.EventRetrying, protocol.EventReply,
+		protocol.EventRequested, protocol.EventDecided, protocol.EventCall, protocol.EventResult,
+		protocol.EventCompacted, protocol.EventStalled, protocol.EventNotice,
+	} {
+		event := protocol.Event{Kind: kind, Text: hostile, Tool: hostile, Arguments: object, Result: object, Decision: &protocol.Decision{By: hostile, Reason: hostile}}
+		var screen strings.Builder
+		progress := Progress{Out: &screen}
+		progress.Event(event)
+		progress.Request(protocol.Pending{Name: hostile, Note: hostile, Arguments: object})
+		assert.NotRegexp(t, unsafe+"|\n[#`]", screen.String(), kind)
+
+		// The forged heading may stand only behind a fence longer than its own.
+		outside, fenced := "", false
+		for line := range strings.Lines(Markdown(event)) {
+			assert.NotRegexp(t, unsafe, line, kind)
+			if strings.HasPrefix(line, "```````") && strings.Count(line, "`") == 7 {
+				fenced = !fenced
+			} else if !fenced {
+				outside += line
+			}
+		}
+		assert.NotContains(t, outside, "\n# forged", kind)
+	}
+}
+
+func TestJSONIsSafeToPrintAndLosesNothing(t *testing.T) {
+	var line strings.Builder
+	require.NoError(t, JSON(&line, hostile+" <é>"))
+	assert.NotRegexp(t, unsafe, line.String())
+	assert.Contains(t, line.String(), "<é>")
+	var back string
+	require.NoError(t, json.Unmarshal([]byte(line.String()), &back))
+	assert.Equal(t, hostile+" <é>", back)
+}
+
+func TestAReplyAddsWhatItsPiecesLack(t *testing.T) {
+	for reply, want := range map[string]string{
+		"one\ntwo":       "  one\n  two\n",
+		"one\ntwo three": "  one\n  two three\n",
+		"uno":            "  one\n  two\n  uno\n",
+	} {
+		var screen strings.Builder
+		progress := Progress{Out: &screen}
+		progress.Event(protocol.Event{Kind: protocol.EventWriting, Text: "one\nt"})
+		progress.Event(protocol.Event{Kind: protocol.EventWriting, Offset: 5, Text: "wo"})
+		progress.Event(protocol.Event{Kind: protocol.EventReply, Text: reply})
+		assert.Equal(t, want, screen.String())
+	}
+}
