@@ -1,0 +1,95 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/toolloop/toolloop/internal/dockertest"
+	"github.com/toolloop/toolloop/internal/modelmock"
+	"github.com/toolloop/toolloop/internal/rig"
+)
+
+// diagnose returns each check's status and detail.
+func (s *site) diagnose(code int) map[string]string {
+	s.t.Helper()
+	found := map[string]string{}
+	for _, f := range decode[[]struct{ Check, Status, Detail string }](s.t, s.exits(code, "doctor", "--json").stdout) {
+		found[f.Check] = f.Status + " " + f.Detail
+	}
+	return found
+}
+
+func TestDoctorOnAHealthySite(t *testing.T) {
+	t.Parallel()
+	search := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"results": [{"title": "Temporal", "url": "https://docs.example/"}]}`)
+	}))
+	defer search.Close()
+	s := newSite(t, parrot())
+	s.configure("", fmt.Sprintf("web_search: {url: %q}", search.URL))
+	s.worker()
+	assert.Regexp(t, `^ok +configuration: .*
+ok +server: .*
+ok +namespace: default
+ok +search attribute: .*
+ok +task queue .*: workers polling: 1
+ok +model: mock answers
+ok +files: .*
+ok +code_exec: .*
+ok +web_search: searxng answers
+$`, s.ok("doctor").stdout)
+}
+
+func TestDoctorNamesEachFix(t *testing.T) {
+	t.Parallel()
+	server := shared.Server(t)
+	s := newSiteOn(t, server, server.Namespace(t), parrot(), modelmock.WithKey("right"))
+	s.env = append(s.env, "DOCKER_HOST=unix://"+filepath.Join(s.dir, "absent.sock"), "MODEL_KEY=wrong-key-123")
+	s.configure("api_key_env: MODEL_KEY", fmt.Sprintf(`web_search: {url: "http://%s"}
+  boxed: {type: code_exec}
+  remote: {type: code_exec, task_queue: sandboxes}
+  archive: {type: files, root: absent}`, closedPort(t)))
+	found := s.diagnose(1)
+	for check, want := range map[string]string{
+		"search attribute":     "^warning .*search-attribute create",
+		"task queue " + s.id:   "^failed .*start: worker --config ",
+		"task queue sandboxes": "^failed .*--only remote",
+		"model":                "^failed .*did not accept the API key",
+		"web_search":           "^failed .*check its url",
+		"boxed":                "^failed .*absent.sock",
+		"remote":               "^warning .*only on the host",
+		"archive":              "^failed .*line 9",
+	} {
+		assert.Regexp(t, want, found[check], check)
+	}
+	assert.NotContains(t, found["model"], "wrong-key-123")
+
+	s.configure("", "")
+	s.env = append(s.env, "TEMPORAL_NAMESPACE=absent")
+	assert.Regexp(t, "^failed .*namespace create", s.diagnose(1)["namespace"])
+	s.env = append(s.env, "TEMPORAL_ADDRESS="+closedPort(t))
+	rig.WriteFile(t, s.dir, "toolloop.yaml", "task_queue: q\n")
+	found = s.diagnose(1)
+	assert.Regexp(t, "^failed .*pass --dev", found["server"])
+	assert.Regexp(t, "^failed no model is configured", found["model"])
+	rig.WriteFile(t, s.dir, "toolloop.yaml", "task_queue: q\nmodle: {}\n")
+	assert.Regexp(t, "^failed .*line 2", s.diagnose(1)["configuration"])
+}
+
+func TestDoctorChecksTheEngineAndTheImage(t *testing.T) {
+	t.Parallel()
+	engine := dockertest.Shared(t)
+	s := newSite(t, parrot())
+	s.env = append(s.env, "DOCKER_HOST="+engine.Host)
+	s.configure("", fmt.Sprintf(`boxed: {type: code_exec, pull: false, images: {python: %q}}
+  bare: {type: code_exec, pull: false, images: {python: "toolloop-absent:none"}}`, engine.Image))
+	found := s.diagnose(1)
+	assert.Regexp(t, "^ok the engine enforces every limit", found["boxed"])
+	assert.Regexp(t, "^failed .*docker pull toolloop-absent:none", found["bare"])
+}
