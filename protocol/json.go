@@ -44,7 +44,7 @@ func isString(data []byte) bool {
 // withoutNull treats an explicit null, as other SDKs send for an unset field,
 // as absent.
 func withoutNull(raw json.RawMessage) json.RawMessage {
-	if string(raw) == "null" {
+	if len(raw) == 0 || string(raw) == "null" {
 		return nil
 	}
 	return raw

@@ -98,9 +98,10 @@ func spread(object json.RawMessage, positional []string) []any {
 }
 
 func (r *run) activityOptions(c *call) workflow.ActivityOptions {
-	summary := r.name(c)
+	// The timeline puts the tool's name in front. A span keeps Markdown from the model inert.
+	summary := ""
 	if c.Plan.Preview != "" {
-		summary += " " + text.CodeSpan(c.Plan.Preview)
+		summary = text.CodeSpan(c.Plan.Preview)
 	}
 	// Only a tool's own queue has a QueueTimeout. On ours a call outwaits any restart.
 	return workflow.ActivityOptions{

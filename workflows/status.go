@@ -50,9 +50,9 @@ func record(ctx workflow.Context, event protocol.Event) {
 	summary := string(event.Kind)
 	switch event.Kind {
 	case protocol.EventRequested:
-		summary = "approval requested for " + event.CallID
+		summary = "approval requested: " + event.Tool + " " + event.CallID
 	case protocol.EventDecided:
-		summary = event.CallID + " " + string(event.Decision.Verdict)
+		summary = "call " + event.CallID + " " + string(event.Decision.Verdict)
 		if by := event.Decision.By; by != "" {
 			summary += " by " + text.CodeSpan(text.Line(by, 60))
 		}
