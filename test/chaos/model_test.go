@@ -1,0 +1,75 @@
+package chaos
+
+import (
+	"context"
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/llm/llmtest"
+)
+
+// maxTries ends a job that can never succeed, with a wrong answer.
+const maxTries = 12
+
+var valuePattern = regexp.MustCompile(`value=(\d+)`)
+
+// exchange is a call with its result.
+type exchange struct {
+	tool                string
+	Error, Text, Stdout string
+}
+
+// Complete is a model that works through the plan that its task names. It knows
+// of the run only what the transcript says, so a lost or mixed-up result makes
+// for a wrong answer.
+func (w *world) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	past := map[string][]exchange{}
+	for i, message := range req.Messages {
+		for position, call := range message.Calls {
+			e, content := exchange{tool: call.Name}, req.Messages[i+1].Results[position].Content
+			if json.Unmarshal([]byte(content), &e) != nil {
+				e.Text = content
+			}
+			token := tokenPattern.FindString(call.Arguments)
+			past[token] = append(past[token], e)
+		}
+	}
+	var answer []string
+	for _, stage := range w.plans[req.Messages[0].Text].stages {
+		var calls []llm.Call
+		for _, j := range stage {
+			if outcome, tool := next(j, past[j.token]); tool != "" {
+				calls = append(calls, w.call(j, tool, len(past[j.token])))
+			} else {
+				answer = append(answer, j.token+"="+outcome)
+			}
+		}
+		if len(calls) > 0 {
+			return llmtest.Say("Working on it.", calls...)(ctx, req)
+		}
+	}
+	return llmtest.Say(strings.Join(answer, " "))(ctx, req)
+}
+
+// next returns a job's outcome, or else the tool to call for it.
+func next(j job, past []exchange) (outcome, tool string) {
+	if len(past) == 0 {
+		return "", j.tool
+	}
+	last := past[len(past)-1]
+	checking := j.tool == toolAppend && last.tool == toolRead
+	switch value := valuePattern.FindStringSubmatch(last.Text + last.Stdout); {
+	case value != nil:
+		return value[1], ""
+	case strings.Contains(last.Error, "denied this call") && strings.HasSuffix(last.Error, j.token):
+		return "denied", ""
+	case last.Error == "" && !checking, len(past) >= maxTries:
+		return "(" + last.Error + last.Text + last.Stdout + ")", ""
+	case strings.Contains(last.Error, "outcome is unknown"), checking && strings.Contains(last.Error, "the tool"):
+		// Before a side effect is repeated, see whether it has happened.
+		return "", toolRead
+	}
+	return "", j.tool
+}
