@@ -42,6 +42,9 @@ func (t *Tool) Check(written string) (Arguments, error) {
 		canonical = withoutNulls(fields)
 		err = schema.Validate(t.schema, canonical)
 	}
+	if err == nil {
+		err = t.checkPositional(fields)
+	}
 	private := false
 	if err == nil && t.inspect != nil {
 		private, err = t.inspect(canonical)

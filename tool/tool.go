@@ -48,8 +48,16 @@ func New[In, Out any](name, description string, run func(context.Context, In) (O
 	t := define(name, description, schema, policy)
 	if err != nil {
 		t.err = err
+	} else if run == nil {
+		t.err = errors.New("its function is nil")
 	}
-	t.inspect = func(arguments json.RawMessage) (bool, error) {
+	t.inspect = func(arguments json.RawMessage) (private bool, err error) {
+		// The caller is the model's activity, whose every retry is paid for.
+		defer func() {
+			if crash := recover(); crash != nil {
+				err = fmt.Errorf("checking them crashed: %v", crash)
+			}
+		}()
 		var in In
 		if err := json.Unmarshal(arguments, &in); err != nil {
 			return false, err
@@ -76,35 +84,6 @@ func New[In, Out any](name, description string, run func(context.Context, In) (O
 func NewRaw(name, description string, schema json.RawMessage, run func(context.Context, json.RawMessage) (json.RawMessage, error), policy Policy) *Tool {
 	t := define(name, description, schema, policy)
 	t.run = func(ctx context.Context, arguments json.RawMessage) (any, error) { return run(ctx, arguments) }
-	return t
-}
-
-// Target is an activity or a workflow that a team already has, in any language.
-// Set one of the two names, and its queue in [Policy.TaskQueue].
-type Target struct {
-	Activity string
-	Workflow string
-	// Positional lists the properties to pass as separate arguments, in order. By
-	// default the target gets one argument, the whole object.
-	Positional []string
-}
-
-// Existing offers a target as a tool. Its result is capped and guarded before
-// the model sees it, but stays raw in the history.
-func Existing(name, description string, schema json.RawMessage, target Target, policy Policy) *Tool {
-	t := define(name, description, schema, policy)
-	t.target = &target
-	if t.err != nil {
-		return t
-	}
-	if (target.Activity == "") == (target.Workflow == "") {
-		t.err = errors.New("name either an activity or a workflow")
-	}
-	for _, property := range target.Positional {
-		if t.schema.Schema().Properties[property] == nil {
-			t.err = fmt.Errorf("positional argument %q is not in the schema", property)
-		}
-	}
 	return t
 }
 

@@ -5,19 +5,26 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
 )
 
 // loops reports whether validation could follow references for ever without
 // descending into the value. The validator would overflow its stack, which no
 // recover catches. References other than "#" and "#/..." count as loops, since
 // they cannot be followed here.
-func loops(raw json.RawMessage) bool {
+func loops(schema *jsonschema.Schema) bool {
+	// The author's text may read differently: the validator takes "AllOf" for "allOf".
+	encoded, err := json.Marshal(schema)
 	var root any
-	if json.Unmarshal(raw, &root) != nil {
+	if err != nil || json.Unmarshal(encoded, &root) != nil {
 		return true
 	}
+	if object, ok := root.(map[string]any); ok {
+		delete(object, "$id")
+	}
 	finder := loopFinder{root: root, open: map[string]bool{}, safe: map[string]bool{}}
-	return finder.anywhere(root)
+	return finder.anywhere(root, false)
 }
 
 type loopFinder struct {
@@ -26,21 +33,26 @@ type loopFinder struct {
 	open, safe map[string]bool
 }
 
-func (f loopFinder) anywhere(node any) bool {
+// anywhere tries every reference. Under an inner $id, which makes a schema
+// rebased, "#" is no longer the root.
+func (f loopFinder) anywhere(node any, rebased bool) bool {
 	switch node := node.(type) {
 	case []any:
 		for _, child := range node {
-			if f.anywhere(child) {
+			if f.anywhere(child, rebased) {
 				return true
 			}
 		}
 	case map[string]any:
+		id, _ := node["$id"].(string)
+		rebased = rebased || id != "" && !strings.HasPrefix(id, "#")
 		for _, child := range node {
-			if f.anywhere(child) {
+			if f.anywhere(child, rebased) {
 				return true
 			}
 		}
-		return f.viaReference(node)
+		_, refers := node["$ref"].(string)
+		return refers && rebased || f.viaReference(node)
 	}
 	return false
 }

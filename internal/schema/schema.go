@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -14,7 +15,10 @@ import (
 
 // For returns the schema of a Go type.
 func For[T any]() (json.RawMessage, error) {
-	schema, err := jsonschema.For[T](nil)
+	schema, err := jsonschema.For[T](&jsonschema.ForOptions{
+		// By its kind, it would be an array of bytes.
+		TypeSchemas: map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[json.RawMessage](): {}},
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -38,8 +42,8 @@ func Resolve(raw json.RawMessage) (*jsonschema.Resolved, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
 	}
-	if loops(raw) {
-		return nil, errors.New("not a usable JSON Schema: each $ref must be a pointer such as #/$defs/name, and must not lead straight back to itself")
+	if loops(&schema) {
+		return nil, errors.New("not a usable JSON Schema: each $ref must be a pointer such as #/$defs/name, outside any inner $id, and must not lead straight back to itself")
 	}
 	return resolved, nil
 }
@@ -50,6 +54,9 @@ func Validate(schema *jsonschema.Resolved, data json.RawMessage) error {
 	err := json.Unmarshal(data, &value)
 	if err == nil {
 		err = schema.Validate(value)
+	}
+	if err == nil {
+		err = checkCase(schema.Schema(), schema.Schema(), value)
 	}
 	if err == nil {
 		return nil
