@@ -67,13 +67,7 @@ type codeResult struct {
 	Outputs     []protocol.File `json:"outputs,omitempty"`
 	OutputError string          `json:"output_error,omitempty"`
 	Note        string          `json:"note,omitempty"`
-
-	// made is all of the outputs, of which the model may see only the first.
-	made []protocol.File
 }
-
-func (r codeResult) failed() bool           { return r.ExitCode != 0 }
-func (r codeResult) files() []protocol.File { return r.made }
 
 // CodeExec returns a tool, usually named code_exec, that runs a program. Unless
 // the policy says otherwise, every call waits for approval. The policy's timeout
@@ -89,15 +83,15 @@ func CodeExec(name, description string, options CodeExecOptions, policy tool.Pol
 	return tool.New(name, describe(own, description), options.run, policy)
 }
 
-func (o CodeExecOptions) run(ctx context.Context, a codeArguments) (codeResult, error) {
+func (o CodeExecOptions) run(ctx context.Context, a codeArguments) (rawResult, error) {
 	if o.Sandbox == nil {
-		return codeResult{}, &problem{message: "the code did not run: this worker has no sandbox", cause: errors.New("the tool's task queue is polled by a worker that only offers it")}
+		return rawResult{}, &problem{message: "the code did not run: this worker has no sandbox", cause: errors.New("the tool's task queue is polled by a worker that only offers it")}
 	}
 	call := toolcall.From(ctx)
 	folder := runFolder(call.WorkflowID)
 	inputs, err := o.readInputs(folder, a.Inputs)
 	if err != nil {
-		return codeResult{}, err
+		return rawResult{}, err
 	}
 	program := a.program()
 	program.Files, program.Env = append(program.Files, inputs...), o.Env
@@ -106,21 +100,27 @@ func (o CodeExecOptions) run(ctx context.Context, a codeArguments) (codeResult, 
 	}
 	ran, err := o.Sandbox.Run(ctx, program)
 	if err != nil {
-		return codeResult{}, asProblem(err)
+		return rawResult{}, asProblem(err)
 	}
 	var made []protocol.File
 	for _, file := range ran.Outputs {
 		made = append(made, protocol.File{Path: path.Join(folder, call.ID, file.Path), Size: file.Size, SHA256: file.SHA256})
 	}
-	return fitting(ctx, func(maxBytes int) (codeResult, error) { return report(ran, made, maxBytes), nil })
+	whole := len(ran.Stdout) + len(ran.Stderr) + 2*wire.Size(made) + 4*wire.Size(ran.OutputError)
+	result := elasticResult(whole, func(keep int) codeResult { return report(ran, made, keep) })
+	result.failed, result.files = ran.ExitCode != 0 || ran.Killed != "", made
+	return result, nil
 }
 
+// report gives the list of outputs at most half of maxBytes, and stderr at least a
+// third of the rest.
 func report(ran sandbox.Result, made []protocol.File, maxBytes int) codeResult {
-	result := codeResult{ExitCode: ran.ExitCode, TimedOut: ran.TimedOut, Killed: ran.Killed, OutputError: ran.OutputError, Outputs: made, made: made}
+	result := codeResult{ExitCode: ran.ExitCode, TimedOut: ran.TimedOut, Killed: ran.Killed, Outputs: made}
+	result.OutputError = abridge(ran.OutputError, max(maxBytes/4, 200))
 	for len(result.Outputs) > 0 && wire.Size(result.Outputs) > maxBytes/2 {
 		result.Outputs = result.Outputs[:len(result.Outputs)/2]
 	}
-	room := maxBytes - wire.Size(result)
+	room := maxBytes - wire.Size(result.Outputs)
 	result.Stderr = keepEnds(ran.Stderr, max(room/3, room-len(ran.Stdout)))
 	result.Stdout = keepEnds(ran.Stdout, room-len(result.Stderr))
 	if ran.Truncated || result.Stdout != ran.Stdout || result.Stderr != ran.Stderr || len(result.Outputs) < len(made) {
@@ -131,7 +131,7 @@ func report(ran sandbox.Result, made []protocol.File, maxBytes int) codeResult {
 
 // keepEnds cuts from the middle, since a program's verdict or traceback comes last.
 func keepEnds(output string, maxBytes int) string {
-	if len(output) <= maxBytes {
+	if len(output) <= max(0, maxBytes) {
 		return output
 	}
 	half := max(0, maxBytes/2)

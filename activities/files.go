@@ -3,8 +3,10 @@ package activities
 import (
 	"context"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/toolloop/toolloop/confine"
+	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/tool"
 )
 
@@ -35,38 +37,68 @@ func Files(instance, description string, root *confine.Root, policy tool.Policy)
 	if instance != "" {
 		instance += "_"
 	}
-	read := func(ctx context.Context, a readArguments) (confine.Excerpt, error) {
-		return fromRoot(ctx, func(maxBytes int) (confine.Excerpt, error) {
-			return root.Read(ctx, confine.ReadRequest{Path: a.Path, Offset: a.Offset, Limit: a.Limit, Column: a.Column, MaxBytes: maxBytes})
-		})
-	}
-	list := func(ctx context.Context, a listArguments) (confine.Listing, error) {
-		return fromRoot(ctx, func(maxBytes int) (confine.Listing, error) {
-			return root.List(ctx, confine.ListRequest{Path: a.Path, Pattern: a.Pattern, Recursive: a.Recursive, Offset: a.Offset, MaxBytes: min(maxBytes, maxListBytes)})
-		})
-	}
-	grep := func(ctx context.Context, a grepArguments) (confine.Matches, error) {
-		return fromRoot(ctx, func(maxBytes int) (confine.Matches, error) {
-			return root.Search(ctx, confine.SearchRequest{Pattern: a.Pattern, Path: a.Path, MaxBytes: min(maxBytes, maxListBytes)})
-		})
-	}
+	f := fileTools{root}
 	return []*tool.Tool{
-		tool.New(instance+"read_file", describe("Read a text file. If the result is truncated, call again with its next_offset.", description), read, policy),
-		tool.New(instance+"list_files", describe("List files and directories. If the result is truncated, call again with its next_offset.", description), list, policy),
-		tool.New(instance+"search_files", describe("Find the lines that match a pattern. If the result is truncated, narrow the pattern or the path.", description), grep, policy),
+		tool.New(instance+"read_file", describe("Read a text file. If the result is truncated, call again with its next_offset.", description), f.read, policy),
+		tool.New(instance+"list_files", describe("List files and directories. If the result is truncated, call again with its next_offset.", description), f.list, policy),
+		tool.New(instance+"search_files", describe("Find the lines that match a pattern. If the result is truncated, narrow the pattern or the path.", description), f.grep, policy),
 	}
 }
 
 // maxListBytes keeps a careless listing or search from filling the context.
 const maxListBytes = 32 << 10
 
-// fromRoot relies on a root's promise that its errors name no host path.
-func fromRoot[T any](ctx context.Context, page func(maxBytes int) (T, error)) (T, error) {
-	result, err := fitting(ctx, page)
-	if err != nil && ctx.Err() == nil {
-		err = &tool.Error{Message: err.Error()}
+type fileTools struct{ root *confine.Root }
+
+func (f fileTools) read(ctx context.Context, a readArguments) (rawResult, error) {
+	whole, err := f.root.Read(ctx, confine.ReadRequest{Path: a.Path, Offset: a.Offset, Limit: a.Limit, Column: a.Column, MaxBytes: wire.MaxResultBytes})
+	if err != nil {
+		return rawResult{}, rootError(ctx, err)
 	}
-	return result, err
+	return elasticResult(len(whole.Text), func(keep int) confine.Excerpt {
+		part := confine.Excerpt{Path: whole.Path, Text: firstWords(whole.Text, keep), Truncated: true, NextOffset: max(1, a.Offset)}
+		if part.Text == whole.Text {
+			return whole
+		}
+		if end := strings.LastIndexByte(part.Text, '\n'); end >= 0 {
+			part.Text = part.Text[:end+1]
+			part.NextOffset += strings.Count(part.Text, "\n")
+		} else {
+			part.NextColumn = max(1, a.Column) + utf8.RuneCountInString(part.Text)
+		}
+		return part
+	}), nil
+}
+
+func (f fileTools) list(ctx context.Context, a listArguments) (rawResult, error) {
+	whole, err := f.root.List(ctx, confine.ListRequest{Path: a.Path, Pattern: a.Pattern, Recursive: a.Recursive, Offset: a.Offset, MaxBytes: maxListBytes})
+	if err != nil {
+		return rawResult{}, rootError(ctx, err)
+	}
+	return elasticResult(len(whole.Entries), func(keep int) confine.Listing {
+		if keep == len(whole.Entries) {
+			return whole
+		}
+		return confine.Listing{Entries: whole.Entries[:keep], Truncated: true, NextOffset: a.Offset + keep}
+	}), nil
+}
+
+func (f fileTools) grep(ctx context.Context, a grepArguments) (rawResult, error) {
+	whole, err := f.root.Search(ctx, confine.SearchRequest{Pattern: a.Pattern, Path: a.Path, MaxBytes: maxListBytes})
+	if err != nil {
+		return rawResult{}, rootError(ctx, err)
+	}
+	return elasticResult(len(whole.Matches), func(keep int) confine.Matches {
+		return confine.Matches{Matches: whole.Matches[:keep], Truncated: whole.Truncated || keep < len(whole.Matches)}
+	}), nil
+}
+
+// rootError relies on a root's promise that its errors name no host path.
+func rootError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return err
+	}
+	return &tool.Error{Message: err.Error()}
 }
 
 // describe adds the operator's words to a built-in tool's own.

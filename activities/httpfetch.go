@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolloop/toolloop/internal/pagetext"
-	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/ssrf"
 	"github.com/toolloop/toolloop/tool"
 )
@@ -44,28 +44,26 @@ type fetchResult struct {
 	Note        string            `json:"note,omitempty"`
 }
 
-func (r fetchResult) failed() bool { return r.Status >= http.StatusBadRequest }
-
 // HTTPFetch returns a tool, usually named http_fetch, that reads a URL through
 // a guarded client. A call is safe to repeat.
 func HTTPFetch(name, description string, client *ssrf.Client, policy tool.Policy) *tool.Tool {
 	policy.Repeatable = true
 	const own = "Fetch a URL with GET. HTML comes back as Markdown. If the result has a next_offset, call again with it for more."
-	return tool.New(name, describe(own, description), func(ctx context.Context, a fetchArguments) (fetchResult, error) {
+	return tool.New(name, describe(own, description), func(ctx context.Context, a fetchArguments) (rawResult, error) {
 		response, err := client.Get(ctx, a.URL)
 		if err != nil {
-			return fetchResult{}, asProblem(err)
+			return rawResult{}, asProblem(err)
 		}
 		if err := passingFailure(response); err != nil {
-			return fetchResult{}, err
+			return rawResult{}, err
 		}
 		page := pagetext.Read(response.Body, pagetext.Options{ContentType: response.ContentType, URL: response.URL, Full: a.Full})
 		if a.Offset > len(page.Text) {
-			return fetchResult{}, tool.Errorf("offset %d is past the end of the text, at %d", a.Offset, len(page.Text))
+			return rawResult{}, tool.Errorf("offset %d is past the end of the text, at %d", a.Offset, len(page.Text))
 		}
-		return fitting(ctx, func(maxBytes int) (fetchResult, error) {
-			return excerpt(response, page, a.Offset, min(maxBytes*3/4, maxPageBytes)), nil
-		})
+		result := elasticResult(maxPageBytes, func(keep int) fetchResult { return excerpt(response, page, a.Offset, keep) })
+		result.failed = response.Status >= http.StatusBadRequest
+		return result, nil
 	}, policy)
 }
 
@@ -77,7 +75,7 @@ func passingFailure(response *ssrf.Response) error {
 	}
 	p := &problem{message: strings.TrimSpace(fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))), temporary: true}
 	wait := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(wait, 10, 31); err == nil {
+	if seconds, err := strconv.ParseUint(wait, 10, 31); err == nil || errors.Is(err, strconv.ErrRange) {
 		p.retryAfter = time.Duration(seconds) * time.Second
 	} else if until, err := http.ParseTime(wait); err == nil {
 		p.retryAfter = max(0, time.Until(until))
@@ -91,23 +89,19 @@ func excerpt(response *ssrf.Response, page pagetext.Page, offset, maxBytes int) 
 	}
 	rest := page.Text[offset:]
 	result := fetchResult{
-		URL:         text.Clip(response.URL, max(maxBytes/4, 256)),
+		URL:         abridge(response.URL, max(maxBytes/4, 256)),
 		Status:      response.Status,
-		ContentType: text.Clip(response.ContentType, 100),
-		Title:       text.Clip(page.Title, min(maxBytes/4, 300)),
+		ContentType: abridge(response.ContentType, 100),
+		Title:       abridge(page.Title, max(maxBytes/4, 64)),
 		Headers:     map[string]string{},
-		Text:        text.Clip(rest, maxBytes),
+		Text:        firstWords(rest, maxBytes),
 	}
 	for _, name := range []string{"content-language", "content-length", "etag", "last-modified", "link"} {
-		if value := response.Header.Get(name); value != "" && len(value) <= min(maxBytes/8, 1<<10) {
+		if value := response.Header.Get(name); value != "" && wire.Size(value) <= min(maxBytes/8, 1<<10) {
 			result.Headers[name] = value
 		}
 	}
 	if len(result.Text) < len(rest) {
-		// Ending between words keeps a token whole for the guard that redacts it.
-		if end := strings.LastIndexAny(result.Text, "\n \""); end > maxBytes/2 {
-			result.Text = result.Text[:end+1]
-		}
 		result.Truncated, result.NextOffset = true, offset+len(result.Text)
 	} else if response.Truncated {
 		result.Truncated, result.Note = true, "The download was cut at its size limit, and the rest cannot be fetched."

@@ -24,9 +24,11 @@ func (s *Set) toolActivity(t *tool.Tool) func(context.Context, wire.ToolInput) (
 	return func(ctx context.Context, input wire.ToolInput) (wire.ToolOutput, error) {
 		defer keepAlive(ctx)()
 		started := time.Now()
-		output, outcome, err := runTool(ctx, t, input)
+		var output wire.ToolOutput
+		result, outcome, err := runTool(ctx, t, input)
 		if err == nil {
-			output, err = s.screen(ctx, name, output, input.MaxBytes), ctx.Err()
+			// A guard that was cut off has blocked, which must not pass for its verdict.
+			output, err = s.screen(ctx, name, result, input.MaxBytes), ctx.Err()
 		}
 		metrics := activity.GetMetricsHandler(ctx).WithTags(map[string]string{"tool": name, "outcome": outcome})
 		metrics.Counter("toolloop_tool_calls").Inc(1)
@@ -44,55 +46,62 @@ const (
 	outcomeFault   = "fault"
 )
 
-func runTool(ctx context.Context, t *tool.Tool, input wire.ToolInput) (output wire.ToolOutput, outcome string, err error) {
+func runTool(ctx context.Context, t *tool.Tool, input wire.ToolInput) (result rawResult, outcome string, err error) {
 	// A host that serves a tool for others holds to its own rule, whatever theirs says.
 	if t.Policy().Approval == tool.Always && !input.Approved {
-		return wire.Failure("the tool did not run: the worker that serves it requires approval"), outcomeRefused, nil
+		return errorResult("the tool did not run: the worker that serves it requires approval"), outcomeRefused, nil
 	}
 	info := activity.GetInfo(ctx)
 	defer func() {
 		if crash := recover(); crash != nil {
 			activity.GetLogger(ctx).Error("A tool panicked", "call_id", info.ActivityID, "panic", fmt.Sprint(crash), "stack", string(debug.Stack()))
-			output, outcome, err = wire.Failure("the tool crashed; its outcome is unknown"), outcomeFault, nil
+			result, outcome, err = errorResult("the tool crashed; its outcome is unknown"), outcomeFault, nil
 		}
 	}()
-	call := toolcall.Info{ID: info.ActivityID, WorkflowID: info.WorkflowExecution.ID, MaxBytes: input.MaxBytes}
+	call := toolcall.Info{ID: info.ActivityID, WorkflowID: info.WorkflowExecution.ID}
 	value, err := t.Run(toolcall.With(ctx, call), json.RawMessage(wire.PlainJSON(input.Arguments)))
 	if err != nil {
 		return sortError(ctx, err)
 	}
-	if output.Result, err = json.Marshal(value); err != nil {
-		activity.GetLogger(ctx).Error("A tool's result is not JSON", "call_id", info.ActivityID, "error", err)
-		return wire.Failure("the tool ran, but its result could not be encoded"), outcomeFault, nil
+	result, builtIn := value.(rawResult)
+	if !builtIn {
+		encoded, err := json.Marshal(value)
+		if err != nil {
+			activity.GetLogger(ctx).Error("A tool's result is not JSON", "call_id", info.ActivityID, "error", err)
+			return errorResult("the tool ran, but its result could not be encoded"), outcomeFault, nil
+		}
+		result = fixedResult(encoded)
 	}
-	if maker, ok := value.(interface{ files() []protocol.File }); ok {
-		output.Files = maker.files()
+	if result.failed {
+		return result, outcomeFailed, nil
 	}
-	if result, ok := value.(interface{ failed() bool }); ok && result.failed() {
-		output.Failed = true
-		return output, outcomeFailed, nil
-	}
-	return output, outcomeOK, nil
+	return result, outcomeOK, nil
 }
 
 // sortError keeps the cause out of the returned error, since Temporal records
 // an error's whole chain.
-func sortError(ctx context.Context, err error) (wire.ToolOutput, string, error) {
-	var forModel *tool.Error
-	if errors.As(err, &forModel) {
-		return wire.Failure(forModel.Message), outcomeRefused, nil
+func sortError(ctx context.Context, err error) (rawResult, string, error) {
+	if forModel, ok := errors.AsType[*tool.Error](err); ok {
+		return errorResult(forModel.Message), outcomeRefused, nil
+	}
+	// A tool may well call a function that was written as an activity.
+	declared, isDeclared := errors.AsType[*temporal.ApplicationError](err)
+	if isDeclared && declared.Type() == protocol.ToolErrorType {
+		return errorResult(declared.Message()), outcomeRefused, nil
 	}
 	if ctx.Err() != nil {
-		return wire.ToolOutput{}, outcomeFault, ctx.Err()
+		return rawResult{}, outcomeFault, ctx.Err()
 	}
 	known := &problem{message: "the tool failed", cause: err, temporary: true}
 	errors.As(err, &known)
 	activity.GetLogger(ctx).Warn("A tool call did not succeed", "call_id", activity.GetInfo(ctx).ActivityID, "error", known.message, "cause", known.cause)
 	if !known.temporary {
-		return wire.Failure(known.message), outcomeRefused, nil
+		return errorResult(known.message), outcomeRefused, nil
 	}
-	options := temporal.ApplicationErrorOptions{NextRetryDelay: min(known.retryAfter, maxRetryAfter)}
-	return wire.ToolOutput{}, outcomeFault, temporal.NewApplicationErrorWithOptions(known.message, wire.ErrorToolFault, options)
+	return rawResult{}, outcomeFault, temporal.NewApplicationErrorWithOptions(known.message, wire.ErrorToolFault, temporal.ApplicationErrorOptions{
+		NextRetryDelay: min(known.retryAfter, maxRetryAfter),
+		NonRetryable:   isDeclared && declared.NonRetryable(),
+	})
 }
 
 // maxRetryAfter keeps a stranger's Retry-After from parking a run.

@@ -14,7 +14,8 @@ type searchArguments struct {
 }
 
 type searchResult struct {
-	Results []search.Result `json:"results"`
+	Results   []search.Result `json:"results"`
+	Truncated bool            `json:"truncated,omitempty"`
 }
 
 // WebSearch returns a tool, usually named web_search, that asks a provider. A
@@ -22,17 +23,25 @@ type searchResult struct {
 func WebSearch(name, description string, provider search.Provider, policy tool.Policy) *tool.Tool {
 	policy.Repeatable = true
 	const own = "Search the web. Each result has a title, a URL and a snippet."
-	return tool.New(name, describe(own, description), func(ctx context.Context, a searchArguments) (searchResult, error) {
+	return tool.New(name, describe(own, description), func(ctx context.Context, a searchArguments) (rawResult, error) {
 		found, err := provider.Search(ctx, a.Query, a.K)
 		if err != nil {
-			return searchResult{}, asProblem(err)
+			return rawResult{}, asProblem(err)
 		}
-		return fitting(ctx, func(maxBytes int) (searchResult, error) {
-			best := append([]search.Result{}, found...)
-			for len(best) > 1 && wire.Size(best) > maxBytes {
-				best = best[:len(best)-1]
-			}
-			return searchResult{best}, nil
-		})
+		return elasticResult(wire.Size(found), func(keep int) searchResult { return bestOf(found, keep) }), nil
 	}, policy)
+}
+
+// bestOf drops results from the end, and then abridges the one that is left.
+func bestOf(found []search.Result, maxBytes int) searchResult {
+	best := searchResult{Results: append([]search.Result{}, found...)}
+	for len(best.Results) > 0 && wire.Size(best.Results) > maxBytes {
+		best.Truncated = true
+		if first := &best.Results[0]; len(best.Results) == 1 {
+			first.Title, first.Snippet = abridge(first.Title, maxBytes/3), abridge(first.Snippet, maxBytes*2/3)
+			break
+		}
+		best.Results = best.Results[:len(best.Results)-1]
+	}
+	return best
 }

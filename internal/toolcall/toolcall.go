@@ -7,8 +7,6 @@ import "context"
 type Info struct {
 	ID         string
 	WorkflowID string
-	// MaxBytes is the room for the result.
-	MaxBytes int
 }
 
 type key struct{}

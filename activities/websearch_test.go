@@ -1,0 +1,58 @@
+package activities
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/toolloop/toolloop/search"
+	"github.com/toolloop/toolloop/tool"
+)
+
+func searchRig(t *testing.T, handler http.HandlerFunc) *toolRig {
+	service := httptest.NewServer(handler)
+	t.Cleanup(service.Close)
+	provider, err := search.NewSearXNG(service.URL)
+	require.NoError(t, err)
+	return rigFor(t, WebSearch("web_search", "", provider, tool.Policy{}))
+}
+
+func TestSearchResultsFitTheirShareBestFirst(t *testing.T) {
+	var results []string
+	for i := range 20 {
+		results = append(results, fmt.Sprintf(`{"title":"Result","url":"https://found.example/%d","content":"%s"}`, i, strings.Repeat("日", 450)))
+	}
+	r := searchRig(t, serving("application/json", `{"results":[`+strings.Join(results, ",")+`]}`))
+	for _, r.share = range shares() {
+		got, _ := resultOf[searchResult](r, "web_search", searchArguments{Query: "q", K: 20})
+		require.NotEmpty(t, got.Results)
+		assert.Equal(t, "https://found.example/0", got.Results[0].URL)
+		assert.Equal(t, len(got.Results) < 20, got.Truncated)
+	}
+}
+
+func TestFindingNothingIsAnEmptyList(t *testing.T) {
+	r := searchRig(t, serving("application/json", `{"results":[]}`))
+	_, output := resultOf[searchResult](r, "web_search", searchArguments{Query: "q"})
+	assert.JSONEq(t, `{"results":[]}`, string(output.Result))
+	assert.Equal(t, "the query is empty", r.refusal("web_search", searchArguments{}))
+}
+
+func TestAThrottledSearchIsRetriedAfterItsWait(t *testing.T) {
+	r := searchRig(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "9")
+		w.WriteHeader(http.StatusTooManyRequests)
+	})
+	_, err := r.try("web_search", searchArguments{Query: "q"})
+	var fault *temporal.ApplicationError
+	require.ErrorAs(t, err, &fault)
+	assert.Equal(t, 9*time.Second, fault.NextRetryDelay())
+	assert.NotContains(t, err.Error(), "127.0.0.1")
+}
