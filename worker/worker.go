@@ -49,44 +49,36 @@ func (p *Plugin) StartWorker(ctx context.Context, options temporalworker.PluginS
 }
 
 func (p *Plugin) register(options temporalworker.PluginStartWorkerOptions) (err error) {
-	// The SDK panics when a tool has the name of one of the worker's own activities.
+	// The SDK panics when the worker already has an activity or a workflow of that name.
 	defer func() {
 		if clash := recover(); clash != nil {
 			err = fmt.Errorf("toolloop: %v", clash)
 		}
 	}()
 	if p.hasModel {
-		registerWorkflow(options.WorkerRegistry)
+		options.WorkerRegistry.RegisterWorkflowWithOptions(workflows.ToolLoop, workflow.RegisterOptions{Name: protocol.Workflow})
 	}
-	p.activities.Register(options.WorkerRegistry)
+	p.activities.Register(aliasFreeRegistry{options.WorkerRegistry})
 	return nil
 }
 
 // ReplayWorkflow implements Temporal's plugin interface.
 func (p *Plugin) ReplayWorkflow(ctx context.Context, options temporalworker.PluginReplayWorkflowOptions, next func(context.Context, temporalworker.PluginReplayWorkflowOptions) error) error {
-	registerWorkflow(options.WorkflowReplayRegistry)
+	// A replayer comes here again for each history.
+	options.WorkflowReplayRegistry.RegisterWorkflowWithOptions(workflows.ToolLoop, workflow.RegisterOptions{Name: protocol.Workflow, DisableAlreadyRegisteredCheck: true})
 	return next(ctx, options)
 }
 
 // TestEnvironment is satisfied by *testsuite.TestWorkflowEnvironment.
 type TestEnvironment interface {
 	activities.TestEnvironment
-	workflowRegistry
+	RegisterWorkflowWithOptions(workflow any, options workflow.RegisterOptions)
 }
 
 // RegisterForTest does for Temporal's test environment what the plugin does for a worker.
 func (p *Plugin) RegisterForTest(env TestEnvironment) {
-	registerWorkflow(env)
-	p.activities.RegisterForTest(env)
-}
-
-type workflowRegistry interface {
-	RegisterWorkflowWithOptions(workflow any, options workflow.RegisterOptions)
-}
-
-func registerWorkflow(registry workflowRegistry) {
-	// A replayer registers it again for each history.
-	registry.RegisterWorkflowWithOptions(workflows.ToolLoop, workflow.RegisterOptions{Name: protocol.Workflow, DisableAlreadyRegisteredCheck: true})
+	env.RegisterWorkflowWithOptions(workflows.ToolLoop, workflow.RegisterOptions{Name: protocol.Workflow})
+	p.activities.RegisterForTest(aliasFreeEnvironment{env})
 }
 
 // New returns a worker for one task queue, ready to start. Without a model it
