@@ -33,6 +33,10 @@ func RunChild[T any](ctx workflow.Context, input protocol.Input) (answer T, err 
 			return answer, fmt.Errorf("the answer's type has no schema: %w", err)
 		}
 	}
+	// An input past Temporal's own limit would block the parent, not fail the child.
+	if err := input.Validate(); err != nil {
+		return answer, err
+	}
 	options := workflow.GetChildWorkflowOptions(ctx)
 	if options.StaticSummary == "" {
 		options.StaticSummary = staticSummary(input.Task)
@@ -47,7 +51,9 @@ func RunChild[T any](ctx workflow.Context, input protocol.Input) (answer T, err 
 	case isText:
 		*plain = result.Text
 	default:
-		err = json.Unmarshal(result.Output, &answer)
+		if err = json.Unmarshal(result.Output, &answer); err != nil {
+			err = fmt.Errorf("the answer fits its schema but not its type: %w", err)
+		}
 	}
 	return answer, err
 }
