@@ -1,0 +1,63 @@
+// Nightly runs an agent on a Temporal Schedule, with nobody watching. The
+// schedule outlives the program: "temporal schedule delete -s nightly-report"
+// removes it.
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/toolloop/toolloop/activities"
+	"github.com/toolloop/toolloop/confine"
+	"github.com/toolloop/toolloop/examples/internal/local"
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/protocol"
+	"github.com/toolloop/toolloop/tool"
+	"github.com/toolloop/toolloop/worker"
+)
+
+func main() { local.Main(run) }
+
+func run(ctx context.Context, c client.Client, model llm.Model) error {
+	root, err := confine.Open(".", confine.Options{})
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	w, err := worker.New(c, "nightly", worker.Options{Model: model, Tools: activities.Files("", "", root, tool.Policy{})})
+	if err != nil {
+		return err
+	}
+	if err := w.Start(); err != nil {
+		return err
+	}
+	defer w.Stop()
+
+	if err := schedule(ctx, c); err != nil && !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// schedule starts a run now, and then every night. A schedule skips its turn while
+// the last run is open, so the input leaves that run nothing to wait for.
+func schedule(ctx context.Context, c client.Client) error {
+	input := protocol.Input{
+		Task:         "Read the *.log files, and report yesterday's errors.",
+		Unattended:   true,                         // a call that needs approval is denied at once
+		StallTimeout: protocol.Duration(time.Hour), // a model that stays away fails the run
+		MaxSteps:     50,
+	}
+	_, err := c.ScheduleClient().Create(ctx, client.ScheduleOptions{
+		ID:                 "nightly-report",
+		Spec:               client.ScheduleSpec{CronExpressions: []string{"0 3 * * *"}},
+		Action:             &client.ScheduleWorkflowAction{ID: "report", Workflow: protocol.Workflow, TaskQueue: "nightly", Args: []any{input}},
+		TriggerImmediately: true,
+	})
+	return err
+}
