@@ -22,7 +22,7 @@ type mistake struct{ file, want string }
 
 func mistakes() []mistake {
 	return []mistake{
-		{"task_queue: a\nmodle:\n", `line 2: unknown key "modle"; the keys here are guards, limits, metrics, model,`},
+		{"task_queue: a\nmodels:\n", `line 2: unknown key "models"; the keys here are guards, limits, metrics, model,`},
 		{aModel + "  api_key: x\n", `line 4: model: unknown key "api_key"`},
 		{toolFile("http_fetch", "https_only: true", "allow_hosts: [a]"), `line 4: tools.http_fetch: unknown key "allow_hosts"`},
 		{toolFile("http_fetch", "misspelt:"), `line 3: tools.http_fetch: unknown key "misspelt"`},
