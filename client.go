@@ -107,9 +107,6 @@ var ErrUnconfirmed = errors.New("no worker answered; the decision is recorded, a
 // Approve lets a call run. It fails if the call is not waiting, or if edited
 // arguments do not fit the tool. See also [ErrUnconfirmed].
 func (c *Client) Approve(ctx context.Context, id string, grant protocol.Grant) error {
-	if len(grant.Arguments) == 0 {
-		grant.Arguments = nil // An empty RawMessage is not JSON.
-	}
 	return c.decide(ctx, id, grant.Decision(), func() error {
 		return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalGranted, grant)
 	})

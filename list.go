@@ -44,7 +44,7 @@ func (c *Client) Describe(ctx context.Context, id string) (Run, error) {
 
 // latest describes the newest execution with an id, unless it is another workflow's.
 func (c *Client) latest(ctx context.Context, id string) (*workflow.WorkflowExecutionInfo, error) {
-	described, err := c.temporal.DescribeWorkflowExecution(ctx, id, "")
+	described, err := c.describe(ctx, id, "")
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +53,11 @@ func (c *Client) latest(ctx context.Context, id string) (*workflow.WorkflowExecu
 		return nil, fmt.Errorf("workflow %q is a %q, not a %s", id, name, protocol.Workflow)
 	}
 	return info, nil
+}
+
+func (c *Client) describe(ctx context.Context, id, runID string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	//nolint:staticcheck // Its successor reads the search attributes without checking that a run has any.
+	return c.temporal.DescribeWorkflowExecution(ctx, id, runID)
 }
 
 // List yields the namespace's runs, the open ones first and then the newest.

@@ -14,7 +14,7 @@ import (
 func (w *watcher) pollReply(ctx context.Context, runID string, reply *liveReply) []protocol.Event {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	described, _ := w.temporal.DescribeWorkflowExecution(ctx, w.id, runID)
+	described, _ := w.describe(ctx, w.id, runID)
 	for _, activity := range described.GetPendingActivities() {
 		// The run may be steps ahead of the history that has been told.
 		if activity.GetActivityId() != reply.activityID {

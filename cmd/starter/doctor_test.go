@@ -14,11 +14,11 @@ import (
 	"github.com/toolloop/toolloop/internal/rig"
 )
 
-// diagnose returns each check's status and detail.
-func (s *site) diagnose(code int) map[string]string {
+// diagnose returns each check's status and detail, of which at least one is a failure.
+func (s *site) diagnose() map[string]string {
 	s.t.Helper()
 	found := map[string]string{}
-	for _, f := range decode[[]struct{ Check, Status, Detail string }](s.t, s.exits(code, "doctor", "--json").stdout) {
+	for _, f := range decode[[]struct{ Check, Status, Detail string }](s.t, s.exits(1, "doctor", "--json").stdout) {
 		found[f.Check] = f.Status + " " + f.Detail
 	}
 	return found
@@ -55,7 +55,7 @@ func TestDoctorNamesEachFix(t *testing.T) {
   boxed: {type: code_exec}
   remote: {type: code_exec, task_queue: sandboxes}
   archive: {type: files, root: absent}`, closedPort(t)))
-	found := s.diagnose(1)
+	found := s.diagnose()
 	for check, want := range map[string]string{
 		"search attribute":     "^warning .*search-attribute create",
 		"task queue " + s.id:   "^failed .*start: worker --config ",
@@ -72,14 +72,14 @@ func TestDoctorNamesEachFix(t *testing.T) {
 
 	s.configure("", "")
 	s.env = append(s.env, "TEMPORAL_NAMESPACE=absent")
-	assert.Regexp(t, "^failed .*namespace create", s.diagnose(1)["namespace"])
+	assert.Regexp(t, "^failed .*namespace create", s.diagnose()["namespace"])
 	s.env = append(s.env, "TEMPORAL_ADDRESS="+closedPort(t))
 	rig.WriteFile(t, s.dir, "toolloop.yaml", "task_queue: q\n")
-	found = s.diagnose(1)
+	found = s.diagnose()
 	assert.Regexp(t, "^failed .*pass --dev", found["server"])
 	assert.Regexp(t, "^failed no model is configured", found["model"])
-	rig.WriteFile(t, s.dir, "toolloop.yaml", "task_queue: q\nmodle: {}\n")
-	assert.Regexp(t, "^failed .*line 2", s.diagnose(1)["configuration"])
+	rig.WriteFile(t, s.dir, "toolloop.yaml", "task_queue: q\nmodels: {}\n")
+	assert.Regexp(t, "^failed .*line 2", s.diagnose()["configuration"])
 }
 
 func TestDoctorChecksTheEngineAndTheImage(t *testing.T) {
@@ -89,7 +89,7 @@ func TestDoctorChecksTheEngineAndTheImage(t *testing.T) {
 	s.env = append(s.env, "DOCKER_HOST="+engine.Host)
 	s.configure("", fmt.Sprintf(`boxed: {type: code_exec, pull: false, images: {python: %q}}
   bare: {type: code_exec, pull: false, images: {python: "toolloop-absent:none"}}`, engine.Image))
-	found := s.diagnose(1)
+	found := s.diagnose()
 	assert.Regexp(t, "^ok the engine enforces every limit", found["boxed"])
 	assert.Regexp(t, "^failed .*docker pull toolloop-absent:none", found["bare"])
 }

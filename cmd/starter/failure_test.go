@@ -80,7 +80,7 @@ func TestAModelThatFailsIsNamed(t *testing.T) {
 	address := closedPort(t)
 	s.id, s.model = s.id+"-away", &modelmock.Server{URL: "http://" + address}
 	s.configure("", "")
-	assert.Regexp(t, "^failed .*check the base URL", s.diagnose(1)["model"])
+	assert.Regexp(t, "^failed .*check the base URL", s.diagnose()["model"])
 	s.worker()
 	attached := s.start("run", "one")
 	attached.Await(t, "The model failed")

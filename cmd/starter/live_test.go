@@ -8,7 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
@@ -84,7 +86,9 @@ func TestLiveTextCanBeSwitchedOff(t *testing.T) {
 	attached := s.start("run", "--id", s.id, "Write.")
 	// Were it on, the heartbeat that the server has seen would carry the text.
 	eventually(t, func(c *assert.CollectT) {
-		described, err := s.temporal.DescribeWorkflowExecution(t.Context(), s.id, "")
+		described, err := s.temporal.WorkflowService().DescribeWorkflowExecution(t.Context(), &workflowservice.DescribeWorkflowExecutionRequest{
+			Namespace: "default", Execution: &common.WorkflowExecution{WorkflowId: s.id},
+		})
 		require.NoError(c, err)
 		require.Len(c, s.model.Bodies(), 1)
 		require.Len(c, described.GetPendingActivities(), 1)

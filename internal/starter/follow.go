@@ -48,7 +48,7 @@ func (s *starter) follow(ctx context.Context, id, comeBack string, c console) er
 	err := f.loop(ctx)
 	if ctx.Err() != nil || errors.Is(err, errEndOfInput) {
 		f.progress.Linef("\nDetached. The run is kept; come back with:\n  %s", text.Visible(comeBack))
-		return nil
+		return nil //nolint:nilerr // Leaving is no failure.
 	}
 	if err != nil {
 		return err
