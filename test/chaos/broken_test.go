@@ -2,6 +2,9 @@ package chaos
 
 import (
 	"encoding/json"
+	"os/exec"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -10,6 +13,8 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
 
+	"github.com/toolloop/toolloop/internal/need"
+	"github.com/toolloop/toolloop/internal/rig"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 )
@@ -61,6 +66,19 @@ func TestTheAuditFindsAWrongSideEffect(t *testing.T) {
 	assert.Equal(t, "it ran 0 times", judgeEffect(granted, ""))
 	assert.Equal(t, "it was denied, and ran", judgeEffect(denied, line))
 	assert.Equal(t, "it wrote "+line, judgeEffect(job{value: 7, verdict: protocol.Granted, edit: true}, line))
+}
+
+func TestALeftProcessIsFound(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		need.Missing(t, "Linux")
+	}
+	program := exec.Command("sleep", "3600")
+	program.Dir = t.TempDir()
+	c := cluster{scratch: filepath.Dir(program.Dir)}
+	left := rig.Start(t, program)
+	assert.Len(t, c.programs(), 1)
+	left.Kill()
+	assert.Empty(t, c.programs())
 }
 
 func payloads[T any](value T) *common.Payloads {
