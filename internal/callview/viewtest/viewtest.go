@@ -4,6 +4,7 @@ package viewtest
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,7 +71,7 @@ func Read(tb testing.TB, rendered string) Page {
 			page.Blocks = append(page.Blocks, node.Data)
 		case node.Type == html.TextNode:
 			page.Spans = append(page.Spans, node.Data)
-		case !strings.Contains(" html head body p h3 strong pre code ", " "+node.Data+" "):
+		case !slices.Contains([]string{"html", "head", "body", "p", "h3", "strong", "pre", "code"}, node.Data):
 			page.Foreign = append(page.Foreign, node.Data)
 		}
 	}
