@@ -7,6 +7,7 @@ package activities
 import (
 	"context"
 	"errors"
+	"reflect"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -34,7 +35,7 @@ func New(options Options) (*Set, error) {
 	if err := errors.Join(err, toolsErr, hookErr); err != nil {
 		return nil, err
 	}
-	return &Set{options: options, tools: tools, webhook: hook, transcripts: newTranscriptCache(maxCachedBytes), cluster: &server{}}, nil
+	return &Set{options: options, tools: tools, webhook: hook, transcripts: newTranscriptCache(maxCachedBytes), cluster: &server{probes: map[string]probe{}}}, nil
 }
 
 // Registry is a Temporal worker, or anything else that takes activities.
@@ -46,7 +47,7 @@ type Registry interface {
 // that the workflow needs besides.
 func (s *Set) Register(registry Registry) {
 	add := func(name string, fn any) {
-		registry.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
+		registry.RegisterActivityWithOptions(withoutName(fn), activity.RegisterOptions{Name: name})
 	}
 	for _, t := range s.tools.All() {
 		if t.Target() == nil {
@@ -57,12 +58,20 @@ func (s *Set) Register(registry Registry) {
 		return
 	}
 	add(wire.ActivityPrepare, s.prepare)
+	add(wire.ActivitySettings, func(ctx context.Context) (wire.Settings, error) { return s.settings(ctx), nil })
 	add(wire.ActivityModel, s.model)
 	add(wire.ActivityCompact, s.compact)
 	add(wire.ActivityCheckEdit, s.checkEdit)
 	add(wire.ActivityScreenMessage, s.screenMessage)
 	add(wire.ActivityScreenResult, s.screenResult)
 	add(wire.ActivityNotify, s.notify)
+}
+
+// withoutName hides a function's Go name. The SDK makes that name an alias of the
+// registered one, so calls of a team's own "notify" would go to "toolloop.notify".
+func withoutName(fn any) any {
+	value := reflect.ValueOf(fn)
+	return reflect.MakeFunc(value.Type(), value.Call).Interface()
 }
 
 // RegisterForTest is Register for Temporal's test environment, which has no

@@ -27,9 +27,14 @@ type cluster interface {
 // server is a real Temporal, reached through the worker's own client and so
 // through its data converter and interceptors.
 type server struct {
-	mu       sync.Mutex
-	indexed  bool
-	probedAt time.Time
+	mu sync.Mutex
+	// probes are by namespace, since one plugin may serve several.
+	probes map[string]probe
+}
+
+type probe struct {
+	indexed bool
+	at      time.Time
 }
 
 func (*server) queryTranscript(ctx context.Context, request protocol.PageRequest) (converter.EncodedValue, error) {
@@ -41,20 +46,21 @@ func (*server) queryTranscript(ctx context.Context, request protocol.PageRequest
 func (s *server) hasSearchAttribute(ctx context.Context) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if time.Since(s.probedAt) < time.Minute {
-		return s.indexed
+	namespace := activity.GetInfo(ctx).Namespace
+	last := s.probes[namespace]
+	if time.Since(last.at) < time.Minute {
+		return last.indexed
 	}
 	probeCtx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	indexed, err := visibility.HasAttribute(probeCtx, activity.GetClient(ctx))
-	if err == nil {
-		if !indexed && (s.indexed || s.probedAt.IsZero()) {
-			activity.GetLogger(ctx).Warn(visibility.Advice(activity.GetInfo(ctx).Namespace))
-		}
-		s.indexed = indexed
+	if err != nil {
+		indexed = last.indexed // An outage says nothing, and must not slow every step.
+	} else if !indexed && (last.indexed || last.at.IsZero()) {
+		activity.GetLogger(ctx).Warn(visibility.Advice(namespace))
 	}
-	s.probedAt = time.Now()
-	return s.indexed
+	s.probes[namespace] = probe{indexed, time.Now()}
+	return indexed
 }
 
 // show goes round activity.RecordHeartbeat, which lets one update in many through.

@@ -58,7 +58,7 @@ func (p *Plugin) register(options temporalworker.PluginStartWorkerOptions) (err 
 	if p.hasModel {
 		options.WorkerRegistry.RegisterWorkflowWithOptions(workflows.ToolLoop, workflow.RegisterOptions{Name: protocol.Workflow})
 	}
-	p.activities.Register(aliasFreeRegistry{options.WorkerRegistry})
+	p.activities.Register(options.WorkerRegistry)
 	return nil
 }
 
@@ -78,7 +78,7 @@ type TestEnvironment interface {
 // RegisterForTest does for Temporal's test environment what the plugin does for a worker.
 func (p *Plugin) RegisterForTest(env TestEnvironment) {
 	env.RegisterWorkflowWithOptions(workflows.ToolLoop, workflow.RegisterOptions{Name: protocol.Workflow})
-	p.activities.RegisterForTest(aliasFreeEnvironment{env})
+	p.activities.RegisterForTest(env)
 }
 
 // New returns a worker for one task queue, ready to start. Without a model it

@@ -18,17 +18,17 @@ import (
 // requestApproval makes a call wait. Nothing but decide makes it ready again.
 func (r *run) requestApproval(ctx workflow.Context, c *call) {
 	c.Phase, c.RequestedAt = phaseWaiting, workflow.Now(ctx).UTC()
-	if timeout := shortest(c.Plan.Gate.Timeout, r.input.ApprovalTimeout); timeout > 0 {
+	if timeout := shortest(c.Plan.Gate.Timeout, r.Input.ApprovalTimeout); timeout > 0 {
 		c.ExpiresAt = c.RequestedAt.Add(timeout)
 	}
 	record(ctx, protocol.Event{Kind: protocol.EventRequested, CallID: c.ID, Tool: r.name(c), Arguments: r.arguments(c), ExpiresAt: c.ExpiresAt})
-	if r.input.Unattended {
+	if r.Input.Unattended {
 		r.conclude(ctx, c, protocol.Decision{CallID: c.ID, Verdict: protocol.Denied, Reason: "the run is unattended"})
 		r.answer(ctx, c, "This call needs a person's approval, and the run is unattended, so it was denied and did not run. Go on without it.")
 		return
 	}
 	c.Alert = r.newAlert(ctx)
-	if info := workflow.GetInfo(ctx); r.input.NotifyParent && info.ParentWorkflowExecution != nil {
+	if info := workflow.GetInfo(ctx); r.Input.NotifyParent && info.ParentWorkflowExecution != nil {
 		request := protocol.ApprovalRequest{WorkflowID: r.WorkflowID, Pending: r.describe(c)}
 		r.spawn(ctx, func(ctx workflow.Context) {
 			// A parent that has gone is no reason to stop waiting.

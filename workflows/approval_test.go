@@ -150,14 +150,7 @@ func TestExpiryKeepsItsPlaceWhileNoWorkerRuns(t *testing.T) {
 			if inTime {
 				l.signal(protocol.SignalGranted, call.CallID)
 			}
-			l.eventually("the timer has fired", func() bool {
-				for _, event := range l.history("") {
-					if event.GetEventType() == enums.EVENT_TYPE_TIMER_FIRED {
-						return true
-					}
-				}
-				return false
-			})
+			l.awaitEvents(enums.EVENT_TYPE_TIMER_FIRED, 1)
 			l.signal(protocol.SignalGranted, call.CallID)
 			l.startWorker(worker.Options{Model: model}, temporalworker.Options{})
 			l.result()

@@ -60,7 +60,7 @@ func (r *run) runCalls(ctx workflow.Context) error {
 
 	done := r.count(phaseDone)
 	if done == len(r.Calls) {
-		r.collectResults()
+		r.collectResults(ctx)
 		return nil
 	}
 	return workflow.Await(ctx, func() bool {
@@ -90,7 +90,7 @@ func (r *run) complete(c *call, output wire.ToolOutput) {
 }
 
 // collectResults ends the step with one message that answers every call, in order.
-func (r *run) collectResults() {
+func (r *run) collectResults(ctx workflow.Context) {
 	message := llm.Message{Role: llm.RoleTool}
 	warned, looping := r.trackRepeats()
 	for _, c := range r.Calls {
@@ -107,7 +107,7 @@ func (r *run) collectResults() {
 	r.Transcript.append(message)
 	r.Calls, r.DroppedCalls = nil, 0
 	if looping {
-		r.Stop = protocol.StopLooping
+		r.endTurn(ctx, protocol.StopLooping)
 	}
 }
 

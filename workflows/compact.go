@@ -44,22 +44,22 @@ func (u *contextUse) observe(bytes, tokens int) {
 func (r *run) room() int {
 	usable := r.Settings.ContextTokens * 3 / 4
 	limit := min(usable*cmp.Or(r.Context.BytesPerKilotoken, 3000)/1000, wire.MaxTranscriptBytes)
-	return max(limit-r.Transcript.FixedBytes, limit/4)
+	return max(limit-r.Transcript.fixedBytes, limit/4)
 }
 
 func (r *run) needsCompaction() bool {
 	t := &r.Transcript
-	if t.Bytes > wire.MaxTranscriptBytes {
+	if t.bytes > wire.MaxTranscriptBytes {
 		return true
 	}
-	return !r.Context.Compacted && (r.Context.Overflows > 0 || t.Bytes-t.FixedBytes > r.room())
+	return !r.Context.Compacted && (r.Context.Overflows > 0 || t.bytes-t.fixedBytes > r.room())
 }
 
 // compact replaces the older turns with a summary that the model writes.
 func (r *run) compact(ctx workflow.Context) error {
 	t, room := &r.Transcript, r.room()
 	if r.Context.Overflows > 0 {
-		room = min(room, (t.Bytes-t.FixedBytes)/2)
+		room = min(room, (t.bytes-t.fixedBytes)/2)
 	}
 	cut := t.cutFor(room)
 	input := wire.CompactInput{Transcript: t.reference(), Cut: cut, MaxBytes: min(max(room/5, 256), maxSummaryBytes)}

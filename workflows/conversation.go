@@ -29,10 +29,14 @@ func (r *run) enqueue(_ workflow.Context, message protocol.Message) error {
 	return nil
 }
 
+// canReadMessage is false once a budget is spent, so that a late message does
+// not cost the run the answer that it has.
+func (r *run) canReadMessage() bool { return len(r.Inbox) > 0 && r.spentBudget() == "" }
+
 // readMessage passes the oldest message through the input guards to the model.
 func (r *run) readMessage(ctx workflow.Context) error {
 	// A stream of messages must not grow the transcript past its limit between two steps.
-	if r.Transcript.Bytes > wire.MaxTranscriptBytes {
+	if r.Transcript.bytes > wire.MaxTranscriptBytes {
 		return r.compact(ctx)
 	}
 	var screened wire.Screened
@@ -42,9 +46,9 @@ func (r *run) readMessage(ctx workflow.Context) error {
 	said := cmp.Or(screened.Rewritten, r.Inbox[0])
 	r.Inbox = r.Inbox[1:]
 	if screened.Blocked != "" {
-		r.ignore(ctx, protocol.SignalMessage, errors.New(screened.Blocked))
+		r.ignore(protocol.SignalMessage, errors.New(screened.Blocked))
 		record(ctx, protocol.Event{Kind: protocol.EventNotice, Text: "A message did not reach the model: " + screened.Blocked})
-		if r.Idle != nil && r.input.KeepOpen > 0 {
+		if r.Idle != nil && r.Input.KeepOpen > 0 {
 			record(ctx, protocol.Event{Kind: protocol.EventIdle, Stop: protocol.StopBlocked})
 		}
 		return nil
@@ -59,8 +63,8 @@ func (r *run) readMessage(ctx workflow.Context) error {
 // endTurn does not end the run yet: a message may have come while the model wrote.
 func (r *run) endTurn(ctx workflow.Context, stop protocol.Stop) {
 	r.Idle = &idle{Stop: stop, Until: workflow.Now(ctx)}
-	if r.input.KeepOpen > 0 && r.spentBudget() == "" {
-		r.Idle.Until = r.Idle.Until.Add(time.Duration(r.input.KeepOpen))
+	if r.Input.KeepOpen > 0 && r.spentBudget() == "" {
+		r.Idle.Until = r.Idle.Until.Add(time.Duration(r.Input.KeepOpen))
 		if len(r.Inbox) == 0 {
 			record(ctx, protocol.Event{Kind: protocol.EventIdle, Stop: stop})
 		}
@@ -68,7 +72,7 @@ func (r *run) endTurn(ctx workflow.Context, stop protocol.Stop) {
 }
 
 func (r *run) awaitMessage(ctx workflow.Context) error {
-	timedOut, err := r.awaitUntil(ctx, r.Idle.Until, "the conversation closes", func() bool { return len(r.Inbox) > 0 })
+	timedOut, err := r.awaitUntil(ctx, r.Idle.Until, "the conversation closes", r.canReadMessage)
 	if timedOut {
 		r.Stop = r.Idle.Stop
 	}

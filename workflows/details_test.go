@@ -48,7 +48,7 @@ func TestDetailsSayWhatToDoNext(t *testing.T) {
 		"require_by": {func(r *run) { r.Calls[0].Plan.Gate.RequireBy = true }, []string{"Put your name in `by`"}, "until"},
 		"granted":    {func(r *run) { r.Calls[0].Phase = phaseRunning }, []string{"**running**"}, "call0"},
 		"stalled":    {func(r *run) { r.Calls, r.Stall = nil, &stall{Cause: "no credit"} }, []string{"**stalled**", "`no credit`", "`resume`"}, "said"},
-		"idle": {func(r *run) { r.Calls, r.Idle, r.input.KeepOpen = nil, &idle{Until: later}, 1 },
+		"idle": {func(r *run) { r.Calls, r.Idle, r.Input.KeepOpen = nil, &idle{Until: later}, 1 },
 			[]string{"**idle**", "`message`", "by 2030-01-03 03:00 UTC"}, "resume"},
 		"finished": {func(r *run) { r.Calls, r.finished, r.Stop = nil, true, protocol.StopMaxSteps }, []string{"**max_steps**"}, "signal"},
 		"a stray signal": {func(r *run) { r.Ignored, r.IgnoredCount = []string{"older", "newer"}, 12 },

@@ -55,6 +55,10 @@ func (r *run) executeForeign(ctx workflow.Context, c *call) (output wire.ToolOut
 		result = wire.Failure("the tool ran, but its result is not JSON").Result
 	}
 
+	if err := ctx.Err(); err != nil {
+		return output, err // The run has ended, and its calls are gone.
+	}
+
 	// Twice the share leaves the guards room to work on what will be kept.
 	share := r.resultShare()
 	foreign := wire.ForeignResult{Tool: r.name(c), JSON: wire.Clip(wire.PlainJSON(result), 2*share), MaxBytes: share}
@@ -124,19 +128,24 @@ func (r *run) resultShare() int {
 // passed on, since anyone else's may hold addresses or paths.
 func explain(err error, plan wire.Plan) string {
 	problem := "the tool failed"
-	var timeout *temporal.TimeoutError
-	var fault *temporal.ApplicationError
-	switch {
-	case errors.As(err, &timeout) && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START:
-		return "the tool did not run: no worker is serving it"
-	case timeout != nil && timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT:
-		problem = "the worker that ran the tool was lost"
-	case timeout != nil:
-		problem = fmt.Sprintf("the tool did not finish within %s", time.Duration(plan.Timeout))
-	case errors.As(err, &fault) && fault.Type() == "ActivityNotRegisteredError":
-		return "the tool did not run: the worker does not have it"
-	case fault != nil && fault.Type() == wire.ErrorToolFault:
-		problem = fault.Message()
+	// Deeper causes are a child's own activities, and say nothing of what it has done.
+	switch cause := errors.Unwrap(err).(type) { //nolint:errorlint // Only the direct cause counts.
+	case *temporal.TimeoutError:
+		switch cause.TimeoutType() {
+		case enums.TIMEOUT_TYPE_SCHEDULE_TO_START:
+			return "the tool did not run: no worker is serving it"
+		case enums.TIMEOUT_TYPE_HEARTBEAT:
+			problem = "the worker that ran the tool was lost"
+		default:
+			problem = fmt.Sprintf("the tool did not finish within %s", time.Duration(plan.Timeout))
+		}
+	case *temporal.ApplicationError:
+		if cause.Type() == "ActivityNotRegisteredError" && plan.Kind != wire.KindWorkflow {
+			return "the tool did not run: the worker does not have it"
+		}
+		if cause.Type() == wire.ErrorToolFault {
+			problem = cause.Message()
+		}
 	}
 	if !plan.Repeatable {
 		return problem + "; its outcome is unknown, so check whether it took effect before you call it again"

@@ -21,10 +21,10 @@ import (
 	"github.com/toolloop/toolloop/worker"
 )
 
-// scheduling returns the workflow task that scheduled the nth activity of a type.
-func (l *live) scheduling(activityType string, nth int) int64 {
+// scheduling returns the workflow task that scheduled the nth model call.
+func (l *live) scheduling(nth int) int64 {
 	events := slices.DeleteFunc(l.history(""), func(e *history.HistoryEvent) bool {
-		return e.GetActivityTaskScheduledEventAttributes().GetActivityType().GetName() != activityType
+		return e.GetActivityTaskScheduledEventAttributes().GetActivityType().GetName() != wire.ActivityModel
 	})
 	return events[nth-1].GetActivityTaskScheduledEventAttributes().GetWorkflowTaskCompletedEventId()
 }
@@ -56,7 +56,7 @@ func TestAReappliedGrantDoesNotFitOtherCode(t *testing.T) {
 		return llmtest.Say("", gated([]string{"harmless", "harmful"}[min(asked.Add(1), 2)-1]))(ctx, req)
 	}, llmtest.Say("done")))
 
-	l.reset(l.scheduling(wire.ActivityModel, 1))
+	l.reset(l.scheduling(1))
 	require.NotEqual(t, first, l.awaitPending(1)[0].CallID)
 	l.signal(protocol.SignalGranted, first)
 	l.awaitStatus("both grants are ignored", func(s protocol.Status) bool { return s.IgnoredCount == 2 })
@@ -66,7 +66,7 @@ func TestAReappliedGrantDoesNotFitOtherCode(t *testing.T) {
 // A reset is the one way to know a call's id before its request.
 func TestAGrantBeforeItsRequestIsNotKept(t *testing.T) {
 	l, id := ranOnce(t, calling(gated("x")))
-	l.reset(l.scheduling(wire.ActivityModel, 1))
+	l.reset(l.scheduling(1))
 	assert.Equal(t, id, l.awaitPending(1)[0].CallID)
 	assert.Equal(t, 1, l.awaitState(protocol.StateWaiting).IgnoredCount)
 	assert.Len(t, l.all(), 1)
@@ -116,7 +116,7 @@ func TestAResetBeforeTheGrant(t *testing.T) {
 func TestAResetAfterTheCodeRanDoesNotRunItAgain(t *testing.T) {
 	model := calling(gated("x"))
 	l, _ := ranOnce(t, model)
-	l.reset(l.scheduling(wire.ActivityModel, 2))
+	l.reset(l.scheduling(2))
 	assert.Equal(t, "done", l.result().Text)
 	assert.Len(t, l.all(), 1)
 	requests := model.Requests()

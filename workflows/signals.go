@@ -14,23 +14,6 @@ import (
 // maxIgnored bounds the reasons that the status keeps.
 const maxIgnored = 10
 
-// signal is one of the run's signals, and what to do with its payload.
-type signal struct {
-	name, description string
-	handle            func(ctx workflow.Context, payload json.RawMessage) error
-}
-
-// signals are in order of precedence. The SDK tells which signal of a workflow
-// task came first, but not the order of the rest, so there a denial wins.
-func (r *run) signals() []signal {
-	return []signal{
-		{protocol.SignalDenied, `Refuse a waiting call: {"call_id": "...", "by": "you", "reason": "..."}`, decoded(r.deny)},
-		{protocol.SignalGranted, `Let a waiting call run: {"call_id": "...", "by": "you"}. Add "arguments" to edit it.`, decoded(r.grant)},
-		{protocol.SignalMessage, `Say something to the model: {"text": "..."}`, decoded(r.enqueue)},
-		{protocol.SignalResume, "Carry on a stalled run from the same step. No payload.", r.resume},
-	}
-}
-
 // update is a decision whose sender waits to hear what became of it.
 type update struct {
 	decision protocol.Decision
@@ -61,45 +44,70 @@ func (r *run) listen(ctx workflow.Context) error {
 
 func (r *run) handleUpdate(ctx workflow.Context, d protocol.Decision) error {
 	future, outcome := workflow.NewFuture(ctx)
-	r.updates.Send(ctx, &update{d, outcome})
+	queue := r.grants
+	if d.Verdict == protocol.Denied {
+		queue = r.denials
+	}
+	queue.Send(ctx, &update{d, outcome})
 	return future.Get(ctx, nil)
 }
 
 // readSignals applies expiries, signals and updates one at a time, as they
 // arrive. So the first decision wins, and none is kept for later.
 func (r *run) readSignals(ctx workflow.Context) {
-	signals := r.signals()
-	for {
-		selector := workflow.NewSelector(ctx)
-		for _, c := range r.Calls {
-			if c.expiry == nil {
-				continue
-			}
-			selector.AddFuture(c.expiry, func(timer workflow.Future) {
-				if c.expiry = nil; timer.Get(ctx, nil) == nil && !r.finished {
-					r.expire(ctx, c)
-				}
-			})
+	for shown := r.IgnoredCount; ; {
+		// The SDK tells which event of a workflow task came first, but not the order
+		// of the rest. Those are taken in this order, so that in doubt nothing runs.
+		s := workflow.NewSelector(ctx)
+		r.onExpiries(ctx, s)
+		r.onSignal(ctx, s, protocol.SignalDenied, `Refuse a waiting call: {"call_id": "...", "by": "you", "reason": "..."}`, decoded(r.deny))
+		r.onUpdate(ctx, s, r.denials)
+		r.onSignal(ctx, s, protocol.SignalGranted, `Let a waiting call run: {"call_id": "...", "by": "you"}. Add "arguments" to edit it.`, decoded(r.grant))
+		r.onUpdate(ctx, s, r.grants)
+		r.onSignal(ctx, s, protocol.SignalMessage, `Say something to the model: {"text": "..."}`, decoded(r.enqueue))
+		r.onSignal(ctx, s, protocol.SignalResume, "Carry on a stalled run from the same step. No payload.", r.resume)
+
+		// Rendering once for each of a pile of junk signals would look like a deadlock.
+		if shown != r.IgnoredCount && !s.HasPending() {
+			shown = r.IgnoredCount
+			workflow.SetCurrentDetails(ctx, r.details())
 		}
-		for _, s := range signals {
-			channel := workflow.GetSignalChannelWithOptions(ctx, s.name, workflow.SignalChannelOptions{Description: s.description})
-			selector.AddReceive(channel, func(workflow.ReceiveChannel, bool) {
-				// A payload that is not JSON leaves this empty, and the handler refuses it.
-				var payload json.RawMessage
-				channel.ReceiveAsync(&payload)
-				if err := s.handle(ctx, payload); err != nil {
-					r.ignore(ctx, s.name, err)
-				}
-			})
-		}
-		selector.AddReceive(r.updates, func(channel workflow.ReceiveChannel, _ bool) {
-			var u *update
-			channel.Receive(ctx, &u)
-			u.outcome.Set(nil, r.decide(ctx, u.decision))
-		})
-		selector.AddReceive(r.barrier, func(channel workflow.ReceiveChannel, _ bool) { channel.Receive(ctx, nil) })
-		selector.Select(ctx)
+		s.AddReceive(r.barrier, func(barrier workflow.ReceiveChannel, _ bool) { barrier.Receive(ctx, nil) })
+		s.Select(ctx)
 	}
+}
+
+func (r *run) onExpiries(ctx workflow.Context, s workflow.Selector) {
+	for _, c := range r.Calls {
+		if c.expiry == nil {
+			continue
+		}
+		s.AddFuture(c.expiry, func(timer workflow.Future) {
+			if c.expiry = nil; timer.Get(ctx, nil) == nil && !r.finished {
+				r.expire(ctx, c)
+			}
+		})
+	}
+}
+
+func (r *run) onSignal(ctx workflow.Context, s workflow.Selector, name, description string, handle func(workflow.Context, json.RawMessage) error) {
+	channel := workflow.GetSignalChannelWithOptions(ctx, name, workflow.SignalChannelOptions{Description: description})
+	s.AddReceive(channel, func(workflow.ReceiveChannel, bool) {
+		// A payload that is not JSON leaves this empty, and the handler refuses it.
+		var payload json.RawMessage
+		channel.ReceiveAsync(&payload)
+		if err := handle(ctx, payload); err != nil {
+			r.ignore(name, err)
+		}
+	})
+}
+
+func (r *run) onUpdate(ctx workflow.Context, s workflow.Selector, queue workflow.Channel) {
+	s.AddReceive(queue, func(workflow.ReceiveChannel, bool) {
+		var u *update
+		queue.Receive(ctx, &u)
+		u.outcome.Set(nil, r.decide(ctx, u.decision))
+	})
 }
 
 // settle returns once every signal so far has been applied: the reader takes
@@ -128,9 +136,8 @@ func (r *run) grant(ctx workflow.Context, g protocol.Grant) error { return r.dec
 
 func (r *run) deny(ctx workflow.Context, d protocol.Denial) error { return r.decide(ctx, d.Decision()) }
 
-func (r *run) ignore(ctx workflow.Context, name string, why error) {
+func (r *run) ignore(name string, why error) {
 	r.IgnoredCount++
 	r.Ignored = append(r.Ignored, text.Line(name+": "+why.Error(), 400))
 	r.Ignored = r.Ignored[max(0, len(r.Ignored)-maxIgnored):]
-	workflow.SetCurrentDetails(ctx, r.details())
 }

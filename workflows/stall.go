@@ -54,7 +54,7 @@ func (r *run) awaitResume(ctx workflow.Context) error {
 	defer stopAlert()
 
 	var deadline time.Time
-	timeout := time.Duration(r.input.StallTimeout)
+	timeout := time.Duration(r.Input.StallTimeout)
 	if timeout > 0 {
 		deadline = s.Since.Add(timeout)
 	}
@@ -69,7 +69,19 @@ func (r *run) resume(ctx workflow.Context, _ json.RawMessage) error {
 	if r.Stall == nil || r.finished {
 		return errors.New("the run is not stalled")
 	}
-	r.Stall, r.Context.Overflows = nil, 0
+	r.Stall, r.Resumed, r.Context.Overflows = nil, true, 0
 	record(ctx, protocol.Event{Kind: protocol.EventResumed})
+	return nil
+}
+
+// refreshSettings follows a resume, since the timeout or the context's size may
+// be what the operator has mended.
+func (r *run) refreshSettings(ctx workflow.Context) error {
+	r.Resumed = false
+	var settings wire.Settings
+	if err := workflow.ExecuteActivity(brief(ctx, "read the worker's settings"), wire.ActivitySettings).Get(ctx, &settings); err != nil {
+		return r.recoverFrom(ctx, err)
+	}
+	r.Settings = settings
 	return nil
 }

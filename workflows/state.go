@@ -17,11 +17,12 @@ const stateVersion = 1
 // state is all of a run. It is in users' histories: a field may be added, and
 // none may be renamed or given a new meaning.
 type state struct {
-	Version    int           `json:"version"`
-	WorkflowID string        `json:"workflow_id"`
-	Task       string        `json:"task"`
-	Settings   wire.Settings `json:"settings"`
-	MaxSteps   int           `json:"max_steps"`
+	Version    int            `json:"version"`
+	WorkflowID string         `json:"workflow_id"`
+	Task       string         `json:"task"`
+	Input      protocol.Input `json:"input"`
+	Settings   wire.Settings  `json:"settings"`
+	MaxSteps   int            `json:"max_steps"`
 
 	Transcript transcript `json:"transcript"`
 	Context    contextUse `json:"context"`
@@ -33,6 +34,7 @@ type state struct {
 	DroppedCalls int      `json:"dropped_calls,omitempty"`
 	Inbox        []string `json:"inbox,omitempty"`
 	Stall        *stall   `json:"stall,omitempty"`
+	Resumed      bool     `json:"resumed,omitempty"`
 	Idle         *idle    `json:"idle,omitempty"`
 
 	PrivateData bool            `json:"private_data,omitempty"`

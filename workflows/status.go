@@ -74,7 +74,7 @@ func (r *run) summary() protocol.Summary {
 		summary.State = protocol.StateWaiting
 	case r.Stall != nil:
 		summary.State, summary.Cause = protocol.StateStalled, r.Stall.Cause
-	case r.Idle != nil && r.input.KeepOpen > 0 && len(r.Inbox) == 0:
+	case r.Idle != nil && r.Input.KeepOpen > 0 && len(r.Inbox) == 0:
 		summary.State = protocol.StateIdle
 	}
 	return summary

@@ -29,7 +29,7 @@ func (r *run) step(ctx workflow.Context) error {
 	r.Steps++
 	r.Usage = r.Usage.Add(turn.Usage)
 	r.Settings = turn.Settings
-	r.Context.observe(r.Transcript.Bytes, turn.Usage.InputTokens)
+	r.Context.observe(r.Transcript.bytes, turn.Usage.InputTokens)
 	r.Transcript.markSeen()
 	if m := turn.Message; m.Text != "" || len(m.Calls) > 0 || m.Native != nil {
 		r.Transcript.append(m)

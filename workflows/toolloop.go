@@ -6,6 +6,7 @@ package workflows
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"go.temporal.io/sdk/temporal"
@@ -51,7 +52,9 @@ func (r *run) advance(ctx workflow.Context) error {
 		return r.runCalls(ctx)
 	case r.Stall != nil:
 		return r.awaitResume(ctx)
-	case len(r.Inbox) > 0:
+	case r.Resumed:
+		return r.refreshSettings(ctx)
+	case r.canReadMessage():
 		return r.readMessage(ctx)
 	case r.Idle != nil:
 		return r.awaitMessage(ctx)
@@ -68,39 +71,42 @@ func (r *run) advance(ctx workflow.Context) error {
 // run is one execution in a chain: the carried state, and what is rebuilt from it.
 type run struct {
 	state
-	input protocol.Input
 
 	// busy counts the coroutines that must end before the state is handed over.
 	busy int
-	// updates and barrier lead to the coroutine that reads signals.
-	updates, barrier workflow.Channel
-	finished         bool
+	// These lead to the coroutine that reads signals.
+	denials, grants, barrier workflow.Channel
+	finished                 bool
 }
 
 func newRun(ctx workflow.Context, input protocol.Input, carried json.RawMessage) (*run, error) {
-	r := &run{input: input, updates: workflow.NewChannel(ctx), barrier: workflow.NewChannel(ctx)}
-	if len(carried) == 0 || string(carried) == "null" {
+	r := &run{denials: workflow.NewChannel(ctx), grants: workflow.NewChannel(ctx), barrier: workflow.NewChannel(ctx)}
+	// A state holds granted calls, so it must come from a hand-over, and only once.
+	switch info := workflow.GetInfo(ctx); {
+	case info.CronSchedule != "":
+		return nil, failure(wire.ErrorInvalidInput, "ToolLoop cannot run under a cron schedule; use a Temporal Schedule")
+	case len(carried) == 0 || string(carried) == "null":
 		if err := input.Validate(); err != nil {
 			return nil, failure(wire.ErrorInvalidInput, err.Error())
 		}
-		r.Version = stateVersion
-		r.Task = taskSummary(input.Task)
+		r.Version, r.Input, r.Task = stateVersion, input, taskSummary(input.Task)
 		return r, nil
-	}
-	// A state holds granted calls, so a starter must not be able to supply one.
-	if workflow.GetInfo(ctx).ContinuedExecutionRunID == "" {
+	case info.ContinuedExecutionRunID == "":
 		return nil, failure(wire.ErrorInvalidInput, "ToolLoop takes one argument")
+	case info.Attempt > 1:
+		return nil, failure(wire.ErrorInvalidInput, "a run that has continued as new cannot be retried: it would repeat approved calls")
 	}
 	if err := json.Unmarshal(carried, &r.state); err != nil || r.Version > stateVersion {
 		// A panic fails only this task, which a newer worker can then pick up.
 		panic(fmt.Sprintf("this worker cannot read a run's state of version %d: %v", r.Version, err))
 	}
+	r.Transcript = r.Transcript.measured()
 	return r, nil
 }
 
 // prepare asks a worker for the tools, the prompt and the limits of this run.
 func (r *run) prepare(ctx workflow.Context) error {
-	request := wire.PrepareInput{Input: r.input, StartedAt: workflow.GetInfo(ctx).WorkflowStartTime}
+	request := wire.PrepareInput{Input: r.Input, StartedAt: workflow.GetInfo(ctx).WorkflowStartTime}
 	var prepared wire.Prepared
 	if err := workflow.ExecuteActivity(brief(ctx, "prepare the run"), wire.ActivityPrepare, request).Get(ctx, &prepared); err != nil {
 		return r.recoverFrom(ctx, err)
@@ -110,9 +116,11 @@ func (r *run) prepare(ctx workflow.Context) error {
 		r.Stop, r.Blocked = protocol.StopBlocked, blocked
 		return nil
 	}
-	task := cmp.Or(prepared.Task.Rewritten, r.input.Task)
+	task := cmp.Or(prepared.Task.Rewritten, r.Input.Task)
 	r.Task = taskSummary(task)
 	r.Transcript = newTranscript(prepared.Preamble, userMessage(task))
+	// The large parts of the input live on in the transcript.
+	r.Input.Task, r.Input.System, r.Input.Tools, r.Input.OutputSchema = "", "", nil, nil
 	return nil
 }
 
@@ -120,7 +128,7 @@ func (r *run) spentBudget() protocol.Stop {
 	switch {
 	case r.Steps >= r.MaxSteps:
 		return protocol.StopMaxSteps
-	case r.input.MaxTokens > 0 && r.Usage.Total() >= r.input.MaxTokens:
+	case r.Input.MaxTokens > 0 && r.Usage.Total() >= r.Input.MaxTokens:
 		return protocol.StopMaxTokens
 	}
 	return ""
@@ -142,15 +150,15 @@ func (r *run) handOver(ctx workflow.Context) error {
 		r.finish(ctx)
 		return err
 	}
-	// The large parts of the input live on in the transcript.
-	input := r.input
-	input.Task, input.System, input.OutputSchema = r.Task, "", nil
-	return workflow.NewContinueAsNewError(ctx, protocol.Workflow, input, wire.Encode(r.state))
+	return workflow.NewContinueAsNewError(ctx, protocol.Workflow, protocol.Input{Task: r.Task}, wire.Encode(r.state))
 }
 
 func (r *run) finish(ctx workflow.Context) {
 	r.finished, r.Calls = true, nil
 	r.drain(ctx)
+	for range r.Inbox {
+		r.ignore(protocol.SignalMessage, errors.New("the run ended before the model could read it"))
+	}
 	r.publish(ctx)
 }
 

@@ -20,39 +20,54 @@ const (
 type transcript struct {
 	Preamble protocol.Preamble `json:"preamble"`
 	Messages []llm.Message     `json:"messages"`
-	Digest   wire.Digest       `json:"digest"`
-	// Bytes is the encoded size of all of it, and FixedBytes that of the preamble
-	// and the task, which no compaction shrinks.
-	Bytes      int `json:"bytes"`
-	FixedBytes int `json:"fixed_bytes"`
-	// Seen and SeenBytes mark how much a model activity has been given.
-	Seen      int `json:"seen"`
-	SeenBytes int `json:"seen_bytes"`
+	// Seen is how many messages a model activity has been given.
+	Seen int `json:"seen"`
 	// LastSaid is the index of the latest message that a person sent.
 	LastSaid int `json:"last_said,omitempty"`
+
+	// The rest depends on how this release encodes a message, so it is not carried.
+	digest wire.Digest
+	// bytes is the encoded size of all of it, and fixedBytes that of the preamble
+	// and the task, which no compaction shrinks.
+	bytes, fixedBytes, seenBytes int
 }
 
 func newTranscript(preamble protocol.Preamble, task llm.Message) transcript {
 	t := transcript{Preamble: preamble}
 	encoded := wire.Encode(preamble)
-	t.Digest, t.Bytes = t.Digest.Extend(encoded), len(encoded)
+	t.digest, t.bytes = t.digest.Extend(encoded), len(encoded)
 	t.append(task)
-	t.FixedBytes = t.Bytes
+	t.fixedBytes = t.bytes
 	return t
+}
+
+// measured returns a transcript that was handed over, with its digest and sizes.
+func (t *transcript) measured() transcript {
+	next := newTranscript(t.Preamble, t.Messages[0])
+	for i, message := range t.Messages {
+		if i > 0 {
+			next.append(message)
+		}
+		if i+1 == t.Seen {
+			next.markSeen()
+		}
+	}
+	next.LastSaid = t.LastSaid
+	return next
 }
 
 func (t *transcript) append(message llm.Message) {
 	encoded := wire.Encode(message)
 	t.Messages = append(t.Messages, message)
-	t.Digest = t.Digest.Extend(encoded)
-	t.Bytes += len(encoded)
+	t.digest = t.digest.Extend(encoded)
+	t.bytes += len(encoded)
 }
 
 func (t *transcript) last() llm.Message { return t.Messages[len(t.Messages)-1] }
 
 func (t *transcript) reference() wire.Reference {
-	ref := wire.Reference{Length: len(t.Messages), Digest: t.Digest}
-	if t.Bytes-t.SeenBytes <= maxInlineBytes {
+	ref := wire.Reference{Length: len(t.Messages), Digest: t.digest}
+	if t.bytes-t.seenBytes <= maxInlineBytes {
 		ref.Newest = t.Messages[t.Seen:]
 		if t.Seen == 0 {
 			ref.Preamble = &t.Preamble
@@ -61,7 +76,7 @@ func (t *transcript) reference() wire.Reference {
 	return ref
 }
 
-func (t *transcript) markSeen() { t.Seen, t.SeenBytes = len(t.Messages), t.Bytes }
+func (t *transcript) markSeen() { t.Seen, t.seenBytes = len(t.Messages), t.bytes }
 
 // lastReply is the latest text that the model wrote.
 func (t *transcript) lastReply() string {

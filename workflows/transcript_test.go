@@ -14,7 +14,6 @@ import (
 	temporalworker "go.temporal.io/sdk/worker"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
 	"github.com/toolloop/toolloop/protocol"
@@ -111,7 +110,7 @@ func TestTheModelReceivesTheSameConversation(t *testing.T) {
 			l.startWorker(worker.Options{Model: model}, temporalworker.Options{})
 			l.start(protocol.Input{})
 			l.result()
-			l.reset(l.scheduling(wire.ActivityModel, 3))
+			l.reset(l.scheduling(3))
 			l.result()
 			assert.Greater(t, len(model.Requests()), awkwardSteps+1)
 		},

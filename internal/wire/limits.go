@@ -18,14 +18,14 @@ const (
 	MaxInboxBytes = 128 << 10
 )
 
+// The bounds of one call's share of a step.
 const (
-	// MinResultBytes and MaxResultBytes bound one call's share of a step.
 	MinResultBytes = 1 << 10
 	MaxResultBytes = 128 << 10
-	// MaxCallsPerStep bounds a burst of parallel calls. The rest are dropped, and
-	// the model is told.
-	MaxCallsPerStep = 32
 )
+
+// MaxCallsPerStep bounds a burst of parallel calls. The rest are dropped, and the model is told.
+const MaxCallsPerStep = 32
 
 // HeartbeatTimeout is how soon Temporal notices that a worker died in mid-activity.
 const HeartbeatTimeout = 15 * time.Second

@@ -15,6 +15,7 @@ import (
 // tool's name.
 const (
 	ActivityPrepare       = "toolloop.prepare"
+	ActivitySettings      = "toolloop.settings"
 	ActivityModel         = "toolloop.model"
 	ActivityCompact       = "toolloop.compact"
 	ActivityCheckEdit     = "toolloop.check_edit"

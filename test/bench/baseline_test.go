@@ -83,9 +83,9 @@ func runBare(ctx context.Context, c client.Client, id string, steps int, resend 
 // historyBytes is what the server counts for a whole chain.
 func historyBytes(b *testing.B, c client.Client, id string) (total int64, executions int) {
 	for runID := ""; ; {
-		described, err := c.DescribeWorkflowExecution(b.Context(), id, runID)
+		described, err := c.DescribeWorkflow(b.Context(), id, runID)
 		require.NoError(b, err)
-		info := described.GetWorkflowExecutionInfo()
+		info := described.RawResponse.GetWorkflowExecutionInfo()
 		total, executions = total+info.GetHistorySizeBytes(), executions+1
 		events := c.GetWorkflowHistory(b.Context(), id, info.GetExecution().GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 		require.True(b, events.HasNext())
