@@ -167,7 +167,7 @@ func (s *starter) printResult(ctx context.Context, id, onScreen string) error {
 		err = printAnswer(result.Text)
 	}
 	for _, file := range result.Files {
-		fmt.Fprintf(os.Stderr, "File: %s (%d bytes)\n", text.Visible(file.Path), file.Size)
+		fmt.Fprintf(os.Stderr, "File: %s (%d bytes)\n", text.Visible(whereIs(file, s.config.Tools)), file.Size)
 	}
 	if err == nil && result.Stop != protocol.StopDone {
 		err = fmt.Errorf("the run stopped with %s after %d steps", result.Stop, result.Steps)
