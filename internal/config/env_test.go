@@ -112,3 +112,13 @@ func TestTraceProtocol(t *testing.T) {
 		assert.Equal(t, want, TraceProtocol(), env)
 	}
 }
+
+func TestImageWithoutAFile(t *testing.T) {
+	environ(t, "")
+	config, err := loadFlags(t, "--image analysis:1")
+	require.NoError(t, err)
+	assert.Equal(t, &Code{Sandbox: Docker, Images: map[string]string{"python": "analysis:1"}}, config.Tools[0].Spec)
+
+	_, err = loadFlags(t, "--image analysis:1 --sandbox subprocess --unsafe")
+	require.ErrorContains(t, err, "takes none of images")
+}

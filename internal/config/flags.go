@@ -27,6 +27,7 @@ type Flags struct {
 	files   string
 	sandbox string
 	unsafe  bool
+	image   string
 	outputs string
 }
 
@@ -46,13 +47,14 @@ func (f *Flags) AddWorker(set *pflag.FlagSet) {
 	set.StringVar(&f.files, "files", "", "without a file: a `directory` that the model may read")
 	set.StringVar(&f.sandbox, "sandbox", "", "without a file: run approved code in docker, or in a subprocess with --unsafe")
 	set.BoolVar(&f.unsafe, "unsafe", false, "accept that the subprocess sandbox is no isolation")
+	set.StringVar(&f.image, "image", "", "without a file: the Docker `image` that code runs in")
 	set.StringVar(&f.outputs, "output-dir", "", "without a file: the `directory` for the files that code makes")
 }
 
 // DescribesWorker reports whether any of AddWorker's flags was given.
 func (f *Flags) DescribesWorker() bool {
 	m := f.model
-	return m.Provider+m.Name+m.BaseURL+string(m.APIKeyEnv)+f.files+f.sandbox+f.outputs != "" || f.unsafe || m.ContextTokens != 0
+	return m.Provider+m.Name+m.BaseURL+string(m.APIKeyEnv)+f.files+f.sandbox+f.image+f.outputs != "" || f.unsafe || m.ContextTokens != 0
 }
 
 // ErrNoModel names every way to configure one.
@@ -100,8 +102,11 @@ func (f *Flags) withoutFile() (*Config, error) {
 		}
 		config.Tools = append(config.Tools, Tool{Name: typeFiles, Spec: &Files{Root: Path(root)}})
 	}
-	if f.sandbox != "" || f.unsafe || f.outputs != "" {
+	if f.sandbox+f.image+f.outputs != "" || f.unsafe {
 		code := &Code{Sandbox: f.sandbox, Unsafe: f.unsafe, OutputDir: Path(f.outputs)}
+		if f.image != "" {
+			code.Images = map[string]string{"python": f.image}
+		}
 		if f.sandbox == Subprocess && !f.unsafe {
 			return nil, errors.New("--sandbox subprocess runs code as your own user, with no isolation; to accept that, add --unsafe")
 		}
