@@ -59,11 +59,13 @@ func (term *terminal) press(keys string) {
 	require.NoError(term.t, err)
 }
 
+func (term *terminal) unread() string { return term.screen.String()[term.read:] }
+
 // expect waits for a text, and returns what came up to its end.
 func (term *terminal) expect(text string) (passed string) {
 	term.t.Helper()
 	eventually(term.t, func(c *assert.CollectT) {
-		before, _, found := strings.Cut(term.screen.String()[term.read:], text)
+		before, _, found := strings.Cut(term.unread(), text)
 		assert.True(c, found, "%q is not on the screen", text)
 		passed = before + text
 	})

@@ -1,0 +1,177 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/internal/dockertest"
+	"github.com/toolloop/toolloop/internal/modelmock"
+	"github.com/toolloop/toolloop/internal/need"
+	"github.com/toolloop/toolloop/internal/rig"
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/llm/llmtest"
+)
+
+const (
+	allWentWell = "All went well."
+	shellPrompt = "<exit "
+	ready       = "The worker is ready"
+)
+
+var (
+	fencedBlock = regexp.MustCompile("(?ms)^```(\\w*)\r?\n(.*?)^```")
+	commandLine = regexp.MustCompile(`(?m)^(?:\w+=\$\()?(?:starter|worker|temporal) [^#&\r\n]*`)
+)
+
+// TestTheManualsCommandsRun types each shell sample into a real shell, with the
+// configuration that its page shows last, or else the README's.
+func TestTheManualsCommandsRun(t *testing.T) {
+	need.Program(t, "temporal") // Not parallel, since local servers compete for the default port.
+	engine := dockertest.Shared(t)
+	pages, err := filepath.Glob(filepath.Join(rig.Root(), "docs", "*.md"))
+	require.NoError(t, err)
+	readmeConfig, samples := "", 0
+	for _, path := range slices.Insert(pages, 0, filepath.Join(rig.Root(), "README.md")) {
+		page, err := os.ReadFile(path)
+		require.NoError(t, err)
+		config := readmeConfig
+		for _, block := range fencedBlock.FindAllStringSubmatch(string(page), -1) {
+			switch lines := commandLine.FindAllString(block[2], -1); {
+			case block[1] == "yaml":
+				config, readmeConfig = block[2], cmp.Or(readmeConfig, block[2])
+			case block[1] == "sh" && len(lines) > 0:
+				samples++
+				t.Run(filepath.Base(path), func(t *testing.T) { newReader(t, engine, config).follow(lines) })
+			}
+		}
+	}
+	assert.Positive(t, samples)
+}
+
+// reader is someone at a shell, in a folder that has the files which the manual names.
+type reader struct {
+	*site
+	image string
+	shell *terminal
+}
+
+func newReader(t *testing.T, engine dockertest.Engine, config string) reader {
+	s, server := bareSite(t), shared.Server(t)
+	namespace := server.Namespace(t)
+	s.runs = toolloop.NewClient(server.Client(t, client.Options{Namespace: namespace}), toolloop.Options{})
+	s.model = modelmock.New(t, modelmock.Anthropic, llmtest.Func(computeIfAble))
+	s.env = append(s.env, "TEMPORAL_ADDRESS="+server.Address, "TEMPORAL_NAMESPACE="+namespace, "DOCKER_HOST="+engine.Host,
+		"ANTHROPIC_API_KEY=unused", "ANTHROPIC_BASE_URL="+s.model.URL, "PS1="+shellPrompt+"$?> ")
+	rig.WriteFile(t, s.dir, "toolloop.yaml", keepLocal(t, config, s.model.URL, engine.Image))
+	rig.WriteFile(t, s.dir, "data/sales.csv", "month,total\nMay,5\n")
+	rig.WriteFile(t, s.dir, "docs/note.md", "Use starter deny.\n")
+	rig.WriteFile(t, s.dir, "edited.json", `{"language":"python","code":"print(1)"}`)
+
+	bash := exec.Command("bash", "--norc", "--noediting", "-i")
+	bash.Dir, bash.Env = s.dir, s.command().Env
+	r := reader{s, engine.Image, atTerminal(t, bash, "")}
+	r.shell.expect(shellPrompt)
+	// Without job control, whatever the shell has started ends with it.
+	r.enter(fmt.Sprintf("set +m; PATH=%q:$PATH", filepath.Dir(rig.Program(t, "starter"))))
+	return r
+}
+
+// keepLocal points a configuration at the mock model and the test image.
+func keepLocal(t *testing.T, config, modelURL, image string) string {
+	var file struct{ Model, Tools map[string]any }
+	require.NoError(t, yaml.Unmarshal([]byte(config), &file))
+	if file.Model == nil {
+		return ""
+	}
+	file.Model["base_url"] = modelURL
+	if code, ok := file.Tools["code_exec"].(map[string]any); ok {
+		code["images"], code["pull"] = map[string]string{"python": image}, false
+	}
+	local, err := yaml.Marshal(file)
+	require.NoError(t, err)
+	return string(local)
+}
+
+func computeIfAble(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	last := req.Messages[len(req.Messages)-1]
+	switch {
+	case len(req.Messages) == 1 && slices.ContainsFunc(req.Tools, func(t llm.Tool) bool { return t.Name == "code_exec" }):
+		return llmtest.Say("", llmtest.Call("code_exec", `{"language":"python","code":"print(open('sales.csv').read())","inputs":["sales.csv"]}`))(ctx, req)
+	case len(last.Results) > 0 && last.Results[0].Failed:
+		return llmtest.Echo()(ctx, req)
+	}
+	return llmtest.Say(allWentWell)(ctx, req)
+}
+
+func (r reader) follow(lines []string) {
+	sample := strings.Join(lines, "\n")
+	if !strings.Contains(sample, "worker ") && !strings.Contains(sample, "--dev") {
+		queue := regexp.MustCompile(`--task-queue \w+`).FindString(sample)
+		lines = slices.Insert(lines, 0, "worker --config toolloop.yaml "+queue)
+	}
+	for n, line := range lines {
+		line = r.fillIn(line, n)
+		switch {
+		case strings.HasPrefix(line, "worker "):
+			// The worker's log may come before the next prompt or after it.
+			if !strings.Contains(r.enter(line+" & workers+=($!)"), ready) {
+				r.shell.expect(ready)
+			}
+		case strings.HasPrefix(line, "starter result"), strings.HasPrefix(line, "starter run") && !strings.Contains(line, "--detach"):
+			assert.Contains(r.t, r.enter(line), allWentWell)
+		default:
+			r.enter(line)
+		}
+	}
+	r.enter(`for pid in "${workers[@]}"; do kill $pid; wait $pid; done`)
+}
+
+// fillIn replaces the manual's placeholders. A line with an ID gets a waiting run of its own.
+func (r reader) fillIn(line string, n int) string {
+	values := []string{"--sandbox docker", "--sandbox docker --image " + r.image, "EVENT", "4"}
+	if strings.Contains(line, " ID") {
+		id := fmt.Sprint("sample-", n)
+		values = append(values, "CALL_ID", r.waiting(id), " ID", " "+id)
+	} else if strings.Contains(line, "CALL_ID") {
+		eventually(r.t, func(c *assert.CollectT) {
+			inbox := r.ok("pending", "--json", fmt.Sprint("--dev=", strings.Contains(line, "--dev")))
+			requests := decode[[]toolloop.Request](r.t, inbox.stdout)
+			require.Len(c, requests, 1)
+			values = append(values, "CALL_ID", requests[0].CallID)
+		})
+	}
+	return strings.NewReplacer(values...).Replace(line)
+}
+
+// enter types a line that must succeed, says yes to its questions, and returns what it showed.
+func (r reader) enter(line string) (shown string) {
+	r.shell.press(line + "\n")
+	for {
+		var next string
+		eventually(r.t, func(c *assert.CollectT) {
+			next = regexp.MustCompile(regexp.QuoteMeta(question) + "|" + shellPrompt).FindString(r.shell.unread())
+			assert.NotEmpty(c, next)
+		})
+		if shown += r.shell.expect(next); next == shellPrompt {
+			require.Equal(r.t, "0>", r.shell.expect(">"), "%s\n%s", line, shown)
+			return shown
+		}
+		r.shell.press("y\n")
+	}
+}
