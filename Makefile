@@ -31,7 +31,7 @@ fuzz:
 bench: build
 	TOOLLOOP_TEST_BIN=$(CURDIR)/bin go test -run '^$$' -bench . -benchtime 1x -timeout 90m ./test/bench
 	go test -run '^$$' -bench Latency -benchtime 50x ./sandbox/docker
-	go test -run '^$$' -bench Drained -benchtime 1x ./sandbox/docker
+	go test -run '^$$' -bench Drained -benchtime 3x ./sandbox/docker
 	go test -run '^$$' -bench . -p 1 ./internal/pagetext ./confine ./guard ./ssrf ./tool/mcp
 
 dist:

@@ -31,8 +31,6 @@ type servicePorts map[primitives.ServiceName]int
 func defaultDynamicConfig() dynamicconfig.StaticClient {
 	return dynamicconfig.StaticClient{
 		dynamicconfig.EnableServerVersionCheck.Key(): false,
-		// A search attribute works as soon as it is added, not a minute later.
-		dynamicconfig.ForceSearchAttributesCacheRefreshOnRead.Key(): true,
 		// The default of 10 a second is soon spent by a Web UI and a few commands.
 		dynamicconfig.FrontendMaxNamespaceVisibilityRPSPerInstance.Key(): 100,
 	}

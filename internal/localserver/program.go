@@ -55,6 +55,8 @@ func serverCommand(ctx context.Context, program string, dir stateDir, addr addre
 		"system.enableActivityEagerExecution=true",
 		"history.transferProcessorMaxPollRPS=5000",
 		"frontend.enableServerVersionCheck=false",
+		// The CLI turns this on, and then reads its database again for each run in a list.
+		"system.forceSearchAttributesCacheRefreshOnRead=false",
 	}
 	for _, setting := range slices.Concat(settings, opts.DynamicConfig) {
 		args = append(args, "--dynamic-config-value", setting)

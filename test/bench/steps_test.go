@@ -79,7 +79,8 @@ func liveHeap() float64 {
 // drifts, and a database that grows, weigh on both alike.
 func BenchmarkLongRun(b *testing.B) {
 	const resendSteps = 100
-	floorSteps, tenth := max(*steps/20, 200), *steps/10
+	require.GreaterOrEqual(b, *steps, 1500, "-steps")
+	floorSteps := max(*steps/20, 200)
 	c := temporaltest.Start(b).Client(b, client.Options{})
 	startBaseline(b, c)
 
@@ -87,12 +88,13 @@ func BenchmarkLongRun(b *testing.B) {
 	var early, late float64
 	runs := startWorker(b, c, reader(func(step int) {
 		reached[step] = time.Now()
-		// Memory rises and falls with each compaction, so take the peak over a few.
-		switch since := step % tenth; {
-		case since%20 != 0 || since > 0 && since < tenth-300:
-		case step <= tenth:
+		// Memory rises and falls with each compaction, so take the peak over a few,
+		// away from the steps that are timed.
+		switch left := *steps - step; {
+		case step%20 != 0:
+		case step > 700 && step <= 1000:
 			early = max(early, liveHeap())
-		case step > *steps-tenth && step <= *steps-100:
+		case left > 100 && left <= 400:
 			late = max(late, liveHeap())
 		}
 	}))
