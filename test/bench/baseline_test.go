@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 	temporalworker "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
@@ -21,6 +22,7 @@ import (
 const (
 	resultBytes   = 5 << 10
 	baselineQueue = "baseline"
+	bareModel     = "bareModel"
 )
 
 // prose is varied text, with the lines and quotes that JSON has to escape.
@@ -59,14 +61,15 @@ func bareLoop(ctx workflow.Context, steps int, resend bool) error {
 	return nil
 }
 
-func bareModel(context.Context, []string) (string, error) { return "read", nil }
-
 func bareTool(_ context.Context, step int) (string, error) { return prose(step, resultBytes), nil }
 
-func startBaseline(b *testing.B, c client.Client) {
+func startBaseline(b *testing.B, c client.Client, onStep func()) {
 	w := temporalworker.New(c, baselineQueue, temporalworker.Options{})
 	w.RegisterWorkflow(bareLoop)
-	w.RegisterActivity(bareModel)
+	w.RegisterActivityWithOptions(func(context.Context, []string) (string, error) {
+		onStep()
+		return "read", nil
+	}, activity.RegisterOptions{Name: bareModel})
 	w.RegisterActivity(bareTool)
 	require.NoError(b, w.Start())
 	b.Cleanup(w.Stop)

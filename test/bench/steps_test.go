@@ -3,8 +3,6 @@ package bench
 import (
 	"context"
 	"encoding/json"
-	"flag"
-	"runtime"
 	"testing"
 	"time"
 
@@ -20,8 +18,6 @@ import (
 	"github.com/toolloop/toolloop/tool"
 	"github.com/toolloop/toolloop/worker"
 )
-
-var steps = flag.Int("steps", 10_000, "the length of the long run")
 
 type page struct {
 	N    int    `json:"n"`
@@ -67,68 +63,11 @@ func runSteps(b *testing.B, runs *toolloop.Client, id string, steps int) error {
 	return err
 }
 
-func liveHeap() float64 {
-	runtime.GC()
-	runtime.GC() // Pools are emptied over two cycles.
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc+stats.StackInuse) / (1 << 20)
-}
-
-// BenchmarkLongRun runs the floor before and after, so that a machine that
-// drifts, and a database that grows, weigh on both alike.
-func BenchmarkLongRun(b *testing.B) {
-	const resendSteps = 100
-	require.GreaterOrEqual(b, *steps, 1500, "-steps")
-	floorSteps := max(*steps/20, 200)
-	c := temporaltest.Start(b).Client(b, client.Options{})
-	startBaseline(b, c)
-
-	reached := make([]time.Time, *steps+1)
-	var early, late float64
-	runs := startWorker(b, c, reader(func(step int) {
-		reached[step] = time.Now()
-		// Memory rises and falls with each compaction, so take the peak over a few,
-		// away from the steps that are timed.
-		switch left := *steps - step; {
-		case step%20 != 0:
-		case step > 700 && step <= 1000:
-			early = max(early, liveHeap())
-		case left > 100 && left <= 400:
-			late = max(late, liveHeap())
-		}
-	}))
-
-	floor := timed(b, func() error { return runBare(b.Context(), c, "floor-before", floorSteps, false) })
-	ours := timed(b, func() error { return runSteps(b, runs, "long", *steps) }) / time.Duration(*steps)
-	floor += timed(b, func() error { return runBare(b.Context(), c, "floor-after", floorSteps, false) })
-	floor /= time.Duration(2 * floorSteps)
-	resend := timed(b, func() error { return runBare(b.Context(), c, "resend", resendSteps, true) }) / resendSteps
-
-	overContent := func(id string, steps int) float64 {
-		total, _ := historyBytes(b, c, id)
-		return float64(total) / float64(steps*resultBytes)
-	}
-	_, executions := historyBytes(b, c, "long")
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(executions), "executions")
-	b.ReportMetric(ms(ours), "ms/step")
-	b.ReportMetric(ms(floor), "floor-ms/step")
-	b.ReportMetric(ms(resend), "resend-ms/step")
-	b.ReportMetric(float64(ours)/float64(floor), "time/floor")
-	b.ReportMetric(float64(reached[*steps].Sub(reached[*steps-100]))/float64(reached[101].Sub(reached[1])), "last100/first100")
-	b.ReportMetric(overContent("long", *steps), "history/content")
-	b.ReportMetric(overContent("floor-before", floorSteps), "floor-history/content")
-	b.ReportMetric(overContent("resend", resendSteps), "resend-history/content")
-	b.ReportMetric(early, "early-MiB")
-	b.ReportMetric(late/early, "late/early-memory")
-}
-
 // BenchmarkThroughput takes turns between the two, 100 runs at once.
 func BenchmarkThroughput(b *testing.B) {
 	const atOnce, stepsEach, rounds = 100, 25, 2
 	c := temporaltest.Start(b).Client(b, client.Options{})
-	startBaseline(b, c)
+	startBaseline(b, c, func() {})
 	runs := startWorker(b, c, reader(func(int) {}))
 	together := func(round int, run func(n int) error) time.Duration {
 		var group errgroup.Group
@@ -148,4 +87,21 @@ func BenchmarkThroughput(b *testing.B) {
 	b.ReportMetric(atOnce*stepsEach*rounds/ours.Seconds(), "steps/s")
 	b.ReportMetric(atOnce*stepsEach*rounds/floor.Seconds(), "floor-steps/s")
 	b.ReportMetric(float64(floor)/float64(ours), "rate/floor")
+}
+
+// BenchmarkServerSettings times a step with the settings that docs/operations.md
+// recommends, beside Temporal's defaults.
+func BenchmarkServerSettings(b *testing.B) {
+	const count = 100
+	perStep := func(settings ...string) time.Duration {
+		c := temporaltest.Start(b, settings...).Client(b, client.Options{})
+		runs := startWorker(b, c, reader(func(int) {}))
+		return timed(b, func() error { return runSteps(b, runs, "run", count) }) / count
+	}
+	tuned := perStep()
+	plain := perStep("system.enableActivityEagerExecution=false", "history.transferProcessorMaxPollRPS=20")
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(ms(tuned), "ms/step")
+	b.ReportMetric(ms(plain), "default-ms/step")
+	b.ReportMetric(float64(plain)/float64(tuned), "default/tuned")
 }
