@@ -30,25 +30,25 @@ func BenchmarkLongRun(b *testing.B) {
 	<-floorRun.paused
 
 	var (
-		took    []time.Duration // from each model call to the next
-		resumed time.Time
-		floor   time.Duration
-		memory  peaks
+		ours, floor []time.Duration // from each model call to the next
+		resumed     time.Time
+		memory      peaks
 	)
 	runs := startWorker(b, c, reader(func(step int) {
 		if step > 1 {
-			took = append(took, time.Since(resumed))
+			ours = append(ours, time.Since(resumed))
 		}
 		memory.sample(step)
 		if step%ourTurn == 0 {
-			floor += floorRun.advance(floorTurn)
+			for range floorTurn {
+				floor = append(floor, floorRun.step())
+			}
 		}
 		resumed = time.Now()
 	}))
 	require.NoError(b, runSteps(b, runs, "long", *steps))
 	floorRun.release()
 	require.NoError(b, floorEnd.Wait())
-	floor /= time.Duration(floorSteps)
 	resend := timed(b, func() error { return runBare(b.Context(), c, "resend", resendSteps, true) }) / resendSteps
 
 	overContent := func(id string, steps int) float64 {
@@ -58,11 +58,12 @@ func BenchmarkLongRun(b *testing.B) {
 	_, executions := historyBytes(b, c, "long")
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(executions), "executions")
-	b.ReportMetric(meanMS(took), "ms/step")
-	b.ReportMetric(ms(floor), "floor-ms/step")
+	b.ReportMetric(meanMS(ours), "ms/step")
+	b.ReportMetric(meanMS(floor), "floor-ms/step")
 	b.ReportMetric(ms(resend), "resend-ms/step")
-	b.ReportMetric(meanMS(took)/ms(floor), "time/floor")
-	b.ReportMetric(meanMS(took[len(took)-100:])/meanMS(took[:100]), "last100/first100")
+	b.ReportMetric(meanMS(ours)/meanMS(floor), "time/floor")
+	b.ReportMetric(slowdown(ours, 100), "last100/first100")
+	b.ReportMetric(slowdown(floor, 3*floorTurn), "floor-last/first")
 	b.ReportMetric(overContent("long", *steps), "history/content")
 	b.ReportMetric(overContent("floor", floorSteps+1), "floor-history/content")
 	b.ReportMetric(overContent("resend", resendSteps), "resend-history/content")
@@ -83,12 +84,10 @@ func (p pacer) pause() {
 	}
 }
 
-func (p pacer) advance(steps int) time.Duration {
+func (p pacer) step() time.Duration {
 	start := time.Now()
-	for range steps {
-		p.proceed <- struct{}{}
-		<-p.paused
-	}
+	p.proceed <- struct{}{}
+	<-p.paused
 	return time.Since(start)
 }
 
@@ -117,6 +116,10 @@ func liveMiB() float64 {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc+stats.StackInuse) / (1 << 20)
+}
+
+func slowdown(steps []time.Duration, count int) float64 {
+	return meanMS(steps[len(steps)-count:]) / meanMS(steps[:count])
 }
 
 func meanMS(durations []time.Duration) float64 {

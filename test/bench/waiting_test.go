@@ -40,10 +40,13 @@ func BenchmarkWaiting(b *testing.B) {
 	metrics := "http://" + regexp.MustCompile(`"address":"([^"]+)"`).FindStringSubmatch(worker.Stderr.String())[1] + "/metrics"
 	megabytes := func() float64 { return gauge(b, metrics, "process_resident_memory_bytes", "") / 1e6 }
 
-	newRun := func() time.Duration {
-		var samples []time.Duration
-		for range 21 {
-			samples = append(samples, timed(b, func() error {
+	// A bare run takes turns with ours, to show how the server and the machine have changed meanwhile.
+	startBaseline(b, c, func() {})
+	newRuns := func() (ours, floor time.Duration) {
+		var oursTook, floorTook []time.Duration
+		for range 101 {
+			floorTook = append(floorTook, timed(b, func() error { return runBare(b.Context(), c, "", 1, false) }))
+			oursTook = append(oursTook, timed(b, func() error {
 				id, err := runs.Start(b.Context(), "", protocol.Input{Task: "Go.", Unattended: true})
 				if err == nil {
 					_, err = runs.Result(b.Context(), id)
@@ -51,9 +54,10 @@ func BenchmarkWaiting(b *testing.B) {
 				return err
 			}))
 		}
-		return percentile(samples, 50)
+		return percentile(oursTook, 50), percentile(floorTook, 50)
 	}
-	alone, idleMB := newRun(), megabytes()
+	alone, floorAlone := newRuns()
+	idleMB := megabytes()
 
 	inBatches(b, *waiting, func(n int) error {
 		id, err := runs.Start(b.Context(), runID("waiting", n), protocol.Input{Task: prose(n, 50_000)})
@@ -67,7 +71,7 @@ func BenchmarkWaiting(b *testing.B) {
 	awaitCount(b, c, "ToolLoopState = 'waiting'", *waiting)
 	waitingMB := megabytes()
 	slots := gauge(b, metrics, "temporal_worker_task_slots_used", `worker_type="ActivityWorker"`)
-	crowded := newRun()
+	crowded, floorCrowded := newRuns()
 	inbox := timed(b, rig.Command(b, env, "starter", "pending").Run)
 
 	requests, err := runs.Inbox(b.Context())
@@ -92,6 +96,7 @@ func BenchmarkWaiting(b *testing.B) {
 	b.ReportMetric(slots, "activity-slots")
 	b.ReportMetric(ms(alone), "new-run-alone-ms")
 	b.ReportMetric(float64(crowded)/float64(alone), "new-run-crowded/alone")
+	b.ReportMetric(float64(floorCrowded)/float64(floorAlone), "floor-crowded/alone")
 	b.ReportMetric(inbox.Seconds(), "inbox-s")
 }
 
