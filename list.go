@@ -21,7 +21,8 @@ import (
 
 // Run is what the server knows of a run without asking a worker.
 type Run struct {
-	ID string `json:"id"`
+	ID        string `json:"id"`
+	TaskQueue string `json:"task_queue"`
 	// Status is Temporal's: running, completed, failed, canceled, terminated or timedout.
 	Status string `json:"status"`
 	// StartedAt is when the latest execution in the chain began.
@@ -128,6 +129,7 @@ func (c *Client) list(ctx context.Context, filter string) iter.Seq2[Run, error] 
 func (c *Client) runOf(info *workflow.WorkflowExecutionInfo) Run {
 	run := Run{
 		ID:        info.GetExecution().GetWorkflowId(),
+		TaskQueue: info.GetTaskQueue(),
 		Status:    strings.ToLower(info.GetStatus().String()),
 		StartedAt: info.GetStartTime().AsTime(),
 		Summary:   c.summaryIn(info.GetMemo()),

@@ -67,6 +67,21 @@ func TestNoWorkerNamesTheFix(t *testing.T) {
 	assert.Equal(t, "1: one\n", s.ok("result", s.id).stdout)
 }
 
+func TestResultLooksForAWorkerOnTheRunsOwnQueue(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, parrot())
+	queue := s.id + "-shop"
+	s.ok("run", "--detach", "--task-queue", queue, "--id", s.id, "one")
+
+	waiting := s.start("result", s.id)
+	waiting.Await(t, "no worker is polling")
+	rig.Worker(t, s.env, "--task-queue", queue)
+	out := finish(t, waiting, 0)
+	assert.Contains(t, out.stderr, "task queue "+queue+";")
+	assert.Contains(t, out.stderr, "--task-queue "+queue+"\n")
+	assert.Equal(t, "1: one\n", out.stdout)
+}
+
 func TestAModelThatFailsIsNamed(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, parrot(), modelmock.WithKey("right"))

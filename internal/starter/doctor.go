@@ -102,14 +102,15 @@ func (d *doctor) checkTemporal(ctx context.Context) {
 		d.add(finding{"search attribute", statusWarning, visibility.Advice(d.connection.Namespace)})
 	}
 
-	d.checkQueue(ctx, d.config.TaskQueue, d.workerCommand())
+	startWorker := d.workerCommand(d.config.TaskQueue)
+	d.checkQueue(ctx, d.config.TaskQueue, startWorker)
 	for _, t := range d.config.Tools {
 		if t.TaskQueue == "" || t.TaskQueue == d.config.TaskQueue {
 			continue
 		}
 		switch spec, _ := t.Spec.(*config.Existing); {
 		case spec == nil:
-			d.checkQueue(ctx, t.TaskQueue, d.workerCommand()+" --only "+t.Name)
+			d.checkQueue(ctx, t.TaskQueue, startWorker+" --only "+t.Name)
 		case !spec.IsWorkflow:
 			d.checkQueue(ctx, t.TaskQueue, "your own worker for "+t.Name)
 		}

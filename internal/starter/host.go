@@ -39,7 +39,7 @@ func (s *starter) hosted(ctx context.Context, startsRun bool, run func(context.C
 		}
 		defer stop()
 	case startsRun:
-		if err := s.requireWorker(ctx); err != nil {
+		if err := s.requireWorker(ctx, s.config.TaskQueue); err != nil {
 			return err
 		}
 	}
@@ -82,23 +82,23 @@ func (s *starter) startWorker(ctx context.Context) (stop func(), err error) {
 var errNoWorker = errors.New("no worker is polling")
 
 // requireWorker gives one that is just starting a moment to show.
-func (s *starter) requireWorker(ctx context.Context) error {
+func (s *starter) requireWorker(ctx context.Context, queue string) error {
 	for deadline := time.Now().Add(2 * time.Second); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		if pollers, err := s.connection.Pollers(ctx, s.config.TaskQueue); pollers > 0 || err != nil {
+		if pollers, err := s.connection.Pollers(ctx, queue); pollers > 0 || err != nil {
 			return err
 		}
 	}
-	return fmt.Errorf("%w task queue %s; start one with: %s", errNoWorker, s.config.TaskQueue, s.workerCommand())
+	return fmt.Errorf("%w task queue %s; start one with: %s", errNoWorker, queue, s.workerCommand(queue))
 }
 
-// workerCommand starts a worker for the same server and file as this command's.
-func (s *starter) workerCommand() string {
+// workerCommand starts a worker on a queue, for the same server and file as this command's.
+func (s *starter) workerCommand(queue string) string {
 	words := []string{"worker", "--config", cmp.Or(s.flags.File, "FILE")}
 	if s.dev {
 		words = append(words, "--dev")
 	}
-	if s.flags.TaskQueue != "" {
-		words = append(words, "--task-queue", s.flags.TaskQueue)
+	if s.flags.TaskQueue != "" || queue != s.config.TaskQueue {
+		words = append(words, "--task-queue", queue)
 	}
 	return commandLine(words)
 }

@@ -104,7 +104,7 @@ func (s *starter) start(ctx context.Context, id string, input protocol.Input) (s
 }
 
 func (s *starter) detach(ctx context.Context, cmd *cobra.Command, id string, input protocol.Input) error {
-	noWorker := s.requireWorker(ctx)
+	noWorker := s.requireWorker(ctx, s.config.TaskQueue)
 	if noWorker != nil && !errors.Is(noWorker, errNoWorker) {
 		return noWorker
 	}
@@ -145,8 +145,8 @@ func (s *starter) resultCommand() *cobra.Command {
 			}
 			if run.State != protocol.StateFinished {
 				fmt.Fprintf(os.Stderr, "The run is %s. This waits for it to end.\n", run.State)
-				if err := s.requireWorker(ctx); err != nil {
-					fmt.Fprintf(os.Stderr, "Note that %v\n", err)
+				if err := s.requireWorker(ctx, run.TaskQueue); err != nil {
+					fmt.Fprintf(os.Stderr, "Note that %s\n", text.Line(err.Error(), 4<<10))
 				}
 			}
 			return s.printResult(ctx, args[0], "")
