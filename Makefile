@@ -1,5 +1,5 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
-LDFLAGS := -X github.com/toolloop/toolloop/internal/command.version=$(VERSION)
+LDFLAGS := -X github.com/toolloop/toolloop/internal/app/command.version=$(VERSION)
 FUZZTIME ?= 2m
 
 # Without the temporal CLI, --dev and the tests use our own server.

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolloop/toolloop/internal/need"
+	"github.com/toolloop/toolloop/internal/testkit/need"
 )
 
 type project struct {

@@ -11,9 +11,9 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/toolloop/toolloop/internal/config"
-	"github.com/toolloop/toolloop/internal/need"
-	"github.com/toolloop/toolloop/internal/temporaltest"
+	"github.com/toolloop/toolloop/internal/app/config"
+	"github.com/toolloop/toolloop/internal/testkit/need"
+	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
 	"github.com/toolloop/toolloop/protocol"
 )
 

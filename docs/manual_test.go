@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolloop/toolloop/internal/daemon"
-	"github.com/toolloop/toolloop/internal/starter"
+	"github.com/toolloop/toolloop/internal/app/daemon"
+	"github.com/toolloop/toolloop/internal/app/starter"
 )
 
 func contents(t *testing.T, path string) string {

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolloop/toolloop/internal/need"
+	"github.com/toolloop/toolloop/internal/testkit/need"
 	"github.com/toolloop/toolloop/sandbox"
 	"github.com/toolloop/toolloop/sandbox/internal/contract"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolloop/toolloop/internal/need"
+	"github.com/toolloop/toolloop/internal/testkit/need"
 )
 
 // searxSettings replaces the packaged settings whole, so the only engines are

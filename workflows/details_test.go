@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolloop/toolloop/internal/callview/viewtest"
+	"github.com/toolloop/toolloop/internal/testkit/viewtest"
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/llm"

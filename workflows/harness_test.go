@@ -16,8 +16,8 @@ import (
 	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/toolloop/toolloop"
-	"github.com/toolloop/toolloop/internal/rig"
-	"github.com/toolloop/toolloop/internal/temporaltest"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
+	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
 	"github.com/toolloop/toolloop/protocol"

@@ -15,7 +15,7 @@ import (
 	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/toolloop/toolloop/guard"
-	"github.com/toolloop/toolloop/internal/rig"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"

@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/toolloop/toolloop/activities"
-	"github.com/toolloop/toolloop/internal/temporaltest"
+	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/toolloop/toolloop/internal/modelmock"
-	"github.com/toolloop/toolloop/internal/rig"
+	"github.com/toolloop/toolloop/internal/testkit/modelmock"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
 	"github.com/toolloop/toolloop/protocol"

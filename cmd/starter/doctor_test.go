@@ -9,9 +9,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/toolloop/toolloop/internal/dockertest"
-	"github.com/toolloop/toolloop/internal/modelmock"
-	"github.com/toolloop/toolloop/internal/rig"
+	"github.com/toolloop/toolloop/internal/testkit/dockertest"
+	"github.com/toolloop/toolloop/internal/testkit/modelmock"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
 )
 
 // diagnose returns each check's status and detail, of which at least one is a failure.

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
 
-	"github.com/toolloop/toolloop/internal/modelmock"
-	"github.com/toolloop/toolloop/internal/rig"
+	"github.com/toolloop/toolloop/internal/testkit/modelmock"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
 )
 
 func TestWrongUsageExitsWithTwo(t *testing.T) {

@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolloop/toolloop/internal/dockertest"
-	"github.com/toolloop/toolloop/internal/localserver"
-	"github.com/toolloop/toolloop/internal/modelmock"
-	"github.com/toolloop/toolloop/internal/need"
-	"github.com/toolloop/toolloop/internal/rig"
-	"github.com/toolloop/toolloop/internal/temporaltest"
+	"github.com/toolloop/toolloop/internal/app/localserver"
+	"github.com/toolloop/toolloop/internal/testkit/dockertest"
+	"github.com/toolloop/toolloop/internal/testkit/modelmock"
+	"github.com/toolloop/toolloop/internal/testkit/need"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
+	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
 	"github.com/toolloop/toolloop/llm/llmtest"
 )
 

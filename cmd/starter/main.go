@@ -4,8 +4,8 @@ package main
 import (
 	"os"
 
-	"github.com/toolloop/toolloop/internal/command"
-	"github.com/toolloop/toolloop/internal/starter"
+	"github.com/toolloop/toolloop/internal/app/command"
+	"github.com/toolloop/toolloop/internal/app/starter"
 )
 
 func main() { os.Exit(command.Main(starter.Command())) }

@@ -4,8 +4,8 @@ package main
 import (
 	"os"
 
-	"github.com/toolloop/toolloop/internal/command"
-	"github.com/toolloop/toolloop/internal/daemon"
+	"github.com/toolloop/toolloop/internal/app/command"
+	"github.com/toolloop/toolloop/internal/app/daemon"
 )
 
 func main() { os.Exit(command.Main(daemon.Command())) }

@@ -11,8 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 	"go.temporal.io/api/enums/v1"
 
-	"github.com/toolloop/toolloop/internal/modelmock"
-	"github.com/toolloop/toolloop/internal/temporaltest"
+	"github.com/toolloop/toolloop/internal/testkit/modelmock"
+	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
 	"github.com/toolloop/toolloop/protocol"

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/toolloop/toolloop/internal/dockertest"
-	"github.com/toolloop/toolloop/internal/rig"
+	"github.com/toolloop/toolloop/internal/testkit/dockertest"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
 )
 
 // sandboxWorker stops its worker cleanly when the test ends, which removes the warm containers.

@@ -16,7 +16,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/toolloop/toolloop/internal/need"
+	"github.com/toolloop/toolloop/internal/testkit/need"
 	"github.com/toolloop/toolloop/llm/llmtest"
 )
 

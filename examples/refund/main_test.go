@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/toolloop/toolloop"
-	"github.com/toolloop/toolloop/internal/temporaltest"
+	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
 	"github.com/toolloop/toolloop/llm/llmtest"
 	"github.com/toolloop/toolloop/protocol"
 )

@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolloop/toolloop/internal/dockertest"
+	"github.com/toolloop/toolloop/internal/testkit/dockertest"
 	"github.com/toolloop/toolloop/sandbox"
 	"github.com/toolloop/toolloop/sandbox/internal/contract"
 )

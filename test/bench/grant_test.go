@@ -9,9 +9,9 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/toolloop/toolloop/activities"
-	"github.com/toolloop/toolloop/internal/dockertest"
-	"github.com/toolloop/toolloop/internal/rig"
-	"github.com/toolloop/toolloop/internal/temporaltest"
+	"github.com/toolloop/toolloop/internal/testkit/dockertest"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
+	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
 	"github.com/toolloop/toolloop/protocol"

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/toolloop/toolloop"
-	"github.com/toolloop/toolloop/internal/temporaltest"
+	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
 	"github.com/toolloop/toolloop/protocol"

@@ -13,8 +13,8 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
 
-	"github.com/toolloop/toolloop/internal/need"
-	"github.com/toolloop/toolloop/internal/rig"
+	"github.com/toolloop/toolloop/internal/testkit/need"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 )

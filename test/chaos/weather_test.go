@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolloop/toolloop/internal/modelmock"
+	"github.com/toolloop/toolloop/internal/testkit/modelmock"
 	"github.com/toolloop/toolloop/llm"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolloop/toolloop/internal/need"
-	"github.com/toolloop/toolloop/internal/rig"
+	"github.com/toolloop/toolloop/internal/testkit/need"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
 )
 
 // browser is one tab of a Chromium that can reach nothing but 127.0.0.1.

@@ -9,7 +9,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolloop/toolloop/internal/callview/viewtest"
+	"github.com/toolloop/toolloop/internal/testkit/viewtest"
 )
 
 // This file holds all that the tests know of the Web UI's markup.

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolloop/toolloop/internal/need"
+	"github.com/toolloop/toolloop/internal/testkit/need"
 )
 
 // The reference server runs on stdio, and none of the tools called here uses the network.

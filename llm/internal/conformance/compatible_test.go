@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/tidwall/gjson"
 
-	"github.com/toolloop/toolloop/internal/modelmock"
+	"github.com/toolloop/toolloop/internal/testkit/modelmock"
 	"github.com/toolloop/toolloop/llm"
 )
 

@@ -1,0 +1,127 @@
+// Package launch connects the programs to Temporal and starts their workers.
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
+	"go.temporal.io/sdk/log"
+
+	"github.com/toolloop/toolloop/internal/app/config"
+	"github.com/toolloop/toolloop/internal/app/localserver"
+)
+
+const dialTimeout = 5 * time.Second
+
+// Options say which Temporal to reach, and what the client reports to.
+type Options struct {
+	// Dev starts or joins the local server, in place of the configured one.
+	Dev          bool
+	Log          *slog.Logger
+	Metrics      client.MetricsHandler
+	Interceptors []interceptor.ClientInterceptor
+}
+
+// Connection is a client, and the hold on the local server if there is one.
+type Connection struct {
+	client.Client
+	Address, Namespace string
+	Local              *localserver.Server
+}
+
+// Connect fails within seconds, naming the fix, if no server answers.
+func Connect(ctx context.Context, o Options) (_ *Connection, err error) {
+	c := &Connection{}
+	var options client.Options
+	if o.Dev {
+		if c.Local, err = startLocal(ctx); err == nil {
+			options = client.Options{HostPort: c.Local.Address, Namespace: client.DefaultNamespace}
+		}
+	} else {
+		options, err = config.Temporal()
+	}
+	if err != nil {
+		return nil, err
+	}
+	options.Logger, options.MetricsHandler, options.Interceptors = log.NewStructuredLogger(o.Log), o.Metrics, o.Interceptors
+	c.Address, c.Namespace = options.HostPort, options.Namespace
+
+	dialCtx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	if c.Client, err = client.DialContext(dialCtx, options); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("no Temporal server answers at %s: pass --dev for a local one, or set TEMPORAL_ADDRESS and its TLS settings (%w)", c.Address, err)
+	}
+	return c, nil
+}
+
+func startLocal(ctx context.Context) (*localserver.Server, error) {
+	dir, err := config.DevDir()
+	if err != nil {
+		return nil, err
+	}
+	return localserver.Start(ctx, localserver.Options{Dir: dir, Port: 7233, UIPort: 8233})
+}
+
+// Close ends the client, and the local server if nobody else is using it.
+func (c *Connection) Close() {
+	if c.Client != nil {
+		c.Client.Close()
+	}
+	if c.Local != nil {
+		_ = c.Local.Stop() // A server that is left over is joined, and ended, by the next --dev.
+	}
+}
+
+// Pollers counts the workers that have lately asked a queue for activities,
+// which the main worker and a dedicated one both do.
+func (c *Connection) Pollers(ctx context.Context, queue string) (int, error) {
+	// A live worker polls at least once a minute, and a dead one stays listed for five.
+	const stale = 75 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	described, err := c.DescribeTaskQueue(ctx, queue, enums.TASK_QUEUE_TYPE_ACTIVITY)
+	var missing *serviceerror.NamespaceNotFound
+	if errors.As(err, &missing) {
+		return 0, c.NoNamespace()
+	}
+	live := 0
+	for _, poller := range described.GetPollers() {
+		if time.Since(poller.GetLastAccessTime().AsTime()) < stale && (c.Local == nil || !hasExited(poller.GetIdentity())) {
+			live++
+		}
+	}
+	return live, err
+}
+
+// NoNamespace names the fix for a server that lacks the namespace.
+func (c *Connection) NoNamespace() error {
+	return fmt.Errorf("the server has no namespace %q: set TEMPORAL_NAMESPACE, or run: temporal operator namespace create --namespace %[1]s", c.Namespace)
+}
+
+// hasExited judges a poller of the local server, which only this machine can
+// reach, by the process id that the SDK puts first in its identity.
+func hasExited(identity string) bool {
+	first, _, _ := strings.Cut(identity, "@")
+	pid, err := strconv.Atoi(first)
+	if err != nil || pid <= 0 {
+		return false
+	}
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return true
+	}
+	defer process.Release() //nolint:errcheck // It only closes a handle.
+	return errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
+}

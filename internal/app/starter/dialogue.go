@@ -1,0 +1,106 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/internal/app/display"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// prompt says what the run is waiting for, if the person does not know yet.
+func (f *follower) prompt() (err error) {
+	for f.asking == nil && len(f.unasked) > 0 && time.Now().After(f.holdUntil) {
+		call := f.unasked[0]
+		f.unasked = f.unasked[1:]
+		if f.interactive {
+			f.asking, f.askedAt, f.told = &call, beginQuestion(), false
+		}
+		f.progress.Request(call)
+		if !f.interactive {
+			f.showCommands(call)
+		}
+	}
+	if f.told {
+		return nil
+	}
+	f.told = true
+	switch {
+	case f.asking != nil:
+		fmt.Fprintf(os.Stderr, "Run call %s? [y]es, [n]o and a reason, [l]ater: ", f.asking.CallID)
+	case f.stalled:
+		f.progress.Linef("Mend the cause, then: %s", text.Visible(f.hint("resume", f.id)))
+	case f.idle && f.chat:
+		if err = f.printTurn(); f.interactive {
+			fmt.Fprint(os.Stderr, "\n> ")
+		}
+	case f.idle:
+		f.progress.Linef("The run waits for a message: %s TEXT", text.Visible(f.hint("send", f.id)))
+	}
+	return err
+}
+
+// printTurn puts on stdout the answer to a message from here, and none that was given earlier.
+func (f *follower) printTurn() (err error) {
+	switch answer := f.progress.LastReply; {
+	case f.lastSent == "":
+	case f.asJSON:
+		err = display.JSON(os.Stdout, protocol.Message{Text: answer})
+	case !answersAreOnScreen():
+		err = printAnswer(answer)
+	}
+	f.lastSent = ""
+	return err
+}
+
+func (f *follower) showCommands(call protocol.Pending) {
+	f.progress.Linef("To decide:\n  %s\n  %s --reason TEXT", text.Visible(f.hint("approve", f.id, call.CallID)), text.Visible(f.hint("deny", f.id, call.CallID)))
+}
+
+// answer acts on a line. A person is told of a failure and can try again, which a pipe cannot.
+func (f *follower) answer(ctx context.Context, line typed) (err error) {
+	said := strings.TrimSpace(line.text)
+	switch {
+	case f.asking != nil && line.at.After(f.askedAt):
+		err = f.decide(ctx, said)
+	case f.chat && said != "":
+		if err = f.client.Send(ctx, f.id, said); err == nil {
+			f.lastSent, f.idle = said, false
+		}
+	default:
+		f.told = f.told && (!f.chat || !f.idle)
+		return nil
+	}
+	f.told = f.told && f.asking == nil && !f.idle
+	if err == nil || !f.interactive {
+		return err
+	}
+	f.progress.Linef("! %s", text.Line(f.explain(err, []string{f.id}).Error(), 1<<10))
+	return nil
+}
+
+// decide takes only a plain yes as a grant.
+func (f *follower) decide(ctx context.Context, line string) (err error) {
+	call := *f.asking
+	word, reason, _ := strings.Cut(line, " ")
+	switch word = strings.ToLower(strings.TrimRight(word, ",:")); {
+	case (word == "y" || word == "yes") && reason == "":
+		err = f.client.Approve(ctx, f.id, protocol.Grant{CallID: call.CallID, By: whoami()})
+	case word == "n" || word == "no":
+		err = f.client.Deny(ctx, f.id, protocol.Denial{CallID: call.CallID, By: whoami(), Reason: strings.TrimSpace(reason)})
+	case word == "l" || word == "later":
+		f.showCommands(call)
+	default:
+		return nil
+	}
+	if err == nil || errors.Is(err, toolloop.ErrUnconfirmed) {
+		f.asking = nil
+	}
+	return err
+}

@@ -1,0 +1,148 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolloop/toolloop/internal/app/assemble"
+	"github.com/toolloop/toolloop/internal/app/command"
+	"github.com/toolloop/toolloop/internal/app/config"
+	"github.com/toolloop/toolloop/internal/app/display"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/internal/visibility"
+	"github.com/toolloop/toolloop/llm"
+)
+
+// finding is the outcome of one check. A failure's detail names the fix.
+type finding struct {
+	Check  string `json:"check"`
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+}
+
+const (
+	statusOK      = "ok"
+	statusWarning = "warning"
+	statusFailed  = "failed"
+	checkTimeout  = time.Minute
+)
+
+type doctor struct {
+	*starter
+	findings []finding
+}
+
+func (s *starter) doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "doctor", Short: "Check the configuration and all that it relies on, from this host", Args: cobra.NoArgs}
+	s.flags.AddWorker(cmd.Flags())
+	cmd.RunE = command.Action(func(ctx context.Context, _ []string) error {
+		d := &doctor{starter: s}
+		d.examine(ctx)
+		if s.asJSON {
+			if err := display.JSON(os.Stdout, d.findings); err != nil {
+				return err
+			}
+		}
+		if slices.ContainsFunc(d.findings, func(f finding) bool { return f.Status == statusFailed }) {
+			return errors.New("some checks failed")
+		}
+		return nil
+	})
+	return cmd
+}
+
+func (d *doctor) examine(ctx context.Context) {
+	var err error
+	if d.config, err = d.flags.Load(); !d.report("configuration", "it is well formed", err) {
+		return
+	}
+	d.checkTemporal(ctx)
+	d.checkModel(ctx)
+	for _, t := range d.config.Tools {
+		d.checkTool(ctx, t)
+	}
+}
+
+func (d *doctor) report(check, fine string, err error) bool {
+	if err != nil {
+		d.add(finding{check, statusFailed, err.Error()})
+	} else {
+		d.add(finding{check, statusOK, fine})
+	}
+	return err == nil
+}
+
+func (d *doctor) add(f finding) {
+	d.findings = append(d.findings, f)
+	if !d.asJSON {
+		fmt.Printf("%-8s%s: %s\n", f.Status, text.Line(f.Check, 100), text.Line(f.Detail, 2<<10))
+	}
+}
+
+func (d *doctor) checkTemporal(ctx context.Context) {
+	if err := d.connect(ctx, slog.New(slog.DiscardHandler)); err != nil {
+		d.report("server", "", err)
+		return
+	}
+	defer d.connection.Close()
+	d.report("server", d.connection.Address, nil)
+	if _, err := d.connection.Pollers(ctx, d.config.TaskQueue); !d.report("namespace", d.connection.Namespace, err) {
+		return
+	}
+	if indexed, err := visibility.HasAttribute(ctx, d.connection); indexed || err != nil {
+		d.report("search attribute", "runs can be filtered by state", err)
+	} else {
+		d.add(finding{"search attribute", statusWarning, visibility.Advice(d.connection.Namespace)})
+	}
+
+	startWorker := d.workerCommand(d.config.TaskQueue)
+	d.checkQueue(ctx, d.config.TaskQueue, startWorker)
+	for _, t := range d.config.Tools {
+		if t.TaskQueue == "" || t.TaskQueue == d.config.TaskQueue {
+			continue
+		}
+		switch spec, _ := t.Spec.(*config.Existing); {
+		case spec == nil:
+			d.checkQueue(ctx, t.TaskQueue, startWorker+" --only "+t.Name)
+		case !spec.IsWorkflow:
+			d.checkQueue(ctx, t.TaskQueue, "your own worker for "+t.Name)
+		}
+	}
+}
+
+func (d *doctor) checkQueue(ctx context.Context, queue, fix string) {
+	pollers, err := d.connection.Pollers(ctx, queue)
+	if err == nil && pollers == 0 {
+		err = fmt.Errorf("no worker is polling; start: %s", fix)
+	}
+	d.report("task queue "+queue, fmt.Sprintf("workers polling: %d", pollers), err)
+}
+
+// checkModel spends a few tokens: nothing less proves the key, the credit and the model's name.
+func (d *doctor) checkModel(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	model, err := assemble.Model(d.config)
+	if err == nil {
+		_, err = model.Complete(ctx, llm.Request{Messages: []llm.Message{{Role: llm.RoleUser, Text: "Reply with the word: ok"}}})
+	}
+	d.report("model", d.config.Model.Value.Name+" answers", err)
+}
+
+func (d *doctor) checkTool(ctx context.Context, t config.Tool) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	fine, err := assemble.Probe(ctx, d.config, t)
+	if err != nil && t.TaskQueue != "" && t.TaskQueue != d.config.TaskQueue {
+		d.add(finding{t.Name, statusWarning, "this matters only on the host that serves its task queue: " + err.Error()})
+		return
+	}
+	d.report(t.Name, fine, err)
+}

@@ -1,0 +1,158 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/toolloop/toolloop/internal/app/display"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+const (
+	// caughtUp is the silence after which history is taken to be the present: an
+	// old request is followed at once by its decision.
+	caughtUp = 150 * time.Millisecond
+	// afterWithdrawal keeps an answer to a question that has gone from landing on the next.
+	afterWithdrawal = 2 * time.Second
+)
+
+// follower shows a run and talks to the person who watches it.
+type follower struct {
+	*starter
+	console
+	id       string
+	progress display.Progress
+
+	// unasked are the waiting calls not shown yet, and asking the one on screen.
+	unasked []protocol.Pending
+	asking  *protocol.Pending
+	// askedAt is when that one was shown. The next is not shown before holdUntil.
+	askedAt, holdUntil time.Time
+	// idle and stalled are the run's state; told is set once the person knows it.
+	idle, stalled, told bool
+	begun               bool
+}
+
+type watched struct {
+	event protocol.Event
+	err   error
+}
+
+// follow prints a run until it ends, and then its result. An interrupt detaches.
+func (s *starter) follow(ctx context.Context, id, comeBack string, c console) error {
+	f := &follower{starter: s, console: c, id: id, progress: display.Progress{Out: os.Stderr}}
+	err := f.loop(ctx)
+	if ctx.Err() != nil || errors.Is(err, errEndOfInput) {
+		f.progress.Linef("\nDetached. The run is kept; come back with:\n  %s", text.Visible(comeBack))
+		return nil //nolint:nilerr // Leaving is no failure.
+	}
+	if err != nil {
+		return err
+	}
+	onScreen := ""
+	if answersAreOnScreen() || f.chat && f.lastSent == "" {
+		onScreen = f.progress.LastReply
+	}
+	if err := s.printResult(ctx, id, onScreen); err != nil || !f.chat {
+		return err
+	}
+	if f.hasUnreadLine() {
+		return errors.New("the conversation has closed, and the rest of the input was not sent")
+	}
+	f.progress.Linef("· The conversation has closed: its budget is spent, or --keep-open has run out.")
+	return nil
+}
+
+// answersAreOnScreen reports whether stdout would only repeat the progress.
+func answersAreOnScreen() bool { return isTerminal(os.Stdout) && isTerminal(os.Stderr) }
+
+var errEndOfInput = errors.New("the input has ended")
+
+func (f *follower) loop(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	events := make(chan watched)
+	go func() {
+		defer close(events)
+		for event, err := range f.client.Watch(ctx, f.id) {
+			select {
+			case events <- watched{event, err}:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+
+	quiet := time.NewTicker(caughtUp)
+	defer quiet.Stop()
+	for {
+		// A pipe is read only when the model has had its say.
+		lines := f.lines
+		if !f.interactive && (!f.idle || !f.told) {
+			lines = nil
+		}
+		select {
+		case w, more := <-events:
+			if !more || w.err != nil {
+				return w.err
+			}
+			f.take(ctx, w.event)
+			quiet.Reset(caughtUp)
+		case <-quiet.C:
+			if err := f.prompt(); err != nil {
+				return err
+			}
+		case line, more := <-lines:
+			if !more {
+				return errEndOfInput
+			}
+			if err := f.answer(ctx, line); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (f *follower) take(ctx context.Context, e protocol.Event) {
+	if !f.begun && e.Kind != protocol.EventTask {
+		f.recap(ctx)
+	}
+	f.begun = true
+	if f.asking != nil && f.told {
+		fmt.Fprintln(os.Stderr)
+		f.told = false
+	}
+	f.unasked = stillWaiting(f.unasked, e, "")
+	switch e.Kind {
+	case protocol.EventDecided:
+		if f.asking != nil && f.asking.CallID == e.CallID {
+			f.withdraw()
+		}
+	case protocol.EventIdle, protocol.EventStalled, protocol.EventResumed:
+		f.idle, f.stalled, f.told = e.Kind == protocol.EventIdle, e.Kind == protocol.EventStalled, false
+	case protocol.EventMessage, protocol.EventTask:
+		// Calls that still wait here are from before a reset.
+		if f.unasked = nil; f.asking != nil {
+			f.withdraw()
+		}
+		f.idle, f.stalled, f.told, f.progress.LastReply = false, false, false, ""
+		if f.interactive && e.Text == f.lastSent {
+			return // It is on the screen as it was typed.
+		}
+	}
+	f.progress.Event(e)
+}
+
+func (f *follower) withdraw() { f.asking, f.holdUntil = nil, time.Now().Add(afterWithdrawal) }
+
+// recap stands in for the start of a run whose history has been handed over since.
+func (f *follower) recap(ctx context.Context) {
+	if run, err := f.client.Describe(ctx, f.id); err == nil && run.Task != "" {
+		f.progress.Event(protocol.Event{Kind: protocol.EventTask, Text: run.Task})
+		f.progress.Linef("· For the earlier steps: %s", text.Visible(f.hint("transcript", f.id)))
+	}
+}

@@ -1,0 +1,118 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/toolloop/toolloop/internal/app/assemble"
+	"github.com/toolloop/toolloop/internal/app/config"
+	"github.com/toolloop/toolloop/internal/app/launch"
+	"github.com/toolloop/toolloop/internal/app/telemetry"
+)
+
+// hosted runs a command that needs a worker. With --dev it brings its own, unless
+// it was given no settings for one and another process already polls the queue.
+func (s *starter) hosted(ctx context.Context, startsRun bool, run func(context.Context) error) error {
+	if err := s.load(); err != nil {
+		return err
+	}
+	// The SDK's errors repeat what the run's events already say.
+	if err := s.connect(ctx, telemetry.NewLogger(zapcore.DPanicLevel, false)); err != nil {
+		return err
+	}
+	defer s.connection.Close()
+
+	switch {
+	case s.dev && s.wantsOwnWorker(ctx, startsRun):
+		stop, err := s.startWorker(ctx)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	case startsRun:
+		if err := s.requireWorker(ctx, s.config.TaskQueue); err != nil {
+			return err
+		}
+	}
+	return s.explain(run(ctx), nil)
+}
+
+func (s *starter) wantsOwnWorker(ctx context.Context, startsRun bool) bool {
+	if pollers, _ := s.connection.Pollers(ctx, s.config.TaskQueue); pollers == 0 {
+		return startsRun || s.config.Model.On
+	}
+	described := s.flags.File != "" && s.config.Model.On || s.flags.DescribesWorker()
+	if described {
+		fmt.Fprintf(os.Stderr, "Another worker polls task queue %s too, and may take steps with its own model and tools. To keep apart, add --task-queue NAME.\n", s.config.TaskQueue)
+	}
+	return described
+}
+
+func (s *starter) startWorker(ctx context.Context) (stop func(), err error) {
+	assembly, err := assemble.New(ctx, s.config, nil, telemetry.NewLogger(zapcore.InfoLevel, false))
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	wait, err := launch.Serve(ctx, s.connection, assembly.Queues)
+	if err != nil {
+		cancel()
+		return nil, errors.Join(err, assembly.Close())
+	}
+	return func() {
+		cancel()
+		slow := time.AfterFunc(2*time.Second, func() {
+			fmt.Fprintln(os.Stderr, "The worker is finishing what it was doing. Ctrl-C leaves at once, and the run is still kept.")
+		})
+		defer slow.Stop()
+		// The run is safe in the server, and the sandbox sweeps what is left over.
+		_ = errors.Join(wait(), assembly.Close())
+	}, nil
+}
+
+var errNoWorker = errors.New("no worker is polling")
+
+// requireWorker gives one that is just starting a moment to show.
+func (s *starter) requireWorker(ctx context.Context, queue string) error {
+	for deadline := time.Now().Add(2 * time.Second); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if pollers, err := s.connection.Pollers(ctx, queue); pollers > 0 || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%w task queue %s; start one with: %s", errNoWorker, queue, s.workerCommand(queue))
+}
+
+// workerCommand starts a worker on a queue, for the same server and file as this command's.
+func (s *starter) workerCommand(queue string) string {
+	words := []string{"worker", "--config", cmp.Or(s.flags.File, "FILE")}
+	if s.dev {
+		words = append(words, "--dev")
+	}
+	if s.flags.TaskQueue != "" || queue != s.config.TaskQueue {
+		words = append(words, "--task-queue", queue)
+	}
+	return commandLine(words)
+}
+
+// comeBack is the command that takes up a run again, with the same worker if this one brought its own.
+func (s *starter) comeBack(cmd *cobra.Command, name string, args ...string) string {
+	forWorker := pflag.NewFlagSet("", pflag.ContinueOnError)
+	new(config.Flags).AddFile(forWorker)
+	new(config.Flags).AddWorker(forWorker)
+	var kept []string
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if s.dev && forWorker.Lookup(flag.Name) != nil {
+			kept = append(kept, "--"+flag.Name+"="+flag.Value.String())
+		}
+	})
+	return s.hint(name, slices.Concat(kept, args)...)
+}

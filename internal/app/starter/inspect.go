@@ -1,0 +1,114 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/internal/app/command"
+	"github.com/toolloop/toolloop/internal/app/display"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// paging picks one page of a list.
+type paging struct{ limit, page int }
+
+func (p *paging) add(cmd *cobra.Command) {
+	cmd.Flags().IntVar(&p.limit, "limit", 50, "how many to a page")
+	cmd.Flags().IntVar(&p.page, "page", 1, "which page")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		const most = 1_000_000
+		if p.limit < 1 || p.page < 1 || p.limit > most || p.page > most {
+			return command.Usage("--limit and --page must be from 1 to %d", most)
+		}
+		return nil
+	}
+}
+
+func pageOf[T any](p paging, all []T) []T {
+	end := p.page * p.limit
+	if len(all) > end {
+		fmt.Fprintf(os.Stderr, "There are more: add --page %d.\n", p.page+1)
+	} else if p.page > 1 && len(all) <= end-p.limit {
+		fmt.Fprintf(os.Stderr, "There is no page %d: there are %d in all.\n", p.page, len(all))
+	}
+	return all[min(end-p.limit, len(all)):min(end, len(all))]
+}
+
+func (s *starter) listCommand() *cobra.Command {
+	var p paging
+	cmd := &cobra.Command{Use: "list", Short: "Show runs with their state", Args: cobra.NoArgs}
+	p.add(cmd)
+	cmd.RunE = s.connected(func(ctx context.Context, _ []string) error {
+		runs := []toolloop.Run{}
+		for run, err := range s.client.List(ctx) {
+			if err != nil {
+				return err
+			}
+			if runs = append(runs, run); len(runs) > p.page*p.limit {
+				break
+			}
+		}
+		if runs = pageOf(p, runs); s.asJSON {
+			return display.JSON(os.Stdout, runs)
+		}
+		table := newTable("RUN\tSTATE\tAGE\tTASK")
+		for _, run := range runs {
+			state := string(run.State)
+			if run.State == protocol.StateFinished {
+				state = cmp.Or(string(run.Stop), run.Status)
+			}
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", text.Line(run.ID, 1000), text.Line(state, 20), age(run.StartedAt), text.Line(run.Task, 70))
+		}
+		return table.Flush()
+	})
+	return cmd
+}
+
+func (s *starter) transcriptCommand() *cobra.Command {
+	return &cobra.Command{Use: "transcript ID", Short: "Print all that happened in a run, as Markdown or JSON", Args: cobra.ExactArgs(1),
+		RunE: s.connected(func(ctx context.Context, args []string) error {
+			// The array is written as it is read, since a long run's may not fit in memory.
+			opening := "["
+			for event, err := range s.client.Transcript(ctx, args[0]) {
+				switch {
+				case err != nil:
+				case s.asJSON:
+					fmt.Print(opening)
+					opening, err = ",", display.JSON(os.Stdout, event)
+				default:
+					_, err = fmt.Print(display.Markdown(event))
+				}
+				if err != nil {
+					return err
+				}
+			}
+			if s.asJSON {
+				fmt.Println(strings.TrimPrefix(opening, ",") + "]")
+			}
+			return nil
+		})}
+}
+
+func newTable(header string) *tabwriter.Writer {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, header)
+	return table
+}
+
+func age(since time.Time) string {
+	const day = 24 * time.Hour
+	elapsed := max(0, time.Since(since))
+	if elapsed >= 2*day {
+		return fmt.Sprintf("%dd", elapsed/day)
+	}
+	return elapsed.Round(time.Second).String()
+}

@@ -1,0 +1,181 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/toolloop/toolloop/internal/app/command"
+	"github.com/toolloop/toolloop/internal/app/display"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// runFlags describe a new run.
+type runFlags struct {
+	id         string
+	input      protocol.Input
+	schemaFile string
+}
+
+func (f *runFlags) add(set *pflag.FlagSet) {
+	in := &f.input
+	set.StringVar(&f.id, "id", "", "the run's workflow `id`")
+	set.StringVar(&in.System, "system", "", "a system `prompt` in place of the worker's")
+	set.StringSliceVar(&in.Tools, "tools", nil, "offer only these `tools`")
+	set.IntVar(&in.MaxSteps, "max-steps", 0, "end after this many model calls")
+	set.IntVar(&in.MaxTokens, "max-tokens", 0, "end after this many tokens")
+	set.DurationVar((*time.Duration)(&in.ApprovalTimeout), "approval-timeout", 0, "let a request for approval expire")
+	set.DurationVar((*time.Duration)(&in.StallTimeout), "stall-timeout", 0, "fail a run that stays stalled this long")
+	set.DurationVar((*time.Duration)(&in.KeepOpen), "keep-open", time.Duration(in.KeepOpen), "wait this long for another message after each answer")
+	set.BoolVar(&in.Unattended, "unattended", false, "deny every call that needs approval")
+	set.StringVar(&f.schemaFile, "output-schema", "", "a JSON Schema `file` that the answer must satisfy")
+}
+
+func (f *runFlags) withTask(task string) (protocol.Input, error) {
+	input := f.input
+	if strings.HasPrefix(f.id, "-") {
+		return input, command.Usage("--id cannot start with -, which later commands would take for a flag")
+	}
+	input.Task = task
+	if f.schemaFile != "" {
+		schema, err := readArgument("@" + f.schemaFile)
+		if err != nil {
+			return input, err
+		}
+		input.OutputSchema = []byte(schema)
+	}
+	if err := input.Validate(); err != nil {
+		return input, command.Usage("%v", err)
+	}
+	return input, nil
+}
+
+func (s *starter) runCommand() *cobra.Command {
+	var flags runFlags
+	var detach bool
+	cmd := &cobra.Command{Use: "run TASK", Short: "Start a run and follow it; TASK may be - for stdin", Args: cobra.ExactArgs(1)}
+	flags.add(cmd.Flags())
+	s.flags.AddWorker(cmd.Flags())
+	cmd.Flags().BoolVar(&detach, "detach", false, "print the run's id and return")
+	cmd.RunE = command.Action(func(ctx context.Context, args []string) error {
+		task, err := readText(args[0])
+		if err != nil {
+			return err
+		}
+		input, err := flags.withTask(task)
+		if err != nil {
+			return err
+		}
+		if detach {
+			return s.connected(func(ctx context.Context, _ []string) error { return s.detach(ctx, cmd, flags.id, input) })(cmd, nil)
+		}
+		return s.hosted(ctx, true, func(ctx context.Context) error {
+			id, err := s.start(ctx, flags.id, input)
+			if err != nil {
+				return err
+			}
+			return s.follow(ctx, id, s.comeBack(cmd, "watch", id), newConsole(false))
+		})
+	})
+	return cmd
+}
+
+func (s *starter) start(ctx context.Context, id string, input protocol.Input) (string, error) {
+	started, err := s.client.Start(ctx, id, input)
+	var taken *serviceerror.WorkflowExecutionAlreadyStarted
+	if errors.As(err, &taken) {
+		return "", fmt.Errorf("run %s is still open; follow it with: %s", id, s.hint("watch", id))
+	} else if err != nil {
+		return "", err
+	}
+	fmt.Fprintf(os.Stderr, "Run %s has started.\n", text.Visible(started))
+	if local := s.connection.Local; local != nil {
+		fmt.Fprintf(os.Stderr, "The Web UI is at %s\n", local.UIURL)
+	}
+	return started, nil
+}
+
+func (s *starter) detach(ctx context.Context, cmd *cobra.Command, id string, input protocol.Input) error {
+	noWorker := s.requireWorker(ctx, s.config.TaskQueue)
+	if noWorker != nil && !errors.Is(noWorker, errNoWorker) {
+		return noWorker
+	}
+	id, err := s.start(ctx, id, input)
+	if err != nil {
+		return err
+	}
+	if noWorker != nil {
+		fmt.Fprintf(os.Stderr, "It waits, because %v\n", noWorker)
+	}
+	fmt.Fprintf(os.Stderr, "Follow it with: %s\n", text.Visible(s.comeBack(cmd, "watch", id)))
+	if s.asJSON {
+		return display.JSON(os.Stdout, struct {
+			ID string `json:"id"`
+		}{id})
+	}
+	_, err = fmt.Println(text.Visible(id))
+	return err
+}
+
+func (s *starter) watchCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "watch ID", Short: "Follow a run, and decide its calls at a terminal", Args: cobra.ExactArgs(1)}
+	s.flags.AddWorker(cmd.Flags())
+	cmd.RunE = command.Action(func(ctx context.Context, args []string) error {
+		return s.hosted(ctx, false, func(ctx context.Context) error {
+			return s.explain(s.follow(ctx, args[0], s.comeBack(cmd, "watch", args[0]), newConsole(false)), args)
+		})
+	})
+	return cmd
+}
+
+func (s *starter) resultCommand() *cobra.Command {
+	return &cobra.Command{Use: "result ID", Short: "Wait for a run to end, and print its answer", Args: cobra.ExactArgs(1),
+		RunE: s.connected(func(ctx context.Context, args []string) error {
+			run, err := s.client.Describe(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if run.State != protocol.StateFinished {
+				fmt.Fprintf(os.Stderr, "The run is %s. This waits for it to end.\n", run.State)
+				if err := s.requireWorker(ctx, run.TaskQueue); err != nil {
+					fmt.Fprintf(os.Stderr, "Note that %s\n", text.Line(err.Error(), 4<<10))
+				}
+			}
+			return s.printResult(ctx, args[0], "")
+		})}
+}
+
+// printResult leaves out an answer that is already on the screen.
+func (s *starter) printResult(ctx context.Context, id, onScreen string) error {
+	result, err := s.client.Result(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case s.asJSON:
+		err = display.JSON(os.Stdout, result)
+	case result.Output != nil:
+		err = display.JSON(os.Stdout, result.Output)
+	case result.Text != onScreen:
+		err = printAnswer(result.Text)
+	}
+	for _, file := range result.Files {
+		fmt.Fprintf(os.Stderr, "File: %s (%d bytes)\n", text.Visible(whereIs(file, s.config.Tools)), file.Size)
+	}
+	if err == nil && result.Stop != protocol.StopDone {
+		err = fmt.Errorf("the run stopped with %s after %d steps", result.Stop, result.Steps)
+	}
+	return err
+}
+
+func printAnswer(answer string) error {
+	_, err := fmt.Println(strings.TrimSuffix(text.Visible(answer), "\n"))
+	return err
+}

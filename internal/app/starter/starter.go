@@ -1,0 +1,146 @@
+// Package starter is the program that starts, follows and approves runs.
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/user"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/internal/app/command"
+	"github.com/toolloop/toolloop/internal/app/config"
+	"github.com/toolloop/toolloop/internal/app/launch"
+)
+
+// starter holds the flags that commands share and, once connected, the client.
+type starter struct {
+	flags  config.Flags
+	dev    bool
+	asJSON bool
+
+	config     *config.Config
+	connection *launch.Connection
+	client     *toolloop.Client
+}
+
+// Command returns the starter's command line.
+func Command() *cobra.Command {
+	s := &starter{}
+	root := &cobra.Command{
+		Use:               "starter",
+		Short:             "Start, follow and approve ToolLoop runs",
+		Long:              "Start, follow and approve ToolLoop runs.\n\nAnswers go to stdout and progress to stderr. Exit 0 is success, 1 a failed run or command, 2 wrong usage.",
+		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			fmt.Fprintln(os.Stderr, cmd.UsageString())
+			return command.Usage("name a command")
+		},
+	}
+	s.flags.AddFile(root.PersistentFlags())
+	root.PersistentFlags().BoolVar(&s.dev, "dev", false, "start or join a local Temporal server")
+	root.PersistentFlags().BoolVar(&s.asJSON, "json", false, "print data as JSON")
+	root.AddCommand(
+		s.runCommand(), s.chatCommand(), s.watchCommand(), s.resultCommand(),
+		s.sendCommand(), s.resumeCommand(), s.cancelCommand(), s.transcriptCommand(), s.listCommand(),
+		s.pendingCommand(), s.approveCommand(), s.denyCommand(),
+		s.doctorCommand(), demoCommand(),
+	)
+	return root
+}
+
+// connected makes a command of a function that needs the client.
+func (s *starter) connected(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return command.Action(func(ctx context.Context, args []string) error {
+		if err := s.load(); err != nil {
+			return err
+		}
+		if err := s.connect(ctx, slog.New(slog.DiscardHandler)); err != nil {
+			return err
+		}
+		defer s.connection.Close()
+		return s.explain(run(ctx, args), args)
+	})
+}
+
+// load reads the configuration. A fault in the flags that stand in for a file is wrong usage.
+func (s *starter) load() (err error) {
+	if s.flags.DescribesWorker() && !s.dev {
+		return command.Usage("the flags for a model and tools need --dev; without it, give them to the worker")
+	}
+	if s.config, err = s.flags.Load(); err != nil && s.flags.DescribesWorker() {
+		return command.Usage("%v", err)
+	}
+	return err
+}
+
+func (s *starter) connect(ctx context.Context, log *slog.Logger) (err error) {
+	if s.connection, err = launch.Connect(ctx, launch.Options{Dev: s.dev, Log: log}); err == nil {
+		s.client = toolloop.NewClient(s.connection, toolloop.Options{TaskQueue: s.config.TaskQueue})
+	}
+	return err
+}
+
+// explain puts Temporal's errors in terms of runs. A command's first argument is the run's id.
+func (s *starter) explain(err error, args []string) error {
+	var missing *serviceerror.NotFound
+	var noNamespace *serviceerror.NamespaceNotFound
+	var refusal *temporal.ApplicationError
+	var ended *temporal.WorkflowExecutionError
+	switch {
+	case errors.As(err, &noNamespace):
+		return s.connection.NoNamespace()
+	case errors.As(err, &missing) && len(args) > 0 && strings.Contains(missing.Message, "completed"):
+		return fmt.Errorf("run %s has ended", args[0])
+	case missing != nil && len(args) > 0:
+		return fmt.Errorf("there is no run %s in namespace %s; see: %s", args[0], s.connection.Namespace, s.hint("list"))
+	case temporal.IsCanceledError(err):
+		return errors.New("the run was cancelled")
+	case errors.As(err, &ended) && errors.As(err, &refusal):
+		return errors.New("the run failed: " + refusal.Message())
+	case ended != nil:
+		return fmt.Errorf("the run did not finish: %w", ended.Unwrap())
+	case errors.As(err, &refusal):
+		return errors.New(refusal.Message())
+	case errors.As(err, new(*serviceerror.Canceled)):
+		return context.Canceled
+	}
+	return err
+}
+
+// hint is a command to paste, which reaches the same server as this one.
+func (s *starter) hint(name string, args ...string) string {
+	words := []string{os.Args[0], name}
+	if s.dev {
+		words = append(words, "--dev")
+	}
+	return commandLine(append(words, args...))
+}
+
+// commandLine quotes words for a POSIX shell.
+func commandLine(words []string) string {
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:=@,+-]+$`)
+
+// whoami is who a decision is said to be by, unless --by names someone.
+func whoami() string {
+	if me, err := user.Current(); err == nil {
+		return me.Username
+	}
+	return ""
+}

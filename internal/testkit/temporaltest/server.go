@@ -1,0 +1,97 @@
+// Package temporaltest gives tests a real Temporal server, with the namespace
+// "default", the search attribute ToolLoopState and the Web UI.
+package temporaltest
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/toolloop/toolloop/internal/app/localserver"
+)
+
+// Server is a running server. Kill and Restart are for a test that has it alone.
+type Server struct {
+	Address string // host:port of the gRPC frontend
+	UIURL   string
+
+	options localserver.Options
+	process *localserver.Server
+}
+
+// Start runs a server on free ports until the test ends. Each dynamicConfig is a
+// server setting as KEY=JSON, such as "limit.historyCount.suggestContinueAsNew=50".
+func Start(tb testing.TB, dynamicConfig ...string) *Server {
+	tb.Helper()
+	server, err := start(tb.Context(), Program(tb), tb.TempDir(), dynamicConfig)
+	require.NoError(tb, err)
+	tb.Cleanup(func() { assert.NoError(tb, server.process.Kill()) })
+	return server
+}
+
+func start(ctx context.Context, program, dir string, dynamicConfig []string) (*Server, error) {
+	options := localserver.Options{Dir: dir, Program: program, DynamicConfig: dynamicConfig, DieWithProcess: true}
+	process, err := localserver.Start(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{Address: process.Address, UIURL: process.UIURL, options: options, process: process}, nil
+}
+
+// Client connects to the server until the test ends. It logs nothing unless
+// options has a Logger.
+func (s *Server) Client(tb testing.TB, options client.Options) client.Client {
+	tb.Helper()
+	options.HostPort = s.Address
+	if options.Logger == nil {
+		options.Logger = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
+	}
+	c, err := client.DialContext(tb.Context(), options)
+	require.NoError(tb, err)
+	tb.Cleanup(c.Close)
+	return c
+}
+
+// Kill ends the server as kill -9 does.
+func (s *Server) Kill(tb testing.TB) {
+	tb.Helper()
+	require.NoError(tb, s.process.Kill())
+}
+
+// Restart kills the server if it is running, and starts it again with the same
+// ports and database. Existing clients reconnect.
+func (s *Server) Restart(tb testing.TB) {
+	tb.Helper()
+	s.Kill(tb)
+	process, err := localserver.Start(tb.Context(), s.options)
+	require.NoError(tb, err)
+	s.process = process
+	require.Equal(tb, []string{s.Address, s.UIURL}, []string{process.Address, process.UIURL},
+		"another process took a port while the server was down")
+}
+
+// Namespace makes a namespace that has no ToolLoopState attribute, and returns
+// its name once it can run workflows.
+func (s *Server) Namespace(tb testing.TB) string {
+	tb.Helper()
+	name := "test-" + rand.Text()
+	service := s.Client(tb, client.Options{}).WorkflowService()
+	_, err := service.RegisterNamespace(tb.Context(), &workflowservice.RegisterNamespaceRequest{
+		Namespace:                        name,
+		WorkflowExecutionRetentionPeriod: durationpb.New(24 * time.Hour),
+	})
+	require.NoError(tb, err)
+	require.EventuallyWithT(tb, func(c *assert.CollectT) {
+		assert.NoError(c, localserver.CheckNamespace(tb.Context(), service, name))
+	}, time.Minute, 20*time.Millisecond)
+	return name
+}
