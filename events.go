@@ -14,42 +14,42 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// narrator turns one execution's history into events.
-type narrator struct {
+// eventDecoder turns one execution's history into events.
+type eventDecoder struct {
 	converter converter.DataConverter
 	// open holds, by the id of the event that scheduled it, the event that each
 	// running activity will end in.
 	open map[int64]protocol.Event
-	// thinking is the model call in progress, if there is one.
-	thinking *liveReply
+	// reply is the model call in progress, if there is one.
+	reply *liveReply
 }
 
-func (c *Client) newNarrator() *narrator {
-	return &narrator{converter: c.converter, open: map[int64]protocol.Event{}}
+func (c *Client) newEventDecoder() *eventDecoder {
+	return &eventDecoder{converter: c.converter, open: map[int64]protocol.Event{}}
 }
 
-// tell returns an event with no Kind for history that means nothing to a reader.
-func (n *narrator) tell(h *history.HistoryEvent) (event protocol.Event, err error) {
+// decode returns an event with no Kind for history that means nothing to a reader.
+func (d *eventDecoder) decode(h *history.HistoryEvent) (event protocol.Event, err error) {
 	switch h.GetEventType() {
 	case enums.EVENT_TYPE_WORKFLOW_EXECUTION_STARTED:
-		event = n.started(h.GetWorkflowExecutionStartedEventAttributes())
+		event = d.started(h.GetWorkflowExecutionStartedEventAttributes())
 	case enums.EVENT_TYPE_MARKER_RECORDED:
 		// The workflow's only side effect is to record an event.
 		if marker := h.GetMarkerRecordedEventAttributes(); marker.GetMarkerName() == "SideEffect" {
 			var recorded protocol.Event
-			if n.converter.FromPayloads(marker.GetDetails()["data"], &recorded) == nil {
+			if d.converter.FromPayloads(marker.GetDetails()["data"], &recorded) == nil {
 				event = recorded
 			}
 		}
 	case enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED:
-		event, err = n.scheduled(h.GetEventId(), h.GetActivityTaskScheduledEventAttributes())
+		event, err = d.scheduled(h.GetEventId(), h.GetActivityTaskScheduledEventAttributes())
 	case enums.EVENT_TYPE_ACTIVITY_TASK_COMPLETED:
 		completed := h.GetActivityTaskCompletedEventAttributes()
-		event, err = n.completed(n.close(completed.GetScheduledEventId()), completed.GetResult())
+		event, err = d.completed(d.close(completed.GetScheduledEventId()), completed.GetResult())
 	case enums.EVENT_TYPE_ACTIVITY_TASK_FAILED:
-		n.close(h.GetActivityTaskFailedEventAttributes().GetScheduledEventId())
+		d.close(h.GetActivityTaskFailedEventAttributes().GetScheduledEventId())
 	case enums.EVENT_TYPE_ACTIVITY_TASK_TIMED_OUT:
-		n.close(h.GetActivityTaskTimedOutEventAttributes().GetScheduledEventId())
+		d.close(h.GetActivityTaskTimedOutEventAttributes().GetScheduledEventId())
 	}
 	if err != nil {
 		return event, fmt.Errorf("event %d cannot be read; does the run use a data converter of its own? %w", h.GetEventId(), err)
@@ -66,10 +66,10 @@ func plain(raw json.RawMessage) json.RawMessage {
 	return json.RawMessage(wire.PlainJSON(raw))
 }
 
-func (n *narrator) started(started *history.WorkflowExecutionStartedEventAttributes) protocol.Event {
+func (d *eventDecoder) started(started *history.WorkflowExecutionStartedEventAttributes) protocol.Event {
 	var input protocol.Input
 	// An input that does not decode fails the run, which says why.
-	if predecessor(started) != "" || n.converter.FromPayloads(started.GetInput(), &input) != nil {
+	if predecessor(started) != "" || d.converter.FromPayloads(started.GetInput(), &input) != nil {
 		return protocol.Event{}
 	}
 	return protocol.Event{Kind: protocol.EventTask, Text: input.Task}
@@ -84,55 +84,55 @@ func predecessor(started *history.WorkflowExecutionStartedEventAttributes) strin
 	return started.GetContinuedExecutionRunId()
 }
 
-func (n *narrator) scheduled(id int64, activity *history.ActivityTaskScheduledEventAttributes) (protocol.Event, error) {
+func (d *eventDecoder) scheduled(id int64, activity *history.ActivityTaskScheduledEventAttributes) (protocol.Event, error) {
 	name, callID := activity.GetActivityType().GetName(), activity.GetActivityId()
 	switch {
 	case name == wire.ActivityModel:
 		var input wire.ModelInput
-		err := n.converter.FromPayloads(activity.GetInput(), &input)
-		n.open[id] = protocol.Event{Kind: protocol.EventReply, Step: input.Step}
-		n.thinking = &liveReply{activityID: activity.GetActivityId(), step: input.Step, attempt: 1}
+		err := d.converter.FromPayloads(activity.GetInput(), &input)
+		d.open[id] = protocol.Event{Kind: protocol.EventReply, Step: input.Step}
+		d.reply = &liveReply{activityID: activity.GetActivityId(), step: input.Step, attempt: 1}
 		return protocol.Event{}, err
 	case name == wire.ActivityCompact:
-		n.open[id] = protocol.Event{Kind: protocol.EventCompacted}
+		d.open[id] = protocol.Event{Kind: protocol.EventCompacted}
 	case name == wire.ActivityScreenResult:
-		var input wire.ForeignResult
-		err := n.converter.FromPayloads(activity.GetInput(), &input)
-		n.open[id] = protocol.Event{Kind: protocol.EventResult, CallID: callID, Tool: input.Tool}
+		var input wire.ExistingResult
+		err := d.converter.FromPayloads(activity.GetInput(), &input)
+		d.open[id] = protocol.Event{Kind: protocol.EventResult, CallID: callID, Tool: input.Tool}
 		return protocol.Event{}, err
 	case strings.Contains(name, "."), strings.Contains(callID, "/"):
 		// Housekeeping, or someone else's activity, whose call the workflow records.
 	default:
 		var input wire.ToolInput
-		err := n.converter.FromPayloads(activity.GetInput(), &input)
-		n.open[id] = protocol.Event{Kind: protocol.EventResult, CallID: callID, Tool: name}
+		err := d.converter.FromPayloads(activity.GetInput(), &input)
+		d.open[id] = protocol.Event{Kind: protocol.EventResult, CallID: callID, Tool: name}
 		return protocol.Event{Kind: protocol.EventCall, CallID: callID, Tool: name, Arguments: input.Arguments}, err
 	}
 	return protocol.Event{}, nil
 }
 
-func (n *narrator) close(scheduledID int64) protocol.Event {
-	event := n.open[scheduledID]
-	delete(n.open, scheduledID)
+func (d *eventDecoder) close(scheduledID int64) protocol.Event {
+	event := d.open[scheduledID]
+	delete(d.open, scheduledID)
 	if event.Kind == protocol.EventReply {
-		n.thinking = nil
+		d.reply = nil
 	}
 	return event
 }
 
-func (n *narrator) completed(event protocol.Event, result *common.Payloads) (_ protocol.Event, err error) {
+func (d *eventDecoder) completed(event protocol.Event, result *common.Payloads) (_ protocol.Event, err error) {
 	switch event.Kind {
 	case protocol.EventReply:
 		var turn wire.Turn
-		err = n.converter.FromPayloads(result, &turn)
+		err = d.converter.FromPayloads(result, &turn)
 		event.Text = turn.Message.Text
 	case protocol.EventCompacted:
 		var compacted wire.Compacted
-		err = n.converter.FromPayloads(result, &compacted)
+		err = d.converter.FromPayloads(result, &compacted)
 		event.Text = compacted.Summary
 	case protocol.EventResult:
 		var output wire.ToolOutput
-		err = n.converter.FromPayloads(result, &output)
+		err = d.converter.FromPayloads(result, &output)
 		event.Result, event.Failed = output.Result, output.Failed
 	}
 	return event, err

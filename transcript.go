@@ -28,11 +28,11 @@ func (c *Client) Transcript(ctx context.Context, id string) iter.Seq2[protocol.E
 			return
 		}
 		for _, runID := range runIDs {
-			narrator := c.newNarrator()
+			decoder := c.newEventDecoder()
 			for h, err := range c.history(ctx, id, runID, false) {
 				var event protocol.Event
 				if err == nil {
-					event, err = narrator.tell(h)
+					event, err = decoder.decode(h)
 				}
 				if (event.Kind != "" || err != nil) && !yield(event, err) || err != nil {
 					return

@@ -75,7 +75,7 @@ func (w *watcher) follow(ctx context.Context, runID string) (next string, err er
 	health := time.NewTicker(healthInterval)
 	defer health.Stop()
 
-	narrator := w.newNarrator()
+	decoder := w.newEventDecoder()
 	var last *history.HistoryEvent
 	var unclaimed <-chan time.Time
 	for err == nil {
@@ -94,12 +94,12 @@ func (w *watcher) follow(ctx context.Context, runID string) (next string, err er
 				unclaimed = time.After(unclaimedAfter)
 			}
 			var event protocol.Event
-			if event, err = narrator.tell(last); err == nil {
+			if event, err = decoder.decode(last); err == nil {
 				err = w.emit(event)
 			}
 		case <-ticker.C:
-			if narrator.thinking != nil {
-				err = w.emit(w.pollReply(ctx, runID, narrator.thinking)...)
+			if decoder.reply != nil {
+				err = w.emit(w.pollReply(ctx, runID, decoder.reply)...)
 			}
 		case <-health.C:
 			err = w.checkHealth(ctx)
@@ -111,7 +111,7 @@ func (w *watcher) follow(ctx context.Context, runID string) (next string, err er
 }
 
 func (w *watcher) interrupted(err error) error {
-	if !isPassing(err) {
+	if !isTransient(err) {
 		return err
 	}
 	if w.away {
@@ -128,7 +128,7 @@ func (w *watcher) checkHealth(ctx context.Context) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case isPassing(err):
+	case isTransient(err):
 		return w.interrupted(err)
 	case w.away:
 		w.away = false
@@ -137,7 +137,7 @@ func (w *watcher) checkHealth(ctx context.Context) error {
 	return nil
 }
 
-func isPassing(err error) bool {
+func isTransient(err error) bool {
 	var away *serviceerror.Unavailable
 	var slow *serviceerror.DeadlineExceeded
 	var busy *serviceerror.ResourceExhausted

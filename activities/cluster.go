@@ -20,8 +20,8 @@ import (
 type cluster interface {
 	queryTranscript(ctx context.Context, request protocol.PageRequest) (converter.EncodedValue, error)
 	hasSearchAttribute(ctx context.Context) bool
-	// show heartbeats at once, and reports whether the activity is still wanted.
-	show(ctx context.Context, live wire.Live) bool
+	// heartbeatLive heartbeats at once, and reports whether the activity is still wanted.
+	heartbeatLive(ctx context.Context, live wire.Live) bool
 }
 
 // server is a real Temporal, reached through the worker's own client and so
@@ -63,8 +63,8 @@ func (s *server) hasSearchAttribute(ctx context.Context) bool {
 	return indexed
 }
 
-// show goes round activity.RecordHeartbeat, which lets one update in many through.
-func (*server) show(ctx context.Context, live wire.Live) bool {
+// heartbeatLive goes round activity.RecordHeartbeat, which lets one update in many through.
+func (*server) heartbeatLive(ctx context.Context, live wire.Live) bool {
 	callCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	err := activity.GetClient(ctx).RecordActivityHeartbeat(callCtx, activity.GetInfo(ctx).TaskToken, live)
@@ -102,7 +102,7 @@ func (t testCluster) queryTranscript(ctx context.Context, request protocol.PageR
 
 func (testCluster) hasSearchAttribute(context.Context) bool { return false }
 
-func (testCluster) show(ctx context.Context, live wire.Live) bool {
+func (testCluster) heartbeatLive(ctx context.Context, live wire.Live) bool {
 	activity.RecordHeartbeat(ctx, live)
 	return true
 }

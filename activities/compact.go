@@ -37,7 +37,7 @@ func (s *Set) compact(ctx context.Context, input wire.CompactInput) (wire.Compac
 		chunk := text.Clip(rest, chunkBytes)
 		prompt := fmt.Sprintf("The agent's task:\n%s\n\nThe summary so far:\n%s\n\nThe log to add to it:\n%s",
 			text.Clip(t.messages[0].Text, chunkBytes/8), compacted.Summary, chunk)
-		reply, err := s.ask(ctx, llm.Request{
+		reply, err := s.callModel(ctx, llm.Request{
 			System:   fmt.Sprintf(summarySystem, input.MaxBytes/10),
 			Messages: []llm.Message{{Role: llm.RoleUser, Text: prompt}},
 		})

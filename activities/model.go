@@ -24,7 +24,7 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (wire.Turn, erro
 	if err != nil {
 		return wire.Turn{}, s.modelError(ctx, err)
 	}
-	reply, err := s.ask(ctx, llm.Request{System: t.preamble.System, Tools: t.preamble.Tools, Messages: t.messages, OnText: onText})
+	reply, err := s.callModel(ctx, llm.Request{System: t.preamble.System, Tools: t.preamble.Tools, Messages: t.messages, OnText: onText})
 	if err != nil {
 		return wire.Turn{}, s.modelError(ctx, err)
 	}
@@ -50,7 +50,7 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (wire.Turn, erro
 	return turn, ctx.Err()
 }
 
-func (s *Set) ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
+func (s *Set) callModel(ctx context.Context, request llm.Request) (llm.Reply, error) {
 	reply, err := s.options.Model.Complete(ctx, request)
 	count(ctx, "toolloop_tokens", reply.Usage.InputTokens, "kind", "input")
 	count(ctx, "toolloop_tokens", reply.Usage.CachedTokens, "kind", "cached")

@@ -45,7 +45,7 @@ func (s *Set) planCalls(ctx context.Context, turn *wire.Turn, t transcript, step
 		if err != nil {
 			count(ctx, "toolloop_calls_rejected", 1)
 			plan = wire.Plan{Rejected: wire.Clip(err.Error(), wire.MinResultBytes)}
-			defuse(call)
+			sanitizeRejected(call)
 		}
 		turn.Plans = append(turn.Plans, plan)
 	}
@@ -118,9 +118,9 @@ func planFor(t *tool.Tool, arguments tool.Arguments) wire.Plan {
 
 var notInNames = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
-// defuse makes a rejected call fit to send back: providers refuse, for good, a
+// sanitizeRejected makes a rejected call fit to send back: providers refuse, for good, a
 // conversation that holds a malformed one.
-func defuse(call *llm.Call) {
+func sanitizeRejected(call *llm.Call) {
 	call.Name = cmp.Or(notInNames.ReplaceAllString(text.Clip(call.Name, 64), "_"), "unnamed")
 	written := call.Arguments
 	call.Arguments = "{}"

@@ -69,12 +69,12 @@ func cutShort(result string, share int) json.RawMessage {
 }
 
 // screenResult does for someone else's result what our tools do for their own.
-func (s *Set) screenResult(ctx context.Context, foreign wire.ForeignResult) (wire.ToolOutput, error) {
+func (s *Set) screenResult(ctx context.Context, existing wire.ExistingResult) (wire.ToolOutput, error) {
 	defer keepAlive(ctx)()
-	encoded := json.RawMessage(cmp.Or(foreign.JSON, "null"))
-	partial := wire.Size(foreign.JSON) > foreign.MaxBytes && endsEarly(foreign.JSON)
+	encoded := json.RawMessage(cmp.Or(existing.JSON, "null"))
+	partial := wire.Size(existing.JSON) > existing.MaxBytes && endsEarly(existing.JSON)
 	if partial {
-		encoded = closeJSON(foreign.JSON)
+		encoded = closeJSON(existing.JSON)
 	} else if !json.Valid(encoded) {
 		return wire.Failure("the tool ran, but its result is not JSON"), nil
 	}
@@ -83,7 +83,7 @@ func (s *Set) screenResult(ctx context.Context, foreign wire.ForeignResult) (wir
 	}
 	raw := fixedResult(encoded)
 	raw.partial, raw.failed = partial, json.Unmarshal(encoded, &reported) == nil && reported.Error != ""
-	return s.screen(ctx, foreign.Tool, raw, foreign.MaxBytes), ctx.Err()
+	return s.screen(ctx, existing.Tool, raw, existing.MaxBytes), ctx.Err()
 }
 
 func endsEarly(start string) bool {

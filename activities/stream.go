@@ -44,7 +44,7 @@ func (s *Set) stream(ctx context.Context) (_ context.Context, onText func(string
 			return
 		}
 		shown, shownAt = live, time.Now()
-		if live.Attempt = int(activity.GetInfo(ctx).Attempt); !s.cluster.show(ctx, live) {
+		if live.Attempt = int(activity.GetInfo(ctx).Attempt); !s.cluster.heartbeatLive(ctx, live) {
 			cancel()
 		}
 	})

@@ -61,7 +61,7 @@ func runTool(ctx context.Context, t *tool.Tool, input wire.ToolInput) (result ra
 	call := toolcall.Info{ID: info.ActivityID, WorkflowID: info.WorkflowExecution.ID}
 	value, err := t.Run(toolcall.With(ctx, call), json.RawMessage(wire.PlainJSON(input.Arguments)))
 	if err != nil {
-		return sortError(ctx, err)
+		return classifyError(ctx, err)
 	}
 	result, builtIn := value.(rawResult)
 	if !builtIn {
@@ -78,9 +78,9 @@ func runTool(ctx context.Context, t *tool.Tool, input wire.ToolInput) (result ra
 	return result, outcomeOK, nil
 }
 
-// sortError keeps the cause out of the returned error, since Temporal records
+// classifyError keeps the cause out of the returned error, since Temporal records
 // an error's whole chain.
-func sortError(ctx context.Context, err error) (rawResult, string, error) {
+func classifyError(ctx context.Context, err error) (rawResult, string, error) {
 	if forModel, ok := errors.AsType[*tool.Error](err); ok {
 		return errorResult(forModel.Message), outcomeRefused, nil
 	}

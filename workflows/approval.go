@@ -23,8 +23,8 @@ func (r *run) requestApproval(ctx workflow.Context, c *call) {
 	}
 	record(ctx, protocol.Event{Kind: protocol.EventRequested, CallID: c.ID, Tool: r.name(c), Arguments: r.arguments(c), ExpiresAt: c.ExpiresAt})
 	if r.Input.Unattended {
-		r.conclude(ctx, c, protocol.Decision{CallID: c.ID, Verdict: protocol.Denied, Reason: "the run is unattended"})
-		r.answer(ctx, c, "This call needs a person's approval, and the run is unattended, so it was denied and did not run. Go on without it.")
+		r.recordDecision(ctx, c, protocol.Decision{CallID: c.ID, Verdict: protocol.Denied, Reason: "the run is unattended"})
+		r.failCall(ctx, c, "This call needs a person's approval, and the run is unattended, so it was denied and did not run. Go on without it.")
 		return
 	}
 	c.Alert = r.newAlert(ctx)
@@ -50,8 +50,8 @@ func (r *run) startTimers(ctx workflow.Context) {
 		if c.stopTimers != nil {
 			continue
 		}
-		waiting := r.inBrief(c)
-		c.stopTimers = r.raise(ctx, &c.Alert, wire.Notification{ID: c.ID, Approval: &waiting, Note: r.note()})
+		waiting := r.summarizeCall(c)
+		c.stopTimers = r.startNotifying(ctx, &c.Alert, wire.Notification{ID: c.ID, Approval: &waiting, Note: r.note()})
 		if !c.ExpiresAt.IsZero() {
 			timerCtx, stopExpiry := workflow.WithCancel(ctx)
 			stopAlert := c.stopTimers
@@ -61,7 +61,7 @@ func (r *run) startTimers(ctx workflow.Context) {
 		}
 	}
 	if armed {
-		r.settle(ctx) // The signal reader must wake to learn of the new timers.
+		r.flushSignals(ctx) // The signal reader must wake to learn of the new timers.
 	}
 }
 
@@ -69,9 +69,9 @@ func timerUntil(ctx workflow.Context, deadline time.Time, summary string) workfl
 	return workflow.NewTimerWithOptions(ctx, max(0, deadline.Sub(workflow.Now(ctx))), workflow.TimerOptions{Summary: summary})
 }
 
-// awaiting returns the call that a decision would settle. It changes nothing, so
+// waitingCall returns the call that a decision would settle. It changes nothing, so
 // that the update's validator can use it.
-func (r *run) awaiting(d protocol.Decision) (*call, error) {
+func (r *run) waitingCall(d protocol.Decision) (*call, error) {
 	if err := d.Validate(); err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (r *run) awaiting(d protocol.Decision) (*call, error) {
 
 // decide applies a person's decision. After an error the call still waits.
 func (r *run) decide(ctx workflow.Context, d protocol.Decision) error {
-	c, err := r.awaiting(d)
+	c, err := r.waitingCall(d)
 	if err != nil {
 		return err
 	}
@@ -99,12 +99,12 @@ func (r *run) decide(ctx workflow.Context, d protocol.Decision) error {
 	}
 	waited := workflow.Now(ctx).Sub(c.RequestedAt).Round(time.Second)
 	if d.Verdict == protocol.Denied {
-		r.conclude(ctx, c, d)
+		r.recordDecision(ctx, c, d)
 		reason := "They gave no reason."
 		if d.Reason != "" {
 			reason = "Their reason: " + wire.Clip(d.Reason, r.resultShare()/2)
 		}
-		r.answer(ctx, c, fmt.Sprintf("A person denied this call after %s, so it did not run. %s", waited, reason))
+		r.failCall(ctx, c, fmt.Sprintf("A person denied this call after %s, so it did not run. %s", waited, reason))
 		return nil
 	}
 	if len(d.Arguments) > 0 {
@@ -113,7 +113,7 @@ func (r *run) decide(ctx workflow.Context, d protocol.Decision) error {
 		}
 	}
 	d.Arguments = json.RawMessage(c.Edited)
-	r.conclude(ctx, c, d)
+	r.recordDecision(ctx, c, d)
 	c.Phase, c.Approved = phaseReady, true
 	c.Remark = fmt.Sprintf("A person approved this call after %s.", waited)
 	if c.Edited != "" {
@@ -130,7 +130,7 @@ func (r *run) decide(ctx workflow.Context, d protocol.Decision) error {
 func (r *run) applyEdit(ctx workflow.Context, c *call, arguments json.RawMessage) error {
 	var checked wire.CheckedEdit
 	edit := wire.Edit{Tool: r.name(c), Arguments: arguments}
-	if err := workflow.ExecuteActivity(brief(ctx, "check the edit of "+c.ID), wire.ActivityCheckEdit, edit).Get(ctx, &checked); err != nil {
+	if err := workflow.ExecuteActivity(withCheckOptions(ctx, "check the edit of "+c.ID), wire.ActivityCheckEdit, edit).Get(ctx, &checked); err != nil {
 		return errors.New("it could not be checked; send it again")
 	}
 	if checked.Plan.Rejected != "" {
@@ -146,19 +146,19 @@ func (r *run) applyEdit(ctx workflow.Context, c *call, arguments json.RawMessage
 	if size > wire.MaxStepEditBytes {
 		return fmt.Errorf("the edits of one step are limited to %d bytes", wire.MaxStepEditBytes)
 	}
-	if checked.Arguments != r.asked(c).Arguments {
+	if checked.Arguments != r.modelCall(c).Arguments {
 		c.Edited, c.Plan = checked.Arguments, checked.Plan
 	}
 	return nil
 }
 
 func (r *run) expire(ctx workflow.Context, c *call) {
-	r.conclude(ctx, c, protocol.Decision{CallID: c.ID, Verdict: protocol.Expired})
-	r.answer(ctx, c, fmt.Sprintf("Nobody approved this call within %s, so the request expired and it did not run.", c.ExpiresAt.Sub(c.RequestedAt)))
+	r.recordDecision(ctx, c, protocol.Decision{CallID: c.ID, Verdict: protocol.Expired})
+	r.failCall(ctx, c, fmt.Sprintf("Nobody approved this call within %s, so the request expired and it did not run.", c.ExpiresAt.Sub(c.RequestedAt)))
 }
 
-// conclude ends a wait, and puts on record how.
-func (r *run) conclude(ctx workflow.Context, c *call, d protocol.Decision) {
+// recordDecision ends a wait, and puts on record how.
+func (r *run) recordDecision(ctx workflow.Context, c *call, d protocol.Decision) {
 	if c.stopTimers != nil {
 		c.stopTimers()
 	}

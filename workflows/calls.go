@@ -28,7 +28,7 @@ func (r *run) planCalls(ctx workflow.Context, turn wire.Turn) {
 		r.Calls = append(r.Calls, c)
 		switch gate := plan.Gate; {
 		case plan.Rejected != "":
-			r.answer(ctx, c, plan.Rejected)
+			r.failCall(ctx, c, plan.Rejected)
 		case gate != nil && (!gate.AfterPrivateData || r.PrivateData):
 			r.requestApproval(ctx, c)
 		}
@@ -64,7 +64,7 @@ func (r *run) runCalls(ctx workflow.Context) error {
 		return nil
 	}
 	return workflow.Await(ctx, func() bool {
-		return r.count(phaseDone) > done || r.count(phaseReady) > 0 || r.shouldHandOver(ctx)
+		return r.count(phaseDone) > done || r.count(phaseReady) > 0 || r.shouldContinueAsNew(ctx)
 	})
 }
 
@@ -77,8 +77,8 @@ func (r *run) spawn(ctx workflow.Context, work func(workflow.Context)) {
 	})
 }
 
-// answer ends a call that has no activity result to show for it.
-func (r *run) answer(ctx workflow.Context, c *call, problem string) {
+// failCall ends a call that has no activity result to show for it.
+func (r *run) failCall(ctx workflow.Context, c *call, problem string) {
 	r.complete(c, wire.Failure(problem))
 	record(ctx, protocol.Event{Kind: protocol.EventResult, CallID: c.ID, Tool: r.name(c), Result: c.Result, Failed: true})
 }
@@ -102,7 +102,7 @@ func (r *run) collectResults(ctx workflow.Context) {
 			remarks = append(remarks, fmt.Sprintf("A step takes at most %d calls. The %d after this one were dropped and did not run.", len(r.Calls), r.DroppedCalls))
 		}
 		content := withRemark(c.Result, strings.TrimSpace(strings.Join(remarks, " ")))
-		message.Results = append(message.Results, llm.Result{CallID: r.asked(c).ID, Content: content, Failed: c.Failed})
+		message.Results = append(message.Results, llm.Result{CallID: r.modelCall(c).ID, Content: content, Failed: c.Failed})
 	}
 	r.Transcript.append(message)
 	r.Calls, r.DroppedCalls = nil, 0
@@ -124,17 +124,17 @@ func withRemark(result json.RawMessage, remark string) string {
 	return `{"toolloop_note":` + wire.PlainJSON(wire.Encode(remark)) + rest
 }
 
-// asked is the call as the model made it.
-func (r *run) asked(c *call) llm.Call { return r.Transcript.last().Calls[c.Position] }
+// modelCall is the call as the model made it.
+func (r *run) modelCall(c *call) llm.Call { return r.Transcript.last().Calls[c.Position] }
 
-func (r *run) name(c *call) string { return r.asked(c).Name }
+func (r *run) name(c *call) string { return r.modelCall(c).Name }
 
 // arguments are what runs: the approver's, if they made an edit.
 func (r *run) arguments(c *call) json.RawMessage {
 	if c.Edited != "" {
 		return json.RawMessage(c.Edited)
 	}
-	return json.RawMessage(r.asked(c).Arguments)
+	return json.RawMessage(r.modelCall(c).Arguments)
 }
 
 func (r *run) callsIn(p phase) []*call {

@@ -39,9 +39,9 @@ func (u *contextUse) observe(bytes, tokens int) {
 	}
 }
 
-// room is how many bytes of turns may follow the task. A quarter of the context
+// turnBudget is how many bytes of turns may follow the task. A quarter of the context
 // is left for the reply.
-func (r *run) room() int {
+func (r *run) turnBudget() int {
 	usable := r.Settings.ContextTokens * 3 / 4
 	limit := min(usable*cmp.Or(r.Context.BytesPerKilotoken, 3000)/1000, wire.MaxTranscriptBytes)
 	return max(limit-r.Transcript.fixedBytes, limit/4)
@@ -52,12 +52,12 @@ func (r *run) needsCompaction() bool {
 	if t.bytes > wire.MaxTranscriptBytes {
 		return true
 	}
-	return !r.Context.Compacted && (r.Context.Overflows > 0 || t.bytes-t.fixedBytes > r.room())
+	return !r.Context.Compacted && (r.Context.Overflows > 0 || t.bytes-t.fixedBytes > r.turnBudget())
 }
 
 // compact replaces the older turns with a summary that the model writes.
 func (r *run) compact(ctx workflow.Context) error {
-	t, room := &r.Transcript, r.room()
+	t, room := &r.Transcript, r.turnBudget()
 	if r.Context.Overflows > 0 {
 		room = min(room, (t.bytes-t.fixedBytes)/2)
 	}
@@ -66,7 +66,7 @@ func (r *run) compact(ctx workflow.Context) error {
 	compactCtx := r.withModelOptions(ctx, fmt.Sprintf("summarise %d messages", cut-1))
 	var compacted wire.Compacted
 	if err := workflow.ExecuteActivity(compactCtx, wire.ActivityCompact, input).Get(ctx, &compacted); err != nil {
-		return r.recoverFrom(ctx, err)
+		return r.handleFailure(ctx, err)
 	}
 	r.Usage = r.Usage.Add(compacted.Usage)
 	r.Transcript = t.compacted(cut, compacted.Summary, room/8)

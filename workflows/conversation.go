@@ -40,8 +40,8 @@ func (r *run) readMessage(ctx workflow.Context) error {
 		return r.compact(ctx)
 	}
 	var screened wire.Screened
-	if err := workflow.ExecuteActivity(brief(ctx, "screen a message"), wire.ActivityScreenMessage, r.Inbox[0]).Get(ctx, &screened); err != nil {
-		return r.recoverFrom(ctx, err)
+	if err := workflow.ExecuteActivity(withCheckOptions(ctx, "screen a message"), wire.ActivityScreenMessage, r.Inbox[0]).Get(ctx, &screened); err != nil {
+		return r.handleFailure(ctx, err)
 	}
 	said := cmp.Or(screened.Rewritten, r.Inbox[0])
 	r.Inbox = r.Inbox[1:]
@@ -88,9 +88,9 @@ func (r *run) awaitUntil(ctx workflow.Context, deadline time.Time, summary strin
 		defer stop()
 		expired = timerUntil(timerCtx, deadline, summary).IsReady
 	}
-	if err := workflow.Await(ctx, func() bool { return met() || expired() || r.shouldHandOver(ctx) }); err != nil {
+	if err := workflow.Await(ctx, func() bool { return met() || expired() || r.shouldContinueAsNew(ctx) }); err != nil {
 		return false, err
 	}
-	r.settle(ctx)
+	r.flushSignals(ctx)
 	return expired() && !met() && ctx.Err() == nil, ctx.Err()
 }

@@ -36,7 +36,7 @@ func (r *run) details() string {
 	case protocol.StateStalled:
 		fmt.Fprintf(&out, "Cause: %s\n\nMend it, then send the signal `%s`. Nothing is lost.\n\n", text.CodeSpan(summary.Cause), protocol.SignalResume)
 	case protocol.StateIdle:
-		fmt.Fprintf(&out, "Send the signal `%s` with `{\"text\": \"...\"}` by %s.\n\n", protocol.SignalMessage, clock(r.Idle.Until))
+		fmt.Fprintf(&out, "Send the signal `%s` with `{\"text\": \"...\"}` by %s.\n\n", protocol.SignalMessage, formatTime(r.Idle.Until))
 	}
 	if r.IgnoredCount > 0 {
 		fmt.Fprintf(&out, "Signals ignored: %d. The latest: %s\n", r.IgnoredCount, text.CodeSpan(r.Ignored[len(r.Ignored)-1]))
@@ -45,9 +45,9 @@ func (r *run) details() string {
 }
 
 func (r *run) writeRequest(out *strings.Builder, c *call, maxBytes int) {
-	fmt.Fprintf(out, "### %s waits for approval\n\nSince %s", text.CodeSpan(r.name(c)), clock(c.RequestedAt))
+	fmt.Fprintf(out, "### %s waits for approval\n\nSince %s", text.CodeSpan(r.name(c)), formatTime(c.RequestedAt))
 	if !c.ExpiresAt.IsZero() {
-		fmt.Fprintf(out, ", until %s", clock(c.ExpiresAt))
+		fmt.Fprintf(out, ", until %s", formatTime(c.ExpiresAt))
 	}
 	arguments, whole := callview.Markdown(r.arguments(c), maxBytes)
 	out.WriteString(".\n\n" + arguments)
@@ -62,4 +62,4 @@ func (r *run) writeRequest(out *strings.Builder, c *call, maxBytes int) {
 	fmt.Fprintf(out, "\n\n```json\n{\"call_id\": %q, \"by\": \"\"}\n```\n\n", c.ID)
 }
 
-func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
+func formatTime(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

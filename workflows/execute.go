@@ -19,14 +19,14 @@ import (
 func (r *run) execute(ctx workflow.Context, c *call) {
 	run := r.executeOwn
 	if c.Plan.Kind != wire.KindOwn {
-		run = r.executeForeign
+		run = r.executeExisting
 	}
 	output, err := run(ctx, c)
 	c.Ran = true
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:
-		r.answer(ctx, c, explain(err, c.Plan))
+		r.failCall(ctx, c, describeFailure(err, c.Plan))
 	default:
 		r.complete(c, output)
 	}
@@ -40,10 +40,10 @@ func (r *run) executeOwn(ctx workflow.Context, c *call) (output wire.ToolOutput,
 	return output, err
 }
 
-// executeForeign runs someone else's activity or workflow, then has its result guarded and capped.
-func (r *run) executeForeign(ctx workflow.Context, c *call) (output wire.ToolOutput, err error) {
+// executeExisting runs someone else's activity or workflow, then has its result guarded and capped.
+func (r *run) executeExisting(ctx workflow.Context, c *call) (output wire.ToolOutput, err error) {
 	record(ctx, protocol.Event{Kind: protocol.EventCall, CallID: c.ID, Tool: r.name(c), Arguments: r.arguments(c)})
-	future := r.startForeign(ctx, c)
+	future := r.startExisting(ctx, c)
 	var result json.RawMessage
 	if err := future.Get(ctx, nil); err != nil {
 		var outcome *temporal.ApplicationError
@@ -61,17 +61,17 @@ func (r *run) executeForeign(ctx workflow.Context, c *call) (output wire.ToolOut
 
 	// Twice the share leaves the guards room to work on what will be kept.
 	share := r.resultShare()
-	foreign := wire.ForeignResult{Tool: r.name(c), JSON: wire.Clip(wire.PlainJSON(result), 2*share), MaxBytes: share}
-	options := workflow.GetActivityOptions(brief(ctx, "screen the result of "+r.name(c)))
+	existing := wire.ExistingResult{Tool: r.name(c), JSON: wire.Clip(wire.PlainJSON(result), 2*share), MaxBytes: share}
+	options := workflow.GetActivityOptions(withCheckOptions(ctx, "screen the result of "+r.name(c)))
 	options.ActivityID = c.ID
-	if workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), wire.ActivityScreenResult, foreign).Get(ctx, &output) != nil {
+	if workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), wire.ActivityScreenResult, existing).Get(ctx, &output) != nil {
 		output = wire.Failure("the tool ran, but its result could not be checked and is withheld")
 	}
 	return output, nil
 }
 
-func (r *run) startForeign(ctx workflow.Context, c *call) workflow.Future {
-	arguments := spread(r.arguments(c), c.Plan.Positional)
+func (r *run) startExisting(ctx workflow.Context, c *call) workflow.Future {
+	arguments := positionalArguments(r.arguments(c), c.Plan.Positional)
 	options := r.activityOptions(c)
 	if c.Plan.Kind == wire.KindActivity {
 		options.ActivityID = c.ID + "/" + c.Plan.Target
@@ -87,8 +87,8 @@ func (r *run) startForeign(ctx workflow.Context, c *call) workflow.Future {
 	}), c.Plan.Target, arguments...)
 }
 
-// spread turns the named properties of an object into separate arguments.
-func spread(object json.RawMessage, positional []string) []any {
+// positionalArguments turns the named properties of an object into separate arguments.
+func positionalArguments(object json.RawMessage, positional []string) []any {
 	if len(positional) == 0 {
 		return []any{object}
 	}
@@ -120,13 +120,13 @@ func (r *run) activityOptions(c *call) workflow.ActivityOptions {
 
 // resultShare divides among the step's calls the room that it has for results.
 func (r *run) resultShare() int {
-	share := min(r.room()/3, wire.MaxStepResultBytes) / len(r.Calls)
+	share := min(r.turnBudget()/3, wire.MaxStepResultBytes) / len(r.Calls)
 	return min(max(share, wire.MinResultBytes), wire.MaxResultBytes)
 }
 
-// explain words a failure for the model. Only our own activities' messages are
+// describeFailure words a failure for the model. Only our own activities' messages are
 // passed on, since anyone else's may hold addresses or paths.
-func explain(err error, plan wire.Plan) string {
+func describeFailure(err error, plan wire.Plan) string {
 	problem := "the tool failed"
 	// Deeper causes are a child's own activities, and say nothing of what it has done.
 	switch cause := errors.Unwrap(err).(type) { //nolint:errorlint // Only the direct cause counts.

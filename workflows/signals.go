@@ -35,7 +35,7 @@ func (r *run) listen(ctx workflow.Context) error {
 		workflow.SetUpdateHandlerWithOptions(ctx, protocol.UpdateDecide, r.handleUpdate, workflow.UpdateHandlerOptions{
 			Description: `Decide a call and learn at once of a mistake: {"call_id": "...", "decision": "granted" or "denied", "by": "you"}`,
 			Validator: func(d protocol.Decision) error {
-				_, err := r.awaiting(d)
+				_, err := r.waitingCall(d)
 				return err
 			},
 		}),
@@ -110,14 +110,14 @@ func (r *run) onUpdate(ctx workflow.Context, s workflow.Selector, queue workflow
 	})
 }
 
-// settle returns once every signal so far has been applied: the reader takes
+// flushSignals returns once every signal so far has been applied: the reader takes
 // from the barrier only when it has nothing else.
-func (r *run) settle(ctx workflow.Context) { r.barrier.Send(ctx, true) }
+func (r *run) flushSignals(ctx workflow.Context) { r.barrier.Send(ctx, true) }
 
-// drain is settle for the end of an execution, where updates must be answered too.
+// drain is flushSignals for the end of an execution, where updates must be answered too.
 func (r *run) drain(ctx workflow.Context) {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	for r.settle(ctx); !workflow.AllHandlersFinished(ctx); r.settle(ctx) {
+	for r.flushSignals(ctx); !workflow.AllHandlersFinished(ctx); r.flushSignals(ctx) {
 		_ = workflow.Await(ctx, func() bool { return workflow.AllHandlersFinished(ctx) }) // Only a cancel fails it.
 	}
 }

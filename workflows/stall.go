@@ -14,13 +14,13 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// recoverFrom handles an activity that the run cannot go on without. Before the
+// handleFailure handles an activity that the run cannot go on without. Before the
 // first step is done there is nothing to lose, so the run fails; later it stalls.
-func (r *run) recoverFrom(ctx workflow.Context, err error) error {
+func (r *run) handleFailure(ctx workflow.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	kind, cause := diagnose(err)
+	kind, cause := classifyFailure(err)
 	if kind == wire.ErrorContextOverflow && r.Context.Overflows < maxOverflows && len(r.Transcript.Messages) > 1 {
 		r.Context.Overflows++
 		r.Context.Compacted = false
@@ -29,13 +29,13 @@ func (r *run) recoverFrom(ctx workflow.Context, err error) error {
 	if r.Steps == 0 {
 		return failure(kind, cause)
 	}
-	r.settle(ctx) // A resume that came before the stall is not meant for it.
+	r.flushSignals(ctx) // A resume that came before the stall is not meant for it.
 	r.Stall = &stall{Cause: cause, Since: workflow.Now(ctx), Alert: r.newAlert(ctx)}
 	record(ctx, protocol.Event{Kind: protocol.EventStalled, Text: cause})
 	return nil
 }
 
-func diagnose(err error) (kind, cause string) {
+func classifyFailure(err error) (kind, cause string) {
 	var timeout *temporal.TimeoutError
 	var failed *temporal.ApplicationError
 	switch {
@@ -50,7 +50,7 @@ func diagnose(err error) (kind, cause string) {
 func (r *run) awaitResume(ctx workflow.Context) error {
 	s := r.Stall
 	id := r.derivedID(ctx, "stall", s.Since.UTC().Format(time.RFC3339Nano))
-	stopAlert := r.raise(ctx, &s.Alert, wire.Notification{ID: id, Cause: s.Cause})
+	stopAlert := r.startNotifying(ctx, &s.Alert, wire.Notification{ID: id, Cause: s.Cause})
 	defer stopAlert()
 
 	var deadline time.Time
@@ -79,8 +79,8 @@ func (r *run) resume(ctx workflow.Context, _ json.RawMessage) error {
 func (r *run) refreshSettings(ctx workflow.Context) error {
 	r.Resumed = false
 	var settings wire.Settings
-	if err := workflow.ExecuteActivity(brief(ctx, "read the worker's settings"), wire.ActivitySettings).Get(ctx, &settings); err != nil {
-		return r.recoverFrom(ctx, err)
+	if err := workflow.ExecuteActivity(withCheckOptions(ctx, "read the worker's settings"), wire.ActivitySettings).Get(ctx, &settings); err != nil {
+		return r.handleFailure(ctx, err)
 	}
 	r.Settings = settings
 	return nil

@@ -28,17 +28,17 @@ func (r *run) publish(ctx workflow.Context) {
 	summary := r.summary()
 	if id := fingerprint(string(wire.Encode(summary))); id != r.Published.Summary {
 		r.Published.Summary = id
-		warnOn(ctx, workflow.UpsertMemo(ctx, map[string]any{protocol.MemoKey: summary}))
+		logPublishError(ctx, workflow.UpsertMemo(ctx, map[string]any{protocol.MemoKey: summary}))
 	}
 	// Upserting an attribute that the namespace lacks would wedge the run.
 	if r.Settings.SearchAttribute && summary.State != r.Published.State {
 		r.Published.State = summary.State
 		key := temporal.NewSearchAttributeKeyKeyword(protocol.SearchAttribute)
-		warnOn(ctx, workflow.UpsertTypedSearchAttributes(ctx, key.ValueSet(string(summary.State))))
+		logPublishError(ctx, workflow.UpsertTypedSearchAttributes(ctx, key.ValueSet(string(summary.State))))
 	}
 }
 
-func warnOn(ctx workflow.Context, err error) {
+func logPublishError(ctx workflow.Context, err error) {
 	if err != nil {
 		workflow.GetLogger(ctx).Warn("The run's state could not be published", "error", err)
 	}
@@ -65,7 +65,7 @@ func record(ctx workflow.Context, event protocol.Event) {
 func (r *run) summary() protocol.Summary {
 	summary := protocol.Summary{Task: r.Task, State: protocol.StateRunning, Stop: r.Stop}
 	for _, c := range r.callsIn(phaseWaiting) {
-		summary.Waiting = append(summary.Waiting, r.inBrief(c))
+		summary.Waiting = append(summary.Waiting, r.summarizeCall(c))
 	}
 	switch {
 	case r.finished:
@@ -121,7 +121,7 @@ func (r *run) note() string {
 	return said
 }
 
-func (r *run) inBrief(c *call) protocol.Waiting {
+func (r *run) summarizeCall(c *call) protocol.Waiting {
 	return protocol.Waiting{CallID: c.ID, Name: r.name(c), Preview: c.Plan.Preview, RequestedAt: c.RequestedAt, ExpiresAt: c.ExpiresAt}
 }
 

@@ -21,10 +21,10 @@ func (r *run) step(ctx workflow.Context) error {
 	modelCtx := r.withModelOptions(ctx, fmt.Sprintf("step %d", input.Step))
 	var turn wire.Turn
 	if err := workflow.ExecuteActivity(modelCtx, wire.ActivityModel, input).Get(ctx, &turn); err != nil {
-		return r.recoverFrom(ctx, err)
+		return r.handleFailure(ctx, err)
 	}
 	// A decision that is here already was sent before its request existed.
-	r.settle(ctx)
+	r.flushSignals(ctx)
 
 	r.Steps++
 	r.Usage = r.Usage.Add(turn.Usage)
@@ -34,11 +34,11 @@ func (r *run) step(ctx workflow.Context) error {
 	if m := turn.Message; m.Text != "" || len(m.Calls) > 0 || m.Native != nil {
 		r.Transcript.append(m)
 	}
-	r.actOn(ctx, turn)
+	r.applyTurn(ctx, turn)
 	return nil
 }
 
-func (r *run) actOn(ctx workflow.Context, turn wire.Turn) {
+func (r *run) applyTurn(ctx workflow.Context, turn wire.Turn) {
 	switch {
 	case turn.Blocked != "":
 		r.Blocked = turn.Blocked
@@ -73,8 +73,8 @@ func (r *run) withModelOptions(ctx workflow.Context, summary string) workflow.Co
 	})
 }
 
-// brief sets the options for an activity that does no more than run checks.
-func brief(ctx workflow.Context, summary string) workflow.Context {
+// withCheckOptions sets the options for an activity that does no more than run checks.
+func withCheckOptions(ctx workflow.Context, summary string) workflow.Context {
 	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		Summary:             summary,
 		StartToCloseTimeout: 2 * time.Minute,

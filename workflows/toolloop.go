@@ -28,8 +28,8 @@ func ToolLoop(ctx workflow.Context, input protocol.Input, carried json.RawMessag
 	}
 	for r.Stop == "" && err == nil {
 		r.publish(ctx)
-		if r.shouldHandOver(ctx) {
-			return protocol.Result{}, r.handOver(ctx)
+		if r.shouldContinueAsNew(ctx) {
+			return protocol.Result{}, r.continueAsNew(ctx)
 		}
 		err = r.advance(ctx)
 	}
@@ -108,8 +108,8 @@ func newRun(ctx workflow.Context, input protocol.Input, carried json.RawMessage)
 func (r *run) prepare(ctx workflow.Context) error {
 	request := wire.PrepareInput{Input: r.Input, StartedAt: workflow.GetInfo(ctx).WorkflowStartTime}
 	var prepared wire.Prepared
-	if err := workflow.ExecuteActivity(brief(ctx, "prepare the run"), wire.ActivityPrepare, request).Get(ctx, &prepared); err != nil {
-		return r.recoverFrom(ctx, err)
+	if err := workflow.ExecuteActivity(withCheckOptions(ctx, "prepare the run"), wire.ActivityPrepare, request).Get(ctx, &prepared); err != nil {
+		return r.handleFailure(ctx, err)
 	}
 	r.WorkflowID, r.Settings, r.MaxSteps = prepared.WorkflowID, prepared.Settings, prepared.MaxSteps
 	if blocked := prepared.Task.Blocked; blocked != "" {
@@ -134,8 +134,8 @@ func (r *run) spentBudget() protocol.Stop {
 	return ""
 }
 
-// shouldHandOver reports whether it is time to continue as new, and safe to.
-func (r *run) shouldHandOver(ctx workflow.Context) bool {
+// shouldContinueAsNew reports whether it is time to continue as new, and safe to.
+func (r *run) shouldContinueAsNew(ctx workflow.Context) bool {
 	return r.busy == 0 && ctx.Err() == nil && len(r.Transcript.Messages) > 0 && historyIsLong(ctx)
 }
 
@@ -143,8 +143,8 @@ func historyIsLong(ctx workflow.Context) bool {
 	return workflow.GetInfo(ctx).GetContinueAsNewSuggested()
 }
 
-// handOver continues as new, with every signal so far applied to the state.
-func (r *run) handOver(ctx workflow.Context) error {
+// continueAsNew continues as new, with every signal so far applied to the state.
+func (r *run) continueAsNew(ctx workflow.Context) error {
 	r.drain(ctx)
 	if err := ctx.Err(); err != nil {
 		r.finish(ctx)

@@ -65,9 +65,9 @@ type ToolInput struct {
 	Approved bool `json:"approved,omitempty"`
 }
 
-// ForeignResult is what someone else's activity or workflow returned, on its
+// ExistingResult is what someone else's activity or workflow returned, on its
 // way to the guards. The activity's id is the call's id.
-type ForeignResult struct {
+type ExistingResult struct {
 	Tool string `json:"tool"`
 	// JSON is cut short if the result was far past MaxBytes.
 	JSON     string `json:"json"`
