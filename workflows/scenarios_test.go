@@ -3,6 +3,7 @@ package workflows_test
 import (
 	"context"
 	"crypto/rand"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -97,7 +98,7 @@ func scenarios() map[string]scenario {
 				if id := status.Waiting[0].CallID; step%3 == 0 {
 					l.signal(protocol.SignalGranted, protocol.Grant{CallID: id, By: "ana"})
 				} else {
-					l.signal(protocol.SignalDenied, protocol.Denial{CallID: id, By: "ana", Reason: "Not this one."})
+					l.signal(protocol.SignalDenied, protocol.Denial{CallID: id, By: "ana", Reason: strings.Repeat("Not this one. ", 20)})
 				}
 			}
 			l.result()
