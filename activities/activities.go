@@ -1,7 +1,8 @@
-// Package activities holds all of a run's I/O: the model call and the tools.
+// Package activities holds all of a run's I/O: the model step, and the runtime
+// around a tool, which guards its result and fits it to the model's context.
 //
-// Most programs want only the constructors of the built-in tools from here:
-// [HTTPFetch], [Files], [WebSearch] and [CodeExec]. Package worker does the rest.
+// Package worker registers these activities, and package builtin has the tools
+// that come with Toolloop.
 package activities
 
 import (
@@ -13,6 +14,8 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/toolloop/toolloop/guard"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/internal/webhook"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 	"github.com/toolloop/toolloop/tool"
@@ -22,7 +25,8 @@ import (
 type Set struct {
 	options     Options
 	tools       *tool.Registry
-	webhook     *webhook
+	webhook     *webhook.Sender
+	memory      *memoryBudget
 	transcripts *transcriptCache
 	cluster     cluster
 }
@@ -31,11 +35,11 @@ type Set struct {
 func New(options Options) (*Set, error) {
 	options, err := options.withDefaults()
 	tools, toolsErr := tool.NewRegistry(options.Tools...)
-	hook, hookErr := newWebhook(options.Webhook)
+	hook, hookErr := options.Webhook.sender()
 	if err := errors.Join(err, toolsErr, hookErr); err != nil {
 		return nil, err
 	}
-	return &Set{options: options, tools: tools, webhook: hook, transcripts: newTranscriptCache(maxCachedBytes), cluster: &server{probes: map[string]probe{}}}, nil
+	return &Set{options: options, tools: tools, webhook: hook, memory: newMemoryBudget(int64(options.ToolMemoryMB) << 20), transcripts: newTranscriptCache(maxCachedBytes), cluster: &server{probes: map[string]probe{}}}, nil
 }
 
 // Registry is a Temporal worker, or anything else that takes activities.
@@ -123,16 +127,16 @@ func every(interval time.Duration, tick func()) (stop func()) {
 // applyGuards runs a chain. Its error is safe for the model and the history; why
 // a guard broke goes to the log.
 func applyGuards(ctx context.Context, stage string, chain guard.Chain, subject guard.Subject) (string, error) {
-	text, err := chain.Apply(ctx, subject)
+	guarded, err := chain.Apply(ctx, subject)
 	var blocked *guard.Blocked
 	if !errors.As(err, &blocked) {
-		return text, err
+		return guarded, err
 	}
 	count(ctx, "toolloop_guard_blocks", 1, "stage", stage)
 	if cause := blocked.Cause(); cause != nil {
 		activity.GetLogger(ctx).Error("A guard failed, and so blocked", "stage", stage, "error", cause)
 	}
-	return "", errors.New(wire.Clip(blocked.Error(), 512))
+	return "", errors.New(text.ClipJSON(blocked.Error(), 512))
 }
 
 // count adds to a metric, with tags given as names and values in turn.

@@ -55,7 +55,7 @@ func (s *Set) compact(ctx context.Context, input wire.CompactInput) (wire.Compac
 		if err != nil {
 			return wire.Compacted{}, s.modelError(ctx, err)
 		}
-		compacted = wire.Compacted{Summary: wire.Clip(reply.Message.Text, input.MaxBytes), Usage: compacted.Usage.Add(reply.Usage)}
+		compacted = wire.Compacted{Summary: text.ClipJSON(reply.Message.Text, input.MaxBytes), Usage: compacted.Usage.Add(reply.Usage)}
 		rest = rest[len(chunk):]
 	}
 	count(ctx, "toolloop_compactions", 1)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolloop/toolloop/guard"
 	"github.com/toolloop/toolloop/internal/schema"
+	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/llm"
 )
@@ -66,7 +67,7 @@ func (s *Set) modelError(ctx context.Context, err error) error {
 	failure := &llm.Error{Kind: llm.Unavailable, Message: err.Error()}
 	errors.As(err, &failure)
 	message, _ := guard.Chain{guard.RedactSecrets(s.options.Secrets...)}.Apply(ctx, guard.Subject{Text: failure.Message})
-	message = wire.Clip(message, 1<<10)
+	message = text.ClipJSON(message, 1<<10)
 	switch failure.Kind {
 	case llm.Rejected:
 		return temporal.NewNonRetryableApplicationError(message, wire.ErrorModelRejected, nil)
@@ -102,7 +103,7 @@ func fitReply(turn *wire.Turn) {
 		return
 	}
 	const note = "\n[The reply was cut here: it was too large to record.]"
-	turn.Message = llm.Message{Role: llm.RoleAssistant, Text: wire.Clip(turn.Message.Text, wire.MaxReplyBytes-1<<10) + note}
+	turn.Message = llm.Message{Role: llm.RoleAssistant, Text: text.ClipJSON(turn.Message.Text, wire.MaxReplyBytes-1<<10) + note}
 	turn.Stop, turn.Plans, turn.Dropped = llm.StopTruncated, nil, 0
 }
 

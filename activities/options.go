@@ -29,6 +29,10 @@ type Options struct {
 	// ModelAttempts bounds the tries at a step before the run stalls. Zero means 10.
 	ModelAttempts int
 
+	// ToolMemoryMB is what all calls together may reserve with [tool.Reserve].
+	// Zero means 256.
+	ToolMemoryMB int
+
 	// OnText receives a reply piece by piece as it is written. Its context is the
 	// activity's, whose info names the run and the attempt. It is not called if
 	// there are output guards.
@@ -54,14 +58,25 @@ const (
 	minContextTokens = 2000
 	maxContextTokens = 100_000_000
 	maxModelAttempts = 1000
+	maxToolMemoryMB  = 1 << 20
 )
+
+// Validate reports a mistake in the settings. The tools are checked by
+// [tool.NewRegistry], and the webhook by [Webhook.Validate].
+func (o Options) Validate() error {
+	_, err := o.withDefaults()
+	return err
+}
 
 func (o Options) withDefaults() (Options, error) {
 	o.MaxSteps = cmp.Or(o.MaxSteps, 1000)
 	o.ContextTokens = cmp.Or(o.ContextTokens, 128_000)
 	o.ModelTimeout = cmp.Or(o.ModelTimeout, 30*time.Minute)
 	o.ModelAttempts = cmp.Or(o.ModelAttempts, 10)
+	o.ToolMemoryMB = cmp.Or(o.ToolMemoryMB, 256)
 	switch {
+	case o.ToolMemoryMB < 0 || o.ToolMemoryMB > maxToolMemoryMB:
+		return o, fmt.Errorf("the tools' memory must be from 1 to %d MB", maxToolMemoryMB)
 	case o.Model == nil && len(o.Tools) == 0:
 		return o, errors.New("a worker needs a model, or tools to serve")
 	case o.MaxSteps < 0 || o.ModelTimeout < 0:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/toolloop/toolloop/guard"
@@ -44,7 +43,7 @@ func (s *Set) planCalls(ctx context.Context, turn *wire.Turn, t transcript, step
 		}
 		if err != nil {
 			count(ctx, "toolloop_calls_rejected", 1)
-			plan = wire.Plan{Rejected: wire.Clip(err.Error(), wire.MinResultBytes)}
+			plan = wire.Plan{Rejected: text.ClipJSON(err.Error(), wire.MinResultBytes)}
 			sanitizeRejected(call)
 		}
 		turn.Plans = append(turn.Plans, plan)
@@ -100,6 +99,9 @@ func planFor(t *tool.Tool, arguments tool.Arguments) wire.Plan {
 		TaskQueue:    policy.TaskQueue,
 		QueueTimeout: protocol.Duration(policy.QueueTimeout),
 	}
+	if policy.MayQueue {
+		plan.MaxWait = protocol.Duration(maxQueueWait)
+	}
 	if policy.Approval != tool.Never {
 		plan.Gate = &wire.Gate{
 			AfterPrivateData: policy.Approval == tool.AfterPrivateData,
@@ -116,12 +118,10 @@ func planFor(t *tool.Tool, arguments tool.Arguments) wire.Plan {
 	return plan
 }
 
-var notInNames = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-
 // sanitizeRejected makes a rejected call fit to send back: providers refuse, for good, a
 // conversation that holds a malformed one.
 func sanitizeRejected(call *llm.Call) {
-	call.Name = cmp.Or(notInNames.ReplaceAllString(text.Clip(call.Name, 64), "_"), "unnamed")
+	call.Name = cmp.Or(text.Name(text.Clip(call.Name, 64)), "unnamed")
 	written := call.Arguments
 	call.Arguments = "{}"
 	if len(written) > maxArgumentBytes {

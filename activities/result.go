@@ -6,11 +6,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"sort"
 	"strings"
 
+	"go.temporal.io/sdk/activity"
+
 	"github.com/toolloop/toolloop/guard"
+	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+	"github.com/toolloop/toolloop/tool"
 )
 
 const (
@@ -21,23 +26,35 @@ const (
 )
 
 // screen makes a result an object, guards it, and cuts it to its share of the step.
-func (s *Set) screen(ctx context.Context, name string, raw rawResult, share int) wire.ToolOutput {
+func (s *Set) screen(ctx context.Context, name string, result tool.Result, share int) wire.ToolOutput {
 	share = max(cmp.Or(share, wire.MaxResultBytes), wire.MinResultBytes)
+	files, err := s.guardFiles(ctx, name, result.Files)
+	if err != nil {
+		return withheld(err)
+	}
 	for room, refits := share, 0; ; refits++ {
-		result, err := s.guardResult(ctx, name, raw.within(room))
+		encoded, err := encodeWithin(result, room)
 		if err != nil {
-			return wire.Failure("the tool ran, but its result " + err.Error())
+			activity.GetLogger(ctx).Error("A tool's result is not JSON", "tool", name, "error", err)
+			return withheld(errors.New("could not be encoded"))
 		}
-		size := recordedSize(result)
-		if size > share && raw.most > 1 && refits < maxRefits {
+		if encoded, err = s.guardResult(ctx, name, encoded); err != nil {
+			return withheld(err)
+		}
+		size := wire.RecordedSize(encoded)
+		if size > share && result.Shorten != nil && refits < maxRefits {
 			room = room * share / size * 15 / 16
 			continue
 		}
-		if size > share || raw.partial {
-			result = cutShort(string(result), share)
+		if size > share {
+			encoded = cutShort(string(encoded), share)
 		}
-		return wire.ToolOutput{Result: result, Failed: raw.failed, Files: raw.files}
+		return wire.ToolOutput{Result: encoded, Failed: result.Failed, Files: files}
 	}
+}
+
+func withheld(why error) wire.ToolOutput {
+	return wire.Failure("the tool ran, but its result " + why.Error())
 }
 
 func (s *Set) guardResult(ctx context.Context, name string, encoded json.RawMessage) (json.RawMessage, error) {
@@ -55,6 +72,39 @@ func (s *Set) guardResult(ctx context.Context, name string, encoded json.RawMess
 	return json.RawMessage(result), nil
 }
 
+// guardFiles treats the names of files as the result that they are: a program
+// chooses them, and they enter the history.
+func (s *Set) guardFiles(ctx context.Context, name string, files []protocol.File) ([]protocol.File, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	type listing struct {
+		Files []protocol.File `json:"files"`
+	}
+	guarded, err := s.guardResult(ctx, name, wire.Encode(listing{wire.NewestFiles(files)}))
+	if err != nil {
+		return nil, err
+	}
+	var kept listing
+	_ = json.Unmarshal(guarded, &kept) // A guard that writes something else leaves no names.
+	return kept.Files, nil
+}
+
+// encodeWithin returns the largest form of a result that fits, or failing that the smallest.
+func encodeWithin(result tool.Result, maxBytes int) (json.RawMessage, error) {
+	whole, err := json.Marshal(result.Value)
+	if err != nil || result.Shorten == nil || result.Size <= 1 || wire.RecordedSize(whole) <= maxBytes {
+		return whole, err
+	}
+	// Each try encodes the result twice, so the search moves in steps rather than by single units.
+	step := max(1, min(result.Size, maxBytes)/128)
+	steps := sort.Search(min(result.Size, 2*maxBytes)/step, func(i int) bool {
+		page, err := json.Marshal(result.Shorten((i + 1) * step))
+		return err != nil || wire.RecordedSize(page) > maxBytes
+	})
+	return json.Marshal(result.Shorten(max(1, steps*step)))
+}
+
 // cutShort stands in for a result that has no way of its own to be smaller.
 func cutShort(result string, share int) json.RawMessage {
 	type start struct {
@@ -63,64 +113,8 @@ func cutShort(result string, share int) json.RawMessage {
 		Partial   string `json:"partial"`
 	}
 	const note = "The result was too large, and this is its start. For the rest, ask for less, or make fewer calls at once."
-	return elasticResult(min(len(result), share), func(keep int) start {
-		return start{true, note, firstWords(result, keep)}
-	}).within(share)
-}
-
-// screenResult does for someone else's result what our tools do for their own.
-func (s *Set) screenResult(ctx context.Context, existing wire.ExistingResult) (wire.ToolOutput, error) {
-	defer keepAlive(ctx)()
-	encoded := json.RawMessage(cmp.Or(existing.JSON, "null"))
-	partial := wire.Size(existing.JSON) > existing.MaxBytes && endsEarly(existing.JSON)
-	if partial {
-		encoded = closeJSON(existing.JSON)
-	} else if !json.Valid(encoded) {
-		return wire.Failure("the tool ran, but its result is not JSON"), nil
-	}
-	var reported struct {
-		Error string `json:"error"`
-	}
-	raw := fixedResult(encoded)
-	raw.partial, raw.failed = partial, json.Unmarshal(encoded, &reported) == nil && reported.Error != ""
-	return s.screen(ctx, existing.Tool, raw, existing.MaxBytes), ctx.Err()
-}
-
-func endsEarly(start string) bool {
-	return errors.Is(json.NewDecoder(strings.NewReader(start)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)
-}
-
-// closeJSON makes a whole value of the start of one. Guards need that: taken as
-// mere text, its escapes would hide characters and secrets from them.
-func closeJSON(start string) json.RawMessage {
-	var closers string // of the brackets that are open, innermost first
-	head, tail := "", "null"
-	inString := false
-	for i := 0; i < len(start); i++ {
-		switch c := start[i]; {
-		case inString && c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == '{' || c == '[':
-			closers = string(c+'}'-'{') + closers
-			head, tail = start[:i+1], closers
-		case c == '}' || c == ']':
-			closers = strings.TrimPrefix(closers, string(c))
-			head, tail = start[:i+1], closers
-		case c == ',':
-			head, tail = start[:i], closers
-		}
-	}
-	// A string that was cut is kept, less any part of an escape at its end.
-	for end := len(start); inString && end > max(0, len(start)-len(`\u0000`)); end-- {
-		if closed := []byte(start[:end] + `"` + closers); json.Valid(closed) {
-			return closed
-		}
-	}
-	if closed := []byte(head + tail); json.Valid(closed) {
-		return closed
-	}
-	return wire.Encode(start)
+	encoded, _ := encodeWithin(tool.Paged(min(len(result), share), func(keep int) start { // Strings always encode.
+		return start{true, note, text.FirstWords(result, keep)}
+	}), share)
+	return encoded
 }

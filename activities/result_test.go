@@ -1,4 +1,4 @@
-package activities
+package activities_test
 
 import (
 	"context"
@@ -9,7 +9,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolloop/toolloop/activities"
 	"github.com/toolloop/toolloop/guard"
+	"github.com/toolloop/toolloop/internal/testkit/toolrig"
+	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/tool"
 )
 
@@ -23,16 +26,16 @@ const sampleToken = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"
 func TestDefaultResultGuardsAndTheirSwitches(t *testing.T) {
 	const hidden, own = "\U000E0041", "our-own-key"
 	for name, c := range map[string]struct {
-		options Options
+		options activities.Options
 		left    []string
 	}{
-		"defaults":       {Options{}, nil},
-		"keep invisible": {Options{KeepInvisibleText: true}, []string{hidden}},
-		"keep secrets":   {Options{KeepSecrets: true}, []string{sampleToken, own}},
+		"defaults":       {activities.Options{}, nil},
+		"keep invisible": {activities.Options{KeepInvisibleText: true}, []string{hidden}},
+		"keep secrets":   {activities.Options{KeepSecrets: true}, []string{sampleToken, own}},
 	} {
 		c.options.Secrets = []string{own}
 		c.options.Tools = []*tool.Tool{fixedTool("a"+hidden+" "+sampleToken+" "+own, tool.Policy{})}
-		got, _ := resultOf[struct{ Result string }](newToolRig(t, c.options), "fixed", struct{}{})
+		got, _ := toolrig.Result[struct{ Result string }](toolrig.New(t, c.options), "fixed", struct{}{})
 		var left []string
 		for _, part := range []string{hidden, sampleToken, own} {
 			if strings.Contains(got.Result, part) {
@@ -52,40 +55,33 @@ func TestAResultThatAGuardBlocksIsWithheld(t *testing.T) {
 			return guard.Pass(), assert.AnError
 		},
 	} {
-		r := newToolRig(t, Options{Tools: []*tool.Tool{fixedTool("salaries", tool.Policy{})}, Guards: guard.Set{ToolResult: guard.Chain{check}}})
-		assert.Equal(t, want, r.refusal("fixed", struct{}{}))
+		r := toolrig.New(t, activities.Options{Tools: []*tool.Tool{fixedTool("salaries", tool.Policy{})}, Guards: guard.Set{ToolResult: guard.Chain{check}}})
+		assert.Equal(t, want, r.Refusal("fixed", struct{}{}))
 	}
 }
 
 func TestAResultThatCannotPageIsCutAndSaysSo(t *testing.T) {
-	r := rigFor(t, fixedTool(strings.Repeat(`<"é`, 40_000), tool.Policy{}))
-	for _, r.share = range shares() {
-		got, output := resultOf[struct {
+	r := toolrig.For(t, fixedTool(strings.Repeat(`<"é`, 40_000), tool.Policy{}))
+	for _, r.Share = range toolrig.Shares() {
+		got, output := toolrig.Result[struct {
 			Truncated bool
 			Partial   string
 		}](r, "fixed", struct{}{})
 		assert.True(t, got.Truncated)
 		assert.True(t, strings.HasPrefix(got.Partial, `{"result":"<\"é<`))
-		assert.Greater(t, recordedSize(output.Result), r.share*3/4)
+		assert.Greater(t, wire.RecordedSize(output.Result), r.Share*3/4)
 	}
-	assert.Contains(t, rigFor(t, fixedTool(strings.Repeat("a", maxRawResultBytes), tool.Policy{})).refusal("fixed", struct{}{}), "ask for less")
+	assert.Contains(t, toolrig.For(t, fixedTool(strings.Repeat("a", 16<<20), tool.Policy{})).Refusal("fixed", struct{}{}), "ask for less")
 }
 
-const unclosedSample = `{"a":[1,{"b\"]":"x,\\\u00e9}"},[],true],"c":{"d":null},"e":"end"}`
+func TestAGatedToolRunsOnlyWithItsGrant(t *testing.T) {
+	r := toolrig.For(t, fixedTool("ran", tool.Policy{Approval: tool.Always}))
+	value, err := r.Env.ExecuteActivity("fixed", wire.ToolInput{Arguments: json.RawMessage("{}")})
+	require.NoError(t, err)
+	var output wire.ToolOutput
+	require.NoError(t, value.Get(&output))
+	assert.Contains(t, string(output.Result), "did not run")
 
-func TestEveryStartOfAnObjectClosesToAnObject(t *testing.T) {
-	for end := 1; end < len(unclosedSample); end++ {
-		closed := closeJSON(unclosedSample[:end])
-		require.True(t, json.Valid(closed), "%s", closed)
-		require.True(t, strings.HasPrefix(unclosedSample, strings.TrimRight(string(closed), `"]}`)), "%s", closed)
-	}
-	assert.Equal(t, `{"a":[1,{"b\"]":"x,\\"}]}`, string(closeJSON(`{"a":[1,{"b\"]":"x,\\\u00`)))
-	assert.Equal(t, `"text"`, string(closeJSON(`"text`)))
-}
-
-func FuzzCloseJSON(f *testing.F) {
-	for _, seed := range []string{unclosedSample[:20], `]`, `[{"a":`, `"\`, `tru`, `{]`} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, start string) { require.True(t, json.Valid(closeJSON(start))) })
+	_, output = toolrig.Result[struct{}](r, "fixed", struct{}{})
+	assert.JSONEq(t, `{"result":"ran"}`, string(output.Result))
 }

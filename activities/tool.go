@@ -17,27 +17,6 @@ import (
 	"github.com/toolloop/toolloop/tool"
 )
 
-// toolActivity wraps a tool in what every call needs. The activity fails only
-// for a fault; any other outcome is a result for the model.
-func (s *Set) toolActivity(t *tool.Tool) func(context.Context, wire.ToolInput) (wire.ToolOutput, error) {
-	name := t.Spec().Name
-	return func(ctx context.Context, input wire.ToolInput) (wire.ToolOutput, error) {
-		defer keepAlive(ctx)()
-		started := time.Now()
-		var output wire.ToolOutput
-		result, outcome, err := runTool(ctx, t, input)
-		if err == nil {
-			// A guard that was cut off has blocked, which must not pass for its verdict.
-			output, err = s.screen(ctx, name, result, input.MaxBytes), ctx.Err()
-		}
-		metrics := activity.GetMetricsHandler(ctx).WithTags(map[string]string{"tool": name, "outcome": outcome})
-		metrics.Counter("toolloop_tool_calls").Inc(1)
-		metrics.Timer("toolloop_tool_latency").Record(time.Since(started))
-		activity.GetLogger(ctx).Info("Tool call", "call_id", activity.GetInfo(ctx).ActivityID, "tool", name, "outcome", outcome)
-		return output, err
-	}
-}
-
 // The outcomes of a call, as metrics and logs name them.
 const (
 	outcomeOK      = "ok"
@@ -46,90 +25,93 @@ const (
 	outcomeFault   = "fault"
 )
 
-func runTool(ctx context.Context, t *tool.Tool, input wire.ToolInput) (result rawResult, outcome string, err error) {
-	// A host that serves a tool for others holds to its own rule, whatever theirs says.
+// maxRetryAfter keeps a stranger's Retry-After from parking a run.
+const maxRetryAfter = 2 * time.Minute
+
+// toolActivity wraps a tool in what every call needs. The activity fails only
+// for a fault; any other outcome is a result for the model.
+func (s *Set) toolActivity(t *tool.Tool) func(context.Context, wire.ToolInput) (wire.ToolOutput, error) {
+	name := t.Spec().Name
+	return func(ctx context.Context, input wire.ToolInput) (wire.ToolOutput, error) {
+		defer keepAlive(ctx)()
+		started := time.Now()
+		output, outcome, err := s.runTool(ctx, t, input)
+		metrics := activity.GetMetricsHandler(ctx).WithTags(map[string]string{"tool": name, "outcome": outcome})
+		metrics.Counter("toolloop_tool_calls").Inc(1)
+		metrics.Timer("toolloop_tool_latency").Record(time.Since(started))
+		activity.GetLogger(ctx).Info("Tool call", "call_id", activity.GetInfo(ctx).ActivityID, "tool", name, "outcome", outcome)
+		if ctx.Err() != nil {
+			// A cancelled guard blocks the result. That is no verdict, so it must not be recorded as one.
+			return wire.ToolOutput{}, ctx.Err()
+		}
+		return output, err
+	}
+}
+
+func (s *Set) runTool(ctx context.Context, t *tool.Tool, input wire.ToolInput) (output wire.ToolOutput, outcome string, err error) {
+	// The worker that serves a tool applies its own policy, whatever the run's worker decided.
 	if t.Policy().Approval == tool.Always && !input.Approved {
-		return errorResult("the tool did not run: the worker that serves it requires approval"), outcomeRefused, nil
+		return wire.Failure("the tool did not run: the worker that serves it requires approval"), outcomeRefused, nil
 	}
 	info := activity.GetInfo(ctx)
 	defer func() {
 		if crash := recover(); crash != nil {
 			activity.GetLogger(ctx).Error("A tool panicked", "call_id", info.ActivityID, "panic", fmt.Sprint(crash), "stack", string(debug.Stack()))
-			result, outcome, err = errorResult("the tool crashed; its outcome is unknown"), outcomeFault, nil
+			output, outcome, err = wire.Failure("the tool crashed; its outcome is unknown"), outcomeFault, nil
 		}
 	}()
-	call := toolcall.Info{ID: info.ActivityID, WorkflowID: info.WorkflowExecution.ID}
-	value, err := t.Run(toolcall.With(ctx, call), json.RawMessage(wire.PlainJSON(input.Arguments)))
+	callCtx, runtime := s.startCall(ctx, t.Policy())
+	defer runtime.end()
+	callCtx = tool.WithCall(toolcall.With(callCtx, runtime), tool.Call{ID: info.ActivityID, WorkflowID: info.WorkflowExecution.ID})
+
+	value, err := t.Run(callCtx, json.RawMessage(wire.PlainJSON(input.Arguments)))
+	result, outcome := asResult(value), outcomeOK
+	if result.Failed {
+		outcome = outcomeFailed
+	}
 	if err != nil {
-		return classifyError(ctx, err)
-	}
-	result, builtIn := value.(rawResult)
-	if !builtIn {
-		encoded, err := json.Marshal(value)
-		if err != nil {
-			activity.GetLogger(ctx).Error("A tool's result is not JSON", "call_id", info.ActivityID, "error", err)
-			return errorResult("the tool ran, but its result could not be encoded"), outcomeFault, nil
+		message, fault := classifyError(callCtx, err)
+		if fault != nil {
+			return output, outcomeFault, fault
 		}
-		result = fixedResult(encoded)
+		result, outcome = tool.Result{Value: wire.Failure(message).Result, Failed: true}, outcomeRefused
 	}
-	if result.failed {
-		return result, outcomeFailed, nil
-	}
-	return result, outcomeOK, nil
+	return s.screen(ctx, t.Spec().Name, result, input.MaxBytes), outcome, nil
 }
 
-// classifyError keeps the cause out of the returned error, since Temporal records
-// an error's whole chain.
-func classifyError(ctx context.Context, err error) (rawResult, string, error) {
+func asResult(value any) tool.Result {
+	switch result := value.(type) {
+	case tool.Result:
+		return result
+	case *tool.Result:
+		if result != nil {
+			return *result
+		}
+	}
+	return tool.Result{Value: value}
+}
+
+// classifyError returns either a message for the model or a fault for Temporal to
+// retry. The fault leaves out the cause, since Temporal records an error's whole chain.
+func classifyError(ctx context.Context, err error) (message string, _ error) {
 	if forModel, ok := errors.AsType[*tool.Error](err); ok {
-		return errorResult(forModel.Message), outcomeRefused, nil
+		return forModel.Message, nil
 	}
 	// A tool may well call a function that was written as an activity.
 	declared, isDeclared := errors.AsType[*temporal.ApplicationError](err)
 	if isDeclared && declared.Type() == protocol.ToolErrorType {
-		return errorResult(declared.Message()), outcomeRefused, nil
+		return declared.Message(), nil
 	}
-	if ctx.Err() != nil {
-		return rawResult{}, outcomeFault, ctx.Err()
+	fault := &tool.Fault{Message: "the tool failed", Cause: err}
+	if !errors.As(context.Cause(ctx), &fault) { // The call's clock ends it with a fault of its own.
+		errors.As(err, &fault)
 	}
-	known := &problem{message: "the tool failed", cause: err, temporary: true}
-	errors.As(err, &known)
-	activity.GetLogger(ctx).Warn("A tool call did not succeed", "call_id", activity.GetInfo(ctx).ActivityID, "error", known.message, "cause", known.cause)
-	if !known.temporary {
-		return errorResult(known.message), outcomeRefused, nil
+	activity.GetLogger(ctx).Warn("A tool call did not succeed", "call_id", activity.GetInfo(ctx).ActivityID, "error", fault.Message, "cause", fault.Cause)
+	if fault.Permanent {
+		return fault.Message, nil
 	}
-	return rawResult{}, outcomeFault, temporal.NewApplicationErrorWithOptions(known.message, wire.ErrorToolFault, temporal.ApplicationErrorOptions{
-		NextRetryDelay: min(known.retryAfter, maxRetryAfter),
+	return "", temporal.NewApplicationErrorWithOptions(fault.Message, wire.ErrorToolFault, temporal.ApplicationErrorOptions{
+		NextRetryDelay: min(fault.RetryAfter, maxRetryAfter),
 		NonRetryable:   isDeclared && declared.NonRetryable(),
 	})
-}
-
-// maxRetryAfter keeps a stranger's Retry-After from parking a run.
-const maxRetryAfter = 2 * time.Minute
-
-// problem is a built-in tool's error: a message for the model, a cause for the log.
-type problem struct {
-	message    string
-	cause      error
-	temporary  bool
-	retryAfter time.Duration
-}
-
-func (p *problem) Error() string { return p.message }
-
-// asProblem adopts the errors of ssrf, search and sandbox, whose text is safe to show.
-func asProblem(err error) error {
-	var safe interface {
-		error
-		Cause() error
-		Temporary() bool
-	}
-	if !errors.As(err, &safe) {
-		return err
-	}
-	p := &problem{message: safe.Error(), cause: safe.Cause(), temporary: safe.Temporary()}
-	if throttled, ok := safe.(interface{ RetryAfter() time.Duration }); ok {
-		p.retryAfter = throttled.RetryAfter()
-	}
-	return p
 }

@@ -2,26 +2,56 @@ package tool
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/toolloop/toolloop/internal/toolcall"
 )
 
-// Error is an outcome to tell the model, such as "no such order". It is not
-// retried, and its text enters the history.
-type Error struct {
-	Message string
+// Call says who and what a tool runs for. The model can change none of it.
+type Call struct {
+	// ID is the same on every attempt, and differs for every other call in any
+	// run. It is empty during a review.
+	ID string
+	// WorkflowID names the run.
+	WorkflowID string
+	// Files is what the call's review returned in [Review.Files].
+	Files string
 }
 
-func (e *Error) Error() string { return e.Message }
+type callKey struct{}
 
-// Errorf returns an [*Error].
-func Errorf(format string, args ...any) error {
-	return &Error{Message: fmt.Sprintf(format, args...)}
+// CallFrom returns the call that ctx belongs to. It is zero outside one.
+func CallFrom(ctx context.Context) Call {
+	call, _ := ctx.Value(callKey{}).(Call)
+	return call
+}
+
+// WithCall returns a context that belongs to call, as a test of a tool needs.
+func WithCall(ctx context.Context, call Call) context.Context {
+	return context.WithValue(ctx, callKey{}, call)
 }
 
 // IdempotencyKey returns the id of the call that ctx belongs to. It is the same
 // on every attempt and differs for every other call, in any run.
-func IdempotencyKey(ctx context.Context) string {
-	return toolcall.From(ctx).ID
+func IdempotencyKey(ctx context.Context) string { return CallFrom(ctx).ID }
+
+// StopClock keeps the time until restart is called from counting towards the
+// call's timeout. Use it while a call waits its turn, and set [Policy.MayQueue].
+func StopClock(ctx context.Context) (restart func()) {
+	if runtime, ok := toolcall.From(ctx); ok {
+		return runtime.StopClock()
+	}
+	return func() {}
+}
+
+// Reserve sets the call's share of the memory that a worker's tools may hold at
+// once. The share is released when the call ends, and is at most the whole budget.
+//
+// Asking for less never waits. Asking for more than is free gives up the earlier
+// share and waits with the clock stopped, so set [Policy.MayQueue]. It fails
+// only if ctx ends.
+func Reserve(ctx context.Context, bytes int64) error {
+	if runtime, ok := toolcall.From(ctx); ok {
+		return runtime.Reserve(ctx, bytes)
+	}
+	return nil
 }

@@ -21,29 +21,53 @@ const (
 
 // Policy says how the workflow runs a tool. The zero value needs no approval
 // and gives one attempt of one minute, on the workflow's own task queue.
+//
+// The yaml tags are the keys of the worker's configuration file.
 type Policy struct {
-	Approval Approval
+	Approval Approval `yaml:"approval"`
 	// ApprovalTimeout is how long a call may wait. A run can only shorten it.
-	ApprovalTimeout time.Duration
+	ApprovalTimeout time.Duration `yaml:"approval_timeout"`
 	// RequireBy refuses a decision that names nobody.
-	RequireBy bool
+	RequireBy bool `yaml:"require_by"`
 	// Private marks what the tool returns as private, for [AfterPrivateData].
-	Private bool
+	Private bool `yaml:"private"`
 
 	// Timeout bounds one attempt. For a workflow it bounds all attempts, and the
 	// default is an hour.
-	Timeout time.Duration
-	// Repeatable says that running a call twice does no harm, and makes three
-	// attempts the default.
-	Repeatable bool
+	Timeout time.Duration `yaml:"timeout"`
+	// Repeatable says that it is safe to retry a call under the same
+	// [IdempotencyKey], and makes three attempts the default.
+	Repeatable bool `yaml:"repeatable"`
 	// Attempts bounds the tries. More than one implies Repeatable.
-	Attempts int
+	Attempts int `yaml:"attempts"`
+	// ReadOnly says that a call has no effect, and implies Repeatable. When any
+	// other tool's call is cut off, the model is told that its outcome is unknown.
+	ReadOnly bool `yaml:"read_only"`
+	// Polled says that the same call may rightly give the same result many times
+	// in a row, like one that checks on a job, so that this is not taken for a loop.
+	Polled bool `yaml:"polled"`
 
-	TaskQueue string
-	// QueueTimeout is how long a call waits for a worker on TaskQueue before the
-	// model is told that it did not run. The default is five minutes.
-	QueueTimeout time.Duration
+	TaskQueue string `yaml:"task_queue"`
+	// QueueTimeout is how long a call waits for a worker on TaskQueue. The default
+	// is five minutes.
+	QueueTimeout time.Duration `yaml:"queue_timeout"`
+	// MayQueue says that the tool calls [Reserve] or [StopClock]. A call may then
+	// wait inside its worker for up to a day, on top of Timeout.
+	MayQueue bool
+
+	// Workspace says how the tool uses the run's files.
+	Workspace Access
 }
+
+// Access orders the calls of one step that use the run's workspace. A call that
+// writes waits for all earlier ones, and a call that reads waits for earlier writers.
+type Access string
+
+// The ways to use a workspace. A tool with neither is given none.
+const (
+	ReadsWorkspace  Access = "read"
+	WritesWorkspace Access = "write"
+)
 
 const maxAttempts = 100
 
@@ -59,6 +83,8 @@ func (p Policy) validate() error {
 		return fmt.Errorf("attempts must be from 1 to %d", maxAttempts)
 	case p.QueueTimeout != 0 && p.TaskQueue == "":
 		return errors.New("queue_timeout has no effect without task_queue")
+	case p.Workspace != "" && p.Workspace != ReadsWorkspace && p.Workspace != WritesWorkspace:
+		return fmt.Errorf("the workspace access is %q, not %s or %s", p.Workspace, ReadsWorkspace, WritesWorkspace)
 	}
 	return nil
 }
@@ -69,7 +95,7 @@ func (p Policy) withDefaults(target *Target) Policy {
 		p.Timeout = cmp.Or(p.Timeout, time.Hour)
 	}
 	p.Timeout = cmp.Or(p.Timeout, time.Minute)
-	if p.Repeatable = p.Repeatable || p.Attempts > 1; p.Repeatable {
+	if p.Repeatable = p.Repeatable || p.ReadOnly || p.Attempts > 1; p.Repeatable {
 		p.Attempts = cmp.Or(p.Attempts, 3)
 	}
 	p.Attempts = cmp.Or(p.Attempts, 1)

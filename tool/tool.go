@@ -29,20 +29,23 @@ type Tool struct {
 	// inspect applies the checks that the argument type adds to the schema.
 	inspect func(arguments json.RawMessage) (private bool, err error)
 	run     func(ctx context.Context, arguments json.RawMessage) (any, error)
+	review  func(ctx context.Context, arguments json.RawMessage) (Review, error)
 }
 
 // New makes a tool of a typed function.
 //
 // The schema comes from In, a struct: a field is required unless its json tag
 // says omitempty or omitzero, and its jsonschema tag is its description. An Out
-// that is no JSON object is wrapped as {"result": ...}.
+// that is no JSON object is wrapped as {"result": ...}. To return files, or a
+// value that can be shortened, make Out a [Result].
 //
 // In may have two methods. Validate() error refuses arguments before anyone is
 // asked to approve them, and ReadsPrivateData() bool marks one call as
 // [Policy.Private].
 //
 // An error made by [Errorf] is the call's result. Any other is a fault: its text
-// goes to the worker's log only, and the call is retried if the policy allows.
+// goes to the worker's log only, and the call is retried if the policy allows. A
+// [*Fault] adds words for the model, and a wait.
 func New[In, Out any](name, description string, run func(context.Context, In) (Out, error), policy Policy) *Tool {
 	schema, err := schemaOf[In]()
 	t := define(name, description, schema, policy)
@@ -52,7 +55,7 @@ func New[In, Out any](name, description string, run func(context.Context, In) (O
 		t.err = errors.New("its function is nil")
 	}
 	t.inspect = func(arguments json.RawMessage) (private bool, err error) {
-		// The caller is the model's activity, whose every retry is paid for.
+		// This runs in the model's activity, where a panic would cost another model call.
 		defer func() {
 			if crash := recover(); crash != nil {
 				err = fmt.Errorf("checking them crashed: %v", crash)
@@ -70,14 +73,18 @@ func New[In, Out any](name, description string, run func(context.Context, In) (O
 		reader, ok := any(&in).(interface{ ReadsPrivateData() bool })
 		return ok && reader.ReadsPrivateData(), nil
 	}
-	t.run = func(ctx context.Context, arguments json.RawMessage) (any, error) {
+	t.run = withDecodedArguments(func(ctx context.Context, in In) (any, error) { return run(ctx, in) })
+	return t
+}
+
+func withDecodedArguments[In, Out any](f func(context.Context, In) (Out, error)) func(context.Context, json.RawMessage) (Out, error) {
+	return func(ctx context.Context, arguments json.RawMessage) (out Out, err error) {
 		var in In
 		if err := json.Unmarshal(arguments, &in); err != nil {
-			return nil, Errorf("invalid arguments: %v", err)
+			return out, Errorf("invalid arguments: %v", err)
 		}
-		return run(ctx, in)
+		return f(ctx, in)
 	}
-	return t
 }
 
 // NewRaw is [New] for a tool whose schema is known only at run time.

@@ -11,6 +11,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 )
@@ -102,7 +103,7 @@ func (r *run) decide(ctx workflow.Context, d protocol.Decision) error {
 		r.recordDecision(ctx, c, d)
 		reason := "They gave no reason."
 		if d.Reason != "" {
-			reason = "Their reason: " + wire.Clip(d.Reason, r.resultShare()/2)
+			reason = "Their reason: " + text.ClipJSON(d.Reason, r.resultShare()/2)
 		}
 		r.failCall(ctx, c, fmt.Sprintf("A person denied this call after %s, so it did not run. %s", waited, reason))
 		return nil
@@ -117,7 +118,7 @@ func (r *run) decide(ctx workflow.Context, d protocol.Decision) error {
 	c.Phase, c.Approved = phaseReady, true
 	c.Remark = fmt.Sprintf("A person approved this call after %s.", waited)
 	if c.Edited != "" {
-		shown := wire.Clip(c.Edited, min(r.resultShare()/2, 16<<10))
+		shown := text.ClipJSON(c.Edited, min(r.resultShare()/2, 16<<10))
 		if shown != c.Edited {
 			shown += " (cut short here)"
 		}

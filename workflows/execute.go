@@ -61,7 +61,7 @@ func (r *run) executeExisting(ctx workflow.Context, c *call) (output wire.ToolOu
 
 	// Twice the share leaves the guards room to work on what will be kept.
 	share := r.resultShare()
-	existing := wire.ExistingResult{Tool: r.name(c), JSON: wire.Clip(wire.PlainJSON(result), 2*share), MaxBytes: share}
+	existing := wire.ExistingResult{Tool: r.name(c), JSON: text.ClipJSON(wire.PlainJSON(result), 2*share), MaxBytes: share}
 	options := workflow.GetActivityOptions(withCheckOptions(ctx, "screen the result of "+r.name(c)))
 	options.ActivityID = c.ID
 	if workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), wire.ActivityScreenResult, existing).Get(ctx, &output) != nil {
@@ -112,7 +112,7 @@ func (r *run) activityOptions(c *call) workflow.ActivityOptions {
 		Summary:                summary,
 		TaskQueue:              c.Plan.TaskQueue,
 		ScheduleToStartTimeout: time.Duration(c.Plan.QueueTimeout),
-		StartToCloseTimeout:    time.Duration(c.Plan.Timeout),
+		StartToCloseTimeout:    time.Duration(c.Plan.Timeout + c.Plan.MaxWait),
 		RetryPolicy:            backoff(c.Plan.Attempts),
 		DisableEagerExecution:  c.Plan.TaskQueue != "",
 	}

@@ -1,23 +1,23 @@
-// Package toolcall carries facts about the current call from its activity to its tool.
+// Package toolcall lets a tool reach the runtime that runs its call.
 package toolcall
 
 import "context"
 
-// Info describes a call. It is zero outside one.
-type Info struct {
-	ID         string
-	WorkflowID string
+// Runtime is what a worker does for one call. Package tool documents the methods.
+type Runtime interface {
+	StopClock() (restart func())
+	Reserve(ctx context.Context, bytes int64) error
 }
 
 type key struct{}
 
-// With returns a context that carries info.
-func With(ctx context.Context, info Info) context.Context {
-	return context.WithValue(ctx, key{}, info)
+// With returns a context that carries runtime.
+func With(ctx context.Context, runtime Runtime) context.Context {
+	return context.WithValue(ctx, key{}, runtime)
 }
 
-// From returns what With stored.
-func From(ctx context.Context) Info {
-	info, _ := ctx.Value(key{}).(Info)
-	return info
+// From returns what With stored. Outside a worker there is none.
+func From(ctx context.Context) (runtime Runtime, ok bool) {
+	runtime, ok = ctx.Value(key{}).(Runtime)
+	return runtime, ok
 }

@@ -1,6 +1,10 @@
 package wire
 
-import "time"
+import (
+	"time"
+
+	"github.com/toolloop/toolloop/protocol"
+)
 
 // The parts of a run's state, in bytes of JSON. Continue-as-new carries them in
 // one payload: together they stay within 1.5 MiB, and Temporal refuses 2 MiB.
@@ -29,3 +33,20 @@ const MaxCallsPerStep = 32
 
 // HeartbeatTimeout is how soon Temporal notices that a worker died in mid-activity.
 const HeartbeatTimeout = 15 * time.Second
+
+// The bounds of the list of files in a run's result.
+const (
+	maxFiles         = 200
+	maxFileListBytes = 64 << 10
+)
+
+// NewestFiles returns the end of a list, as much as its bounds allow.
+func NewestFiles(files []protocol.File) []protocol.File {
+	start, size := len(files), 0
+	for ; start > 0 && len(files)-start < maxFiles; start-- {
+		if size += Size(files[start-1]); size > maxFileListBytes {
+			break
+		}
+	}
+	return files[start:]
+}

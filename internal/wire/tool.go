@@ -31,6 +31,8 @@ type Plan struct {
 	Repeatable   bool              `json:"repeatable,omitempty"`
 	TaskQueue    string            `json:"task_queue,omitempty"`
 	QueueTimeout protocol.Duration `json:"queue_timeout,omitempty"`
+	// MaxWait is added to Timeout for a call that may wait its turn inside a worker.
+	MaxWait protocol.Duration `json:"max_wait,omitempty"`
 
 	Kind       Kind     `json:"kind,omitempty"`
 	Target     string   `json:"target,omitempty"`
@@ -88,6 +90,9 @@ func Failure(message string) ToolOutput {
 	}{message}
 	return ToolOutput{Result: Encode(result), Failed: true}
 }
+
+// RecordedSize is what a result takes in the transcript, where it is a string.
+func RecordedSize(result json.RawMessage) int { return Size(PlainJSON(result)) }
 
 // PlainJSON undoes the escaping of <, > and & that encoding/json applies, which
 // costs a model tokens and an approver clarity.

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/toolloop/toolloop/internal/text"
 )
 
 func awkwardTexts() (texts []string) {
@@ -33,11 +35,11 @@ func TestPlainJSONKeepsTheValue(t *testing.T) {
 }
 
 func TestClipBoundsTheEncodedSize(t *testing.T) {
-	for i, text := range awkwardTexts() {
+	for i, s := range awkwardTexts() {
 		maxBytes := 2 + i%100
-		clipped := Clip(text, maxBytes)
-		require.True(t, strings.HasPrefix(text, clipped))
+		clipped := text.ClipJSON(s, maxBytes)
+		require.True(t, strings.HasPrefix(s, clipped))
 		require.LessOrEqual(t, Size(clipped), maxBytes)
-		require.Equal(t, Size(text) <= maxBytes, clipped == text)
+		require.Equal(t, Size(s) <= maxBytes, clipped == s)
 	}
 }

@@ -26,7 +26,7 @@ const (
 	modelSDKs  = `github.com/(openai|anthropics|modelcontextprotocol)/.*`
 	dockerSDK  = `github.com/docker/.*`
 	temporal   = `go.temporal.io/.*`
-	textHelper = `internal/(text|textenc)`
+	textHelper = `internal/(text|textenc|retryafter)`
 )
 
 // is reports whether a whole name matches a pattern.
@@ -100,8 +100,8 @@ func TestLayers(t *testing.T) {
 		{`\.`, `protocol|llm|internal/(schema|text|wire)`, "a client needs the payloads, and none of a worker's code"},
 		{`protocol`, `llm`, "both sides of the wire import it"},
 		{`workflows`, `protocol|llm|internal/(callview|text|wire)`, "it must be deterministic, and whatever it imports can break replay"},
-		{`llm(/.*)?`, `llm(/.*)?`, "a provider knows nothing of the loop"},
-		{`tool(/.*)?`, `tool|llm|internal/(schema|text|toolcall)`, "a tool is defined without the machinery that runs it"},
+		{`llm(/.*)?`, `llm(/.*)?|internal/(retryafter|text)`, "a provider knows nothing of the loop"},
+		{`tool(/.*)?`, `tool|protocol|llm|internal/(schema|text|toolcall)`, "a tool is defined without the machinery that runs it"},
 		{`guard`, `llm|` + textHelper, "a guard sees text alone"},
 		{`ssrf`, textHelper, "it stands alone"},
 		{`confine`, textHelper, "it stands alone"},

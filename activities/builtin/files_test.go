@@ -1,4 +1,4 @@
-package activities
+package builtin_test
 
 import (
 	"encoding/json"
@@ -11,10 +11,32 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolloop/toolloop/activities"
+	"github.com/toolloop/toolloop/activities/builtin"
 	"github.com/toolloop/toolloop/confine"
+	"github.com/toolloop/toolloop/internal/testkit/toolrig"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/tool"
 )
+
+type readArguments struct {
+	Path   string `json:"path"`
+	Offset int    `json:"offset,omitempty"`
+	Limit  int    `json:"limit,omitempty"`
+	Column int    `json:"column,omitempty"`
+}
+
+type listArguments struct {
+	Path      string `json:"path,omitempty"`
+	Pattern   string `json:"pattern,omitempty"`
+	Recursive bool   `json:"recursive,omitempty"`
+	Offset    int    `json:"offset,omitempty"`
+}
+
+type grepArguments struct {
+	Pattern string `json:"pattern"`
+	Path    string `json:"path,omitempty"`
+}
 
 func rootHolding(t *testing.T, files map[string]string) *confine.Root {
 	dir := t.TempDir()
@@ -46,11 +68,11 @@ func awkwardTexts(share int) map[string]string {
 	return texts
 }
 
-func readByPages(r *toolRig, path string) string {
+func readByPages(r *toolrig.Rig, path string) string {
 	var text strings.Builder
 	for next := (readArguments{Path: path}); ; {
-		page, output := resultOf[confine.Excerpt](r, "read_file", next)
-		require.NotEmpty(r.t, page.Text, "%.200s", output.Result)
+		page, output := toolrig.Result[confine.Excerpt](r, "read_file", next)
+		require.NotEmpty(r.T, page.Text, "%.200s", output.Result)
 		text.WriteString(page.Text)
 		if !page.Truncated {
 			return text.String()
@@ -61,10 +83,10 @@ func readByPages(r *toolRig, path string) string {
 
 func TestReadFilePagingLosesNothing(t *testing.T) {
 	t.Parallel()
-	for _, share := range shares() {
+	for _, share := range toolrig.Shares() {
 		texts := awkwardTexts(share)
-		r := rigFor(t, Files("", "", rootHolding(t, texts), tool.Policy{})...)
-		r.share = share
+		r := toolrig.For(t, builtin.Files("", "", builtin.FilesOptions{Root: rootHolding(t, texts)}, tool.Policy{})...)
+		r.Share = share
 		for name, text := range texts {
 			assert.True(t, text == readByPages(r, name), "%s at %d", name, share)
 		}
@@ -73,8 +95,8 @@ func TestReadFilePagingLosesNothing(t *testing.T) {
 
 func TestAPageThatRedactionLengthensStillLeadsOn(t *testing.T) {
 	root := rootHolding(t, map[string]string{"log": strings.Repeat("hunter22 ", 1000)})
-	r := newToolRig(t, Options{Tools: Files("", "", root, tool.Policy{}), Secrets: []string{"hunter22"}})
-	r.share = wire.MinResultBytes
+	r := toolrig.New(t, activities.Options{Tools: builtin.Files("", "", builtin.FilesOptions{Root: root}, tool.Policy{}), Secrets: []string{"hunter22"}})
+	r.Share = wire.MinResultBytes
 	text := readByPages(r, "log")
 	assert.Equal(t, 1000, strings.Count(text, "[redacted"))
 	assert.NotContains(t, text, "hunter")
@@ -88,11 +110,11 @@ func TestListAndSearchFitTheirShare(t *testing.T) {
 		names = append(names, fmt.Sprintf("%03d &&&&&&&&.html", i))
 		files[names[i]] = `<p class="hit">`
 	}
-	r := rigFor(t, Files("hr", "", rootHolding(t, files), tool.Policy{})...)
-	for _, r.share = range shares() {
+	r := toolrig.For(t, builtin.Files("hr", "", builtin.FilesOptions{Root: rootHolding(t, files)}, tool.Policy{})...)
+	for _, r.Share = range toolrig.Shares() {
 		var listed []string
 		for page := (confine.Listing{Truncated: true}); page.Truncated; {
-			page, _ = resultOf[confine.Listing](r, "hr_list_files", listArguments{Offset: page.NextOffset})
+			page, _ = toolrig.Result[confine.Listing](r, "hr_list_files", listArguments{Offset: page.NextOffset})
 			require.NotEmpty(t, page.Entries)
 			for _, entry := range page.Entries {
 				listed = append(listed, entry.Path)
@@ -100,22 +122,22 @@ func TestListAndSearchFitTheirShare(t *testing.T) {
 		}
 		assert.Equal(t, names, listed)
 
-		found, _ := resultOf[confine.Matches](r, "hr_search_files", grepArguments{Pattern: "hit"})
+		found, _ := toolrig.Result[confine.Matches](r, "hr_search_files", grepArguments{Pattern: "hit"})
 		require.NotEmpty(t, found.Matches)
 		assert.Equal(t, len(found.Matches) < len(names), found.Truncated)
 	}
 }
 
 func TestFileRefusalsAreResults(t *testing.T) {
-	r := rigFor(t, Files("", "", rootHolding(t, map[string]string{".env": "A=1", "image": "\x00"}), tool.Policy{})...)
-	assert.Contains(t, r.refusal("read_file", readArguments{Path: ".env"}), "path is not allowed")
-	assert.Equal(t, "path is outside the allowed directory", r.refusal("read_file", readArguments{Path: "../x"}))
-	assert.Contains(t, r.refusal("read_file", readArguments{Path: "image"}), "binary")
-	assert.NotEmpty(t, r.refusal("search_files", grepArguments{Pattern: "("}))
+	r := toolrig.For(t, builtin.Files("", "", builtin.FilesOptions{Root: rootHolding(t, map[string]string{".env": "A=1", "image": "\x00"})}, tool.Policy{})...)
+	assert.Contains(t, r.Refusal("read_file", readArguments{Path: ".env"}), "path is not allowed")
+	assert.Equal(t, "path is outside the allowed directory", r.Refusal("read_file", readArguments{Path: "../x"}))
+	assert.Contains(t, r.Refusal("read_file", readArguments{Path: "image"}), "binary")
+	assert.NotEmpty(t, r.Refusal("search_files", grepArguments{Pattern: "("}))
 }
 
 func TestABuiltInToolCanBeRunDirectly(t *testing.T) {
-	read := Files("", "", rootHolding(t, map[string]string{"a": "one\ntwo\n"}), tool.Policy{})[0]
+	read := builtin.Files("", "", builtin.FilesOptions{Root: rootHolding(t, map[string]string{"a": "one\ntwo\n"})}, tool.Policy{})[0]
 	result, err := read.Run(t.Context(), json.RawMessage(`{"path":"a","limit":1}`))
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"path":"a","text":"one\n","truncated":true,"next_offset":2}`, string(wire.Encode(result)))

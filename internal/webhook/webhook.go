@@ -1,4 +1,5 @@
-package activities
+// Package webhook tells a receiver that a run needs a person.
+package webhook
 
 import (
 	"bytes"
@@ -19,36 +20,27 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// Webhook is a receiver that is told when a call waits for approval or a run
-// stalls. A delivery is tried eight times, and never holds up a run.
-type Webhook struct {
-	URL string
-	// Secret signs each delivery as Standard Webhooks specifies. It is at least
-	// 24 bytes in base64, with or without the prefix "whsec_", and optional only for Slack.
-	Secret string
-	// Slack posts a message for an incoming webhook, in place of the event.
-	Slack bool
-	// RemindEvery repeats the notification while the wait lasts.
+// Options are documented as activities.Webhook.
+type Options struct {
+	URL, Secret string
+	Slack       bool
 	RemindEvery time.Duration
-	// WebUI is the address of the Temporal Web UI, for a link to the run. The
-	// default is http://localhost:8233.
-	WebUI string
+	WebUI       string
 }
 
 // minSecretBytes is the least that Standard Webhooks allows.
 const minSecretBytes = 24
 
-type webhook struct {
-	Webhook
+// Sender delivers to one receiver.
+type Sender struct {
+	Options
 	signer *standardwebhooks.Webhook
 	client *http.Client
 }
 
-func newWebhook(options *Webhook) (*webhook, error) {
-	if options == nil {
-		return nil, nil
-	}
-	w := &webhook{Webhook: *options, client: &http.Client{
+// New checks the addresses and the secret.
+func New(options Options) (*Sender, error) {
+	w := &Sender{Options: options, client: &http.Client{
 		Timeout:       15 * time.Second,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -94,12 +86,8 @@ type eventData struct {
 	Cause      string            `json:"cause,omitempty"`
 }
 
-func (s *Set) notify(ctx context.Context, n wire.Notification) error {
-	w := s.webhook
-	if w == nil {
-		return nil // It was configured when the wait began.
-	}
-	defer keepAlive(ctx)()
+// Send makes one attempt at a delivery. Its context is an activity's, which names the run.
+func (w *Sender) Send(ctx context.Context, n wire.Notification) error {
 	info := activity.GetInfo(ctx)
 	e := event{Type: protocol.SignalRequested, Timestamp: n.Time, Data: eventData{
 		Namespace:  info.Namespace,
@@ -122,7 +110,7 @@ func (s *Set) notify(ctx context.Context, n wire.Notification) error {
 }
 
 // post returns errors that leave out the URL, which for Slack is the secret.
-func (w *webhook) post(ctx context.Context, id string, body []byte) error {
+func (w *Sender) post(ctx context.Context, id string, body []byte) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.URL, bytes.NewReader(body))
 	if err != nil {
 		return errors.New("the webhook's URL is malformed")

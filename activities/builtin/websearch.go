@@ -1,9 +1,9 @@
-package activities
+package builtin
 
 import (
 	"context"
 
-	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/search"
 	"github.com/toolloop/toolloop/tool"
 )
@@ -19,26 +19,26 @@ type searchResult struct {
 }
 
 // WebSearch returns a tool, usually named web_search, that asks a provider. A
-// call is safe to repeat.
+// call is read-only.
 func WebSearch(name, description string, provider search.Provider, policy tool.Policy) *tool.Tool {
-	policy.Repeatable = true
+	policy.ReadOnly = true
 	const own = "Search the web. Each result has a title, a URL and a snippet."
-	return tool.New(name, describe(own, description), func(ctx context.Context, a searchArguments) (rawResult, error) {
+	return tool.New(name, describe(own, description), func(ctx context.Context, a searchArguments) (tool.Result, error) {
 		found, err := provider.Search(ctx, a.Query, a.K)
 		if err != nil {
-			return rawResult{}, asProblem(err)
+			return tool.Result{}, asFault(err)
 		}
-		return elasticResult(wire.Size(found), func(keep int) searchResult { return bestOf(found, keep) }), nil
+		return tool.Paged(jsonSize(found), func(keep int) searchResult { return bestOf(found, keep) }), nil
 	}, policy)
 }
 
 // bestOf drops results from the end, and then abridges the one that is left.
 func bestOf(found []search.Result, maxBytes int) searchResult {
 	best := searchResult{Results: append([]search.Result{}, found...)}
-	for len(best.Results) > 0 && wire.Size(best.Results) > maxBytes {
+	for len(best.Results) > 0 && jsonSize(best.Results) > maxBytes {
 		best.Truncated = true
 		if first := &best.Results[0]; len(best.Results) == 1 {
-			first.Title, first.Snippet = abridge(first.Title, maxBytes/3), abridge(first.Snippet, maxBytes*2/3)
+			first.Title, first.Snippet = text.Abridge(first.Title, maxBytes/3), text.Abridge(first.Snippet, maxBytes*2/3)
 			break
 		}
 		best.Results = best.Results[:len(best.Results)-1]

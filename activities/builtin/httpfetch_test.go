@@ -1,4 +1,4 @@
-package activities
+package builtin_test
 
 import (
 	"fmt"
@@ -14,13 +14,33 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/toolloop/toolloop/activities/builtin"
+	"github.com/toolloop/toolloop/internal/testkit/toolrig"
 	"github.com/toolloop/toolloop/ssrf"
 	"github.com/toolloop/toolloop/tool"
 )
 
+type fetchArguments struct {
+	URL    string `json:"url"`
+	Offset int    `json:"offset,omitempty"`
+	Full   bool   `json:"full,omitempty"`
+}
+
+type fetchResult struct {
+	URL         string            `json:"url"`
+	Status      int               `json:"status"`
+	ContentType string            `json:"content_type"`
+	Title       string            `json:"title,omitempty"`
+	Headers     map[string]string `json:"headers"`
+	Text        string            `json:"text"`
+	Truncated   bool              `json:"truncated"`
+	NextOffset  int               `json:"next_offset,omitempty"`
+	Note        string            `json:"note,omitempty"`
+}
+
 const downloadLimit = 256 << 10
 
-func fetchRig(t *testing.T, handler http.HandlerFunc) (r *toolRig, url string) {
+func fetchRig(t *testing.T, handler http.HandlerFunc) (r *toolrig.Rig, url string) {
 	site := httptest.NewServer(handler)
 	t.Cleanup(site.Close)
 	client, err := ssrf.New(ssrf.Policy{
@@ -30,7 +50,7 @@ func fetchRig(t *testing.T, handler http.HandlerFunc) (r *toolRig, url string) {
 	})
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
-	return rigFor(t, HTTPFetch("http_fetch", "", client, tool.Policy{})), site.URL
+	return toolrig.For(t, builtin.HTTPFetch("http_fetch", "", builtin.FetchOptions{Client: client}, tool.Policy{})), site.URL
 }
 
 func serving(contentType, body string) http.HandlerFunc {
@@ -41,10 +61,10 @@ func serving(contentType, body string) http.HandlerFunc {
 	}
 }
 
-func fetchByPages(r *toolRig, url string) (text string, last fetchResult) {
+func fetchByPages(r *toolrig.Rig, url string) (text string, last fetchResult) {
 	for ; text == "" || last.NextOffset != 0; text += last.Text {
-		page, output := resultOf[fetchResult](r, "http_fetch", fetchArguments{URL: url, Offset: last.NextOffset})
-		require.NotEmpty(r.t, page.Text, "%.200s", output.Result)
+		page, output := toolrig.Result[fetchResult](r, "http_fetch", fetchArguments{URL: url, Offset: last.NextOffset})
+		require.NotEmpty(r.T, page.Text, "%.200s", output.Result)
 		last = page
 	}
 	return text, last
@@ -52,10 +72,10 @@ func fetchByPages(r *toolRig, url string) (text string, last fetchResult) {
 
 func TestFetchPagingLosesNothing(t *testing.T) {
 	t.Parallel()
-	for _, share := range shares() {
+	for _, share := range toolrig.Shares() {
 		for name, body := range awkwardTexts(share) {
 			r, url := fetchRig(t, serving("text/plain", body))
-			r.share = share
+			r.Share = share
 			text, last := fetchByPages(r, url+"/?"+strings.Repeat("a=1&", 200))
 			assert.True(t, text == body, "%s at %d", name, share)
 			assert.False(t, last.Truncated)
@@ -66,10 +86,10 @@ func TestFetchPagingLosesNothing(t *testing.T) {
 func TestALongTitleLeavesRoomForTheText(t *testing.T) {
 	r, url := fetchRig(t, serving("text/html", "<title>"+strings.Repeat(`"&lt;`, 200)+"</title><p>"+strings.Repeat("word ", 500)))
 	whole, _ := fetchByPages(r, url)
-	r.share = shares()[0]
+	r.Share = toolrig.Shares()[0]
 	paged, _ := fetchByPages(r, url)
 	assert.Equal(t, whole, paged)
-	assert.Contains(t, r.refusal("http_fetch", fetchArguments{URL: url, Offset: 9000}), "past the end")
+	assert.Contains(t, r.Refusal("http_fetch", fetchArguments{URL: url, Offset: 9000}), "past the end")
 }
 
 func TestADownloadThatWasCutSaysSo(t *testing.T) {
@@ -91,12 +111,12 @@ func TestPagesAreReadAsTheyAreServed(t *testing.T) {
 		{"text/html", "", ""},
 	} {
 		r, url := fetchRig(t, serving(c.contentType, c.body))
-		page, output := resultOf[fetchResult](r, "http_fetch", fetchArguments{URL: url})
+		page, output := toolrig.Result[fetchResult](r, "http_fetch", fetchArguments{URL: url})
 		assert.Equal(t, c.want, strings.TrimSpace(page.Text))
 		assert.False(t, output.Failed)
 	}
 	r, url := fetchRig(t, serving("image/png", "\x89PNG"))
-	assert.Contains(t, r.refusal("http_fetch", fetchArguments{URL: url}), "image/png is not text")
+	assert.Contains(t, r.Refusal("http_fetch", fetchArguments{URL: url}), "image/png is not text")
 }
 
 func TestOnlySafeHeadersAreReturned(t *testing.T) {
@@ -106,7 +126,7 @@ func TestOnlySafeHeadersAreReturned(t *testing.T) {
 		}
 		http.Error(w, "gone", http.StatusNotFound)
 	})
-	page, output := resultOf[fetchResult](r, "http_fetch", fetchArguments{URL: url})
+	page, output := toolrig.Result[fetchResult](r, "http_fetch", fetchArguments{URL: url})
 	assert.Equal(t, map[string]string{"etag": "v", "content-length": "5"}, page.Headers)
 	assert.Equal(t, http.StatusNotFound, page.Status)
 	assert.True(t, output.Failed)
@@ -115,9 +135,9 @@ func TestOnlySafeHeadersAreReturned(t *testing.T) {
 func TestRetryAfterIsHonouredWithinReason(t *testing.T) {
 	for header, want := range map[string]time.Duration{
 		"7":                             7 * time.Second,
-		"86400":                         maxRetryAfter,
-		"99999999999999999999":          maxRetryAfter,
-		"Fri, 01 Jan 2100 00:00:00 GMT": maxRetryAfter,
+		"86400":                         2 * time.Minute,
+		"99999999999999999999":          2 * time.Minute,
+		"Fri, 01 Jan 2100 00:00:00 GMT": 2 * time.Minute,
 		"Sat, 01 Jan 2000 00:00:00 GMT": 0,
 		"-1":                            0,
 		"soon":                          0,
@@ -126,7 +146,7 @@ func TestRetryAfterIsHonouredWithinReason(t *testing.T) {
 			w.Header().Set("Retry-After", header)
 			w.WriteHeader(http.StatusServiceUnavailable)
 		})
-		_, err := r.try("http_fetch", fetchArguments{URL: url})
+		_, err := r.Try("http_fetch", fetchArguments{URL: url})
 		var fault *temporal.ApplicationError
 		require.ErrorAs(t, err, &fault)
 		assert.False(t, fault.NonRetryable())

@@ -1,4 +1,4 @@
-package activities
+package builtin
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolloop/toolloop/confine"
-	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/tool"
 )
 
@@ -29,15 +29,21 @@ type grepArguments struct {
 	Path    string `json:"path,omitempty" jsonschema:"a file or directory; the root by default"`
 }
 
+// FilesOptions say what the file tools can read.
+type FilesOptions struct {
+	// Root may be nil if the policy sends calls to another worker's task queue.
+	Root *confine.Root
+}
+
 // Files returns read_file, list_files and search_files over one root. With an
 // instance name, such as "hr", they are hr_read_file and so on. What they return
-// is private, and a call is safe to repeat.
-func Files(instance, description string, root *confine.Root, policy tool.Policy) []*tool.Tool {
-	policy.Private, policy.Repeatable = true, true
+// is private, and a call is read-only.
+func Files(instance, description string, options FilesOptions, policy tool.Policy) []*tool.Tool {
+	policy.Private, policy.ReadOnly = true, true
 	if instance != "" {
 		instance += "_"
 	}
-	f := fileTools{root}
+	f := fileTools{options.Root}
 	return []*tool.Tool{
 		tool.New(instance+"read_file", describe("Read a text file. If the result is truncated, call again with its next_offset.", description), f.read, policy),
 		tool.New(instance+"list_files", describe("List files and directories. If the result is truncated, call again with its next_offset.", description), f.list, policy),
@@ -50,13 +56,13 @@ const maxListBytes = 32 << 10
 
 type fileTools struct{ root *confine.Root }
 
-func (f fileTools) read(ctx context.Context, a readArguments) (rawResult, error) {
-	whole, err := f.root.Read(ctx, confine.ReadRequest{Path: a.Path, Offset: a.Offset, Limit: a.Limit, Column: a.Column, MaxBytes: wire.MaxResultBytes})
+func (f fileTools) read(ctx context.Context, a readArguments) (tool.Result, error) {
+	whole, err := f.root.Read(ctx, confine.ReadRequest{Path: a.Path, Offset: a.Offset, Limit: a.Limit, Column: a.Column, MaxBytes: tool.MaxResultBytes})
 	if err != nil {
-		return rawResult{}, rootError(ctx, err)
+		return tool.Result{}, rootError(ctx, err)
 	}
-	return elasticResult(len(whole.Text), func(keep int) confine.Excerpt {
-		part := confine.Excerpt{Path: whole.Path, Text: firstWords(whole.Text, keep), Truncated: true, NextOffset: max(1, a.Offset)}
+	return tool.Paged(len(whole.Text), func(keep int) confine.Excerpt {
+		part := confine.Excerpt{Path: whole.Path, Text: text.FirstWords(whole.Text, keep), Truncated: true, NextOffset: max(1, a.Offset)}
 		if part.Text == whole.Text {
 			return whole
 		}
@@ -70,12 +76,12 @@ func (f fileTools) read(ctx context.Context, a readArguments) (rawResult, error)
 	}), nil
 }
 
-func (f fileTools) list(ctx context.Context, a listArguments) (rawResult, error) {
+func (f fileTools) list(ctx context.Context, a listArguments) (tool.Result, error) {
 	whole, err := f.root.List(ctx, confine.ListRequest{Path: a.Path, Pattern: a.Pattern, Recursive: a.Recursive, Offset: a.Offset, MaxBytes: maxListBytes})
 	if err != nil {
-		return rawResult{}, rootError(ctx, err)
+		return tool.Result{}, rootError(ctx, err)
 	}
-	return elasticResult(len(whole.Entries), func(keep int) confine.Listing {
+	return tool.Paged(len(whole.Entries), func(keep int) confine.Listing {
 		if keep == len(whole.Entries) {
 			return whole
 		}
@@ -83,12 +89,12 @@ func (f fileTools) list(ctx context.Context, a listArguments) (rawResult, error)
 	}), nil
 }
 
-func (f fileTools) grep(ctx context.Context, a grepArguments) (rawResult, error) {
+func (f fileTools) grep(ctx context.Context, a grepArguments) (tool.Result, error) {
 	whole, err := f.root.Search(ctx, confine.SearchRequest{Pattern: a.Pattern, Path: a.Path, MaxBytes: maxListBytes})
 	if err != nil {
-		return rawResult{}, rootError(ctx, err)
+		return tool.Result{}, rootError(ctx, err)
 	}
-	return elasticResult(len(whole.Matches), func(keep int) confine.Matches {
+	return tool.Paged(len(whole.Matches), func(keep int) confine.Matches {
 		return confine.Matches{Matches: whole.Matches[:keep], Truncated: whole.Truncated || keep < len(whole.Matches)}
 	}), nil
 }
@@ -100,6 +106,3 @@ func rootError(ctx context.Context, err error) error {
 	}
 	return &tool.Error{Message: err.Error()}
 }
-
-// describe adds the operator's words to a built-in tool's own.
-func describe(own, operators string) string { return strings.TrimSpace(own + " " + operators) }

@@ -1,4 +1,4 @@
-package activities
+package builtin_test
 
 import (
 	"runtime"
@@ -8,19 +8,41 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolloop/toolloop/activities/builtin"
 	"github.com/toolloop/toolloop/internal/testkit/need"
+	"github.com/toolloop/toolloop/internal/testkit/toolrig"
+	"github.com/toolloop/toolloop/protocol"
 	"github.com/toolloop/toolloop/sandbox"
 	"github.com/toolloop/toolloop/tool"
 )
 
-func codeRig(t *testing.T, options CodeExecOptions) *toolRig {
+type codeArguments struct {
+	Language string            `json:"language"`
+	Code     string            `json:"code"`
+	Files    map[string]string `json:"files,omitempty"`
+	Inputs   []string          `json:"inputs,omitempty"`
+}
+
+type codeResult struct {
+	ExitCode    int             `json:"exit_code"`
+	Stdout      string          `json:"stdout"`
+	Stderr      string          `json:"stderr"`
+	TimedOut    bool            `json:"timed_out"`
+	Killed      string          `json:"killed"`
+	Truncated   bool            `json:"truncated"`
+	Outputs     []protocol.File `json:"outputs,omitempty"`
+	OutputError string          `json:"output_error,omitempty"`
+	Note        string          `json:"note,omitempty"`
+}
+
+func codeRig(t *testing.T, options builtin.CodeExecOptions) *toolrig.Rig {
 	if runtime.GOOS == "windows" {
 		need.Missing(t, "Linux or macOS")
 	}
 	var err error
 	options.Sandbox, err = sandbox.NewSubprocess(sandbox.SubprocessOptions{Unsafe: true})
 	require.NoError(t, err)
-	return rigFor(t, CodeExec("code_exec", "", options, tool.Policy{}))
+	return toolrig.For(t, builtin.CodeExec("code_exec", "", options, tool.Policy{}))
 }
 
 func shellCall(code string, inputs ...string) codeArguments {
@@ -30,13 +52,13 @@ func shellCall(code string, inputs ...string) codeArguments {
 func TestCodeThatFailsIsAResult(t *testing.T) {
 	call := shellCall(`cat a.txt; echo "$MODE" >&2; exit 3`)
 	call.Files = map[string]string{"a.txt": "given"}
-	got, output := resultOf[codeResult](codeRig(t, CodeExecOptions{Env: []string{"MODE=test"}}), "code_exec", call)
+	got, output := toolrig.Result[codeResult](codeRig(t, builtin.CodeExecOptions{Env: []string{"MODE=test"}}), "code_exec", call)
 	assert.Equal(t, codeResult{ExitCode: 3, Stdout: "given", Stderr: "test\n"}, got)
 	assert.True(t, output.Failed)
 }
 
 func TestCodeIsCheckedBeforeAnyoneIsAsked(t *testing.T) {
-	code := CodeExec("code_exec", "", CodeExecOptions{}, tool.Policy{})
+	code := builtin.CodeExec("code_exec", "", builtin.CodeExecOptions{}, tool.Policy{})
 	assert.Equal(t, tool.Always, code.Policy().Approval)
 	assert.Equal(t, 1, code.Policy().Attempts)
 	for written, want := range map[string]string{
@@ -53,12 +75,12 @@ func TestCodeIsCheckedBeforeAnyoneIsAsked(t *testing.T) {
 
 func TestLongOutputKeepsBothEnds(t *testing.T) {
 	t.Parallel()
-	r := codeRig(t, CodeExecOptions{OutputDir: t.TempDir()})
+	r := codeRig(t, builtin.CodeExecOptions{OutputDir: t.TempDir()})
 	const noisy = `say() { echo first; yes '<"<"<"<"' | head -n 6000; echo last; }; say; say >&2; for n in $(seq 40); do : > out/$n; done`
-	for _, r.share = range shares() {
-		got, output := resultOf[codeResult](r, "code_exec", shellCall(noisy))
+	for _, r.Share = range toolrig.Shares() {
+		got, output := toolrig.Result[codeResult](r, "code_exec", shellCall(noisy))
 		for _, stream := range []string{got.Stdout, got.Stderr} {
-			assert.True(t, strings.HasPrefix(stream, "first\n") && strings.HasSuffix(stream, "last\n"), "%d: %.200s", r.share, output.Result)
+			assert.True(t, strings.HasPrefix(stream, "first\n") && strings.HasSuffix(stream, "last\n"), "%d: %.200s", r.Share, output.Result)
 		}
 		assert.True(t, got.Truncated)
 		assert.Len(t, output.Files, 40, "the run lists them all, whatever the model sees")

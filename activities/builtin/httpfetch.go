@@ -1,17 +1,16 @@
-package activities
+package builtin
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/toolloop/toolloop/internal/pagetext"
-	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/internal/retryafter"
+	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/ssrf"
 	"github.com/toolloop/toolloop/tool"
 )
@@ -44,25 +43,31 @@ type fetchResult struct {
 	Note        string            `json:"note,omitempty"`
 }
 
+// FetchOptions say what a fetch can reach.
+type FetchOptions struct {
+	// Client may be nil if the policy sends calls to another worker's task queue.
+	Client *ssrf.Client
+}
+
 // HTTPFetch returns a tool, usually named http_fetch, that reads a URL through
-// a guarded client. A call is safe to repeat.
-func HTTPFetch(name, description string, client *ssrf.Client, policy tool.Policy) *tool.Tool {
-	policy.Repeatable = true
+// a guarded client. A call is read-only.
+func HTTPFetch(name, description string, options FetchOptions, policy tool.Policy) *tool.Tool {
+	policy.ReadOnly = true
 	const own = "Fetch a URL with GET. HTML comes back as Markdown. If the result has a next_offset, call again with it for more."
-	return tool.New(name, describe(own, description), func(ctx context.Context, a fetchArguments) (rawResult, error) {
-		response, err := client.Get(ctx, a.URL)
+	return tool.New(name, describe(own, description), func(ctx context.Context, a fetchArguments) (tool.Result, error) {
+		response, err := options.Client.Get(ctx, a.URL)
 		if err != nil {
-			return rawResult{}, asProblem(err)
+			return tool.Result{}, asFault(err)
 		}
 		if err := passingFailure(response); err != nil {
-			return rawResult{}, err
+			return tool.Result{}, err
 		}
 		page := pagetext.Read(response.Body, pagetext.Options{ContentType: response.ContentType, URL: response.URL, Full: a.Full})
 		if a.Offset > len(page.Text) {
-			return rawResult{}, tool.Errorf("offset %d is past the end of the text, at %d", a.Offset, len(page.Text))
+			return tool.Result{}, tool.Errorf("offset %d is past the end of the text, at %d", a.Offset, len(page.Text))
 		}
-		result := elasticResult(maxPageBytes, func(keep int) fetchResult { return excerpt(response, page, a.Offset, keep) })
-		result.failed = response.Status >= http.StatusBadRequest
+		result := tool.Paged(maxPageBytes, func(keep int) fetchResult { return excerpt(response, page, a.Offset, keep) })
+		result.Failed = response.Status >= http.StatusBadRequest
 		return result, nil
 	}, policy)
 }
@@ -73,14 +78,10 @@ func passingFailure(response *ssrf.Response) error {
 	if status != http.StatusRequestTimeout && status != http.StatusTooManyRequests && status/100 != 5 {
 		return nil
 	}
-	p := &problem{message: strings.TrimSpace(fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))), temporary: true}
-	wait := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(wait, 10, 31); err == nil || errors.Is(err, strconv.ErrRange) {
-		p.retryAfter = time.Duration(seconds) * time.Second
-	} else if until, err := http.ParseTime(wait); err == nil {
-		p.retryAfter = max(0, time.Until(until))
+	return &tool.Fault{
+		Message:    strings.TrimSpace(fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))),
+		RetryAfter: retryafter.Parse(response.Header.Get("Retry-After")),
 	}
-	return p
 }
 
 func excerpt(response *ssrf.Response, page pagetext.Page, offset, maxBytes int) fetchResult {
@@ -89,15 +90,15 @@ func excerpt(response *ssrf.Response, page pagetext.Page, offset, maxBytes int) 
 	}
 	rest := page.Text[offset:]
 	result := fetchResult{
-		URL:         abridge(response.URL, max(maxBytes/4, 256)),
+		URL:         text.Abridge(response.URL, max(maxBytes/4, 256)),
 		Status:      response.Status,
-		ContentType: abridge(response.ContentType, 100),
-		Title:       abridge(page.Title, max(maxBytes/4, 64)),
+		ContentType: text.Abridge(response.ContentType, 100),
+		Title:       text.Abridge(page.Title, max(maxBytes/4, 64)),
 		Headers:     map[string]string{},
-		Text:        firstWords(rest, maxBytes),
+		Text:        text.FirstWords(rest, maxBytes),
 	}
 	for _, name := range []string{"content-language", "content-length", "etag", "last-modified", "link"} {
-		if value := response.Header.Get(name); value != "" && wire.Size(value) <= min(maxBytes/8, 1<<10) {
+		if value := response.Header.Get(name); value != "" && jsonSize(value) <= min(maxBytes/8, 1<<10) {
 			result.Headers[name] = value
 		}
 	}

@@ -1,4 +1,4 @@
-package activities
+package builtin
 
 import (
 	"crypto/sha256"
@@ -18,7 +18,7 @@ import (
 // runFolder is where a run's outputs go. A workflow id can hold anything, so one
 // that is no plain name gets a hash, which keeps two runs' folders apart.
 func runFolder(workflowID string) string {
-	plain := notInNames.ReplaceAllString(text.Clip(workflowID, 64), "_")
+	plain := text.Name(text.Clip(workflowID, 64))
 	if plain == workflowID && plain != "" {
 		return plain
 	}

@@ -1,4 +1,4 @@
-package activities
+package builtin
 
 import (
 	"cmp"
@@ -14,8 +14,6 @@ import (
 
 	"github.com/toolloop/toolloop/confine"
 	"github.com/toolloop/toolloop/internal/text"
-	"github.com/toolloop/toolloop/internal/toolcall"
-	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 	"github.com/toolloop/toolloop/sandbox"
 	"github.com/toolloop/toolloop/tool"
@@ -83,15 +81,15 @@ func CodeExec(name, description string, options CodeExecOptions, policy tool.Pol
 	return tool.New(name, describe(own, description), options.run, policy)
 }
 
-func (o CodeExecOptions) run(ctx context.Context, a codeArguments) (rawResult, error) {
+func (o CodeExecOptions) run(ctx context.Context, a codeArguments) (tool.Result, error) {
 	if o.Sandbox == nil {
-		return rawResult{}, &problem{message: "the code did not run: this worker has no sandbox", cause: errors.New("the tool's task queue is polled by a worker that only offers it")}
+		return tool.Result{}, &tool.Fault{Message: "the code did not run: this worker has no sandbox", Permanent: true, Cause: errors.New("the tool's task queue is polled by a worker that only offers it")}
 	}
-	call := toolcall.From(ctx)
+	call := tool.CallFrom(ctx)
 	folder := runFolder(call.WorkflowID)
 	inputs, err := o.readInputs(folder, a.Inputs)
 	if err != nil {
-		return rawResult{}, err
+		return tool.Result{}, err
 	}
 	program := a.program()
 	program.Files, program.Env = append(program.Files, inputs...), o.Env
@@ -100,15 +98,15 @@ func (o CodeExecOptions) run(ctx context.Context, a codeArguments) (rawResult, e
 	}
 	ran, err := o.Sandbox.Run(ctx, program)
 	if err != nil {
-		return rawResult{}, asProblem(err)
+		return tool.Result{}, asFault(err)
 	}
 	var made []protocol.File
 	for _, file := range ran.Outputs {
 		made = append(made, protocol.File{Path: path.Join(folder, call.ID, file.Path), Size: file.Size, SHA256: file.SHA256})
 	}
-	whole := len(ran.Stdout) + len(ran.Stderr) + 2*wire.Size(made) + 4*wire.Size(ran.OutputError)
-	result := elasticResult(whole, func(keep int) codeResult { return report(ran, made, keep) })
-	result.failed, result.files = ran.ExitCode != 0 || ran.Killed != "", made
+	whole := len(ran.Stdout) + len(ran.Stderr) + 2*jsonSize(made) + 4*jsonSize(ran.OutputError)
+	result := tool.Paged(whole, func(keep int) codeResult { return report(ran, made, keep) })
+	result.Failed, result.Files = ran.ExitCode != 0 || ran.Killed != "", made
 	return result, nil
 }
 
@@ -116,11 +114,11 @@ func (o CodeExecOptions) run(ctx context.Context, a codeArguments) (rawResult, e
 // third of the rest.
 func report(ran sandbox.Result, made []protocol.File, maxBytes int) codeResult {
 	result := codeResult{ExitCode: ran.ExitCode, TimedOut: ran.TimedOut, Killed: ran.Killed, Outputs: made}
-	result.OutputError = abridge(ran.OutputError, max(maxBytes/4, 200))
-	for len(result.Outputs) > 0 && wire.Size(result.Outputs) > maxBytes/2 {
+	result.OutputError = text.Abridge(ran.OutputError, max(maxBytes/4, 200))
+	for len(result.Outputs) > 0 && jsonSize(result.Outputs) > maxBytes/2 {
 		result.Outputs = result.Outputs[:len(result.Outputs)/2]
 	}
-	room := maxBytes - wire.Size(result.Outputs)
+	room := maxBytes - jsonSize(result.Outputs)
 	result.Stderr = keepEnds(ran.Stderr, max(room/3, room-len(ran.Stdout)))
 	result.Stdout = keepEnds(ran.Stdout, room-len(result.Stderr))
 	if ran.Truncated || result.Stdout != ran.Stdout || result.Stderr != ran.Stderr || len(result.Outputs) < len(made) {

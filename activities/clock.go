@@ -1,0 +1,79 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/toolloop/toolloop/tool"
+)
+
+// maxQueueWait is how long a call may wait inside a worker with its clock stopped.
+const maxQueueWait = 24 * time.Hour
+
+// callRuntime is one call's clock, and its share of the tools' memory.
+type callRuntime struct {
+	clock
+	reservation
+	cancel context.CancelCauseFunc
+}
+
+// startCall times a call that may queue. Temporal cannot stop a clock, so it
+// times only the others.
+func (s *Set) startCall(ctx context.Context, policy tool.Policy) (context.Context, *callRuntime) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	r := &callRuntime{reservation: reservation{budget: s.memory}, cancel: cancel}
+	if policy.MayQueue {
+		r.start(policy.Timeout, func() {
+			cancel(&tool.Fault{Message: fmt.Sprintf("the tool did not finish within %s", policy.Timeout)})
+		})
+	}
+	return ctx, r
+}
+
+// Reserve implements toolcall.Runtime.
+func (r *callRuntime) Reserve(ctx context.Context, bytes int64) error {
+	defer r.StopClock()()
+	return r.resize(ctx, bytes)
+}
+
+func (r *callRuntime) end() {
+	r.StopClock()
+	r.cancel(nil)
+	r.release()
+}
+
+// clock is a timer that can be stopped and restarted. The zero value never fires.
+type clock struct {
+	mu       sync.Mutex
+	timer    *time.Timer
+	deadline time.Time
+	left     time.Duration
+	stops    int
+}
+
+func (c *clock) start(timeout time.Duration, expire func()) {
+	c.deadline, c.timer = time.Now().Add(timeout), time.AfterFunc(timeout, expire)
+}
+
+// StopClock implements toolcall.Runtime. Stops may overlap.
+func (c *clock) StopClock() (restart func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.timer == nil {
+		return func() {}
+	}
+	if c.stops++; c.stops == 1 {
+		c.timer.Stop()
+		c.left = time.Until(c.deadline)
+	}
+	return sync.OnceFunc(func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.stops--; c.stops == 0 {
+			c.deadline = time.Now().Add(c.left)
+			c.timer.Reset(c.left)
+		}
+	})
+}

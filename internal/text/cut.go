@@ -1,0 +1,38 @@
+package text
+
+import (
+	"encoding/json"
+	"strings"
+	"unicode/utf8"
+)
+
+// ClipJSON returns a prefix of s that takes at most maxBytes as a JSON string,
+// where one byte of text can take six.
+func ClipJSON(s string, maxBytes int) string {
+	for s = Clip(s, maxBytes); s != ""; {
+		encoded, _ := json.Marshal(s) // A string always encodes.
+		if len(encoded) <= maxBytes {
+			break
+		}
+		s = Clip(s, len(s)*maxBytes/len(encoded))
+	}
+	return s
+}
+
+// Abridge is ClipJSON with an ellipsis where it cuts.
+func Abridge(s string, maxBytes int) string {
+	if start := ClipJSON(s, maxBytes); start != s {
+		return start + ellipsis
+	}
+	return s
+}
+
+// FirstWords returns about maxBytes of s, and at least a character. It ends
+// between words, because a secret that is cut in two escapes redaction.
+func FirstWords(s string, maxBytes int) string {
+	start := Clip(s, max(maxBytes, utf8.UTFMax))
+	if end := strings.LastIndexAny(start, "\n \""); len(start) < len(s) && end > maxBytes/2 {
+		return start[:end+1]
+	}
+	return start
+}
