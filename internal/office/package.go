@@ -1,0 +1,157 @@
+// Package office converts Office Open XML files (docx, xlsx, pptx) to Markdown.
+//
+// Elements and relationships are matched by their local names. That makes the
+// Strict and Transitional forms of the standard, which differ in namespaces,
+// read alike.
+package office
+
+import (
+	"archive/zip"
+	"context"
+	"errors"
+	"io"
+	"net/url"
+	"path"
+	"strings"
+)
+
+// Kind is the program that a package belongs to.
+type Kind int
+
+// Every kind but BinaryExcel can be converted.
+const (
+	Word Kind = iota + 1
+	Excel
+	PowerPoint
+	BinaryExcel
+)
+
+// maxOpenBytes bounds the archive's directory, which is enough for some 50,000
+// parts, and the XML that is read to tell a package's kind.
+const maxOpenBytes = 4 << 20
+
+// ErrTruncated is for a ZIP archive whose directory, at its end, is missing.
+var ErrTruncated = errors.New("the file is damaged or cut short: get a complete copy")
+
+var errNotOffice = errors.New("the file is not an Office document")
+
+// A Package is an opened file.
+//
+// The first failure is kept in err and makes every later read come back empty,
+// so the converters check for it once, at the end.
+type Package struct {
+	Kind Kind
+
+	ctx       context.Context
+	parts     map[string]*zip.File // by partKey
+	main      string
+	bytesLeft int64 // of XML, over all reads
+	nodesLeft int   // of the elements held in memory
+	err       error
+}
+
+// Open reads an archive's directory and finds its main part.
+func Open(r io.ReaderAt, size int64) (*Package, error) {
+	source := &limitedReaderAt{r, maxOpenBytes}
+	archive, err := zip.NewReader(source, size)
+	switch {
+	case source.left < 0:
+		return nil, errNotOffice
+	case err != nil && !errors.Is(err, zip.ErrInsecurePath): // nothing is extracted
+		return nil, ErrTruncated
+	}
+	source.left = 1 << 62
+	p := &Package{ctx: context.Background(), parts: map[string]*zip.File{}, bytesLeft: maxOpenBytes, nodesLeft: maxNodes}
+	for _, f := range archive.File {
+		p.parts[partKey(f.Name)] = f
+	}
+	p.main = p.relationships("").first("officeDocument")
+	// The folder is only a convention, so it is the second choice. It lets a
+	// document whose XML is refused be refused as a document.
+	folder, _, _ := strings.Cut(p.main, "/")
+	switch root := p.rootName(p.main); {
+	case p.parts[partKey(p.main)] == nil:
+		return nil, errNotOffice
+	case path.Ext(p.main) == ".bin":
+		p.Kind = BinaryExcel
+	case root == "document" || root == "" && folder == "word":
+		p.Kind = Word
+	case root == "workbook" || root == "" && folder == "xl":
+		p.Kind = Excel
+	case root == "presentation" || root == "" && folder == "ppt":
+		p.Kind = PowerPoint
+	default:
+		return nil, errNotOffice
+	}
+	p.bytesLeft, p.err = maxXMLBytes, nil
+	return p, nil
+}
+
+func (p *Package) fail(err error) {
+	if p.err == nil {
+		p.err = err
+	}
+}
+
+// partKey evens out the ways in which writers spell one part's name.
+func partKey(name string) string {
+	if unescaped, err := url.PathUnescape(name); err == nil {
+		name = unescaped
+	}
+	return strings.ToLower(strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "/"))
+}
+
+// A relationship leads from a part to another part, or to a URL.
+type relationship struct{ kind, target string }
+
+type relationships struct {
+	list []relationship
+	byID map[string]string
+}
+
+// relationships returns those of a part, or of the package for "".
+func (p *Package) relationships(part string) relationships {
+	folder, name := path.Split(part)
+	rels := relationships{byID: map[string]string{}}
+	p.stream(folder+"_rels/"+name+".rels", func(n *node) {
+		target := n.attr("Target")
+		if n.attr("TargetMode") != "External" && !strings.HasPrefix(target, "#") {
+			if target = strings.ReplaceAll(target, `\`, "/"); !path.IsAbs(target) {
+				target = path.Join("/", folder, target)
+			}
+			target = target[1:]
+		}
+		rels.list = append(rels.list, relationship{path.Base(n.attr("Type")), target})
+		rels.byID[n.attr("Id")] = target
+		p.retain(1)
+	}, "Relationship")
+	return rels
+}
+
+func (r relationships) all(kind string) (targets []string) {
+	for _, rel := range r.list {
+		if rel.kind == kind {
+			targets = append(targets, rel.target)
+		}
+	}
+	return targets
+}
+
+func (r relationships) first(kind string) string {
+	if targets := r.all(kind); len(targets) > 0 {
+		return targets[0]
+	}
+	return ""
+}
+
+type limitedReaderAt struct {
+	r    io.ReaderAt
+	left int64
+}
+
+func (l *limitedReaderAt) ReadAt(b []byte, offset int64) (int, error) {
+	if l.left -= int64(len(b)); l.left < 0 {
+		return 0, errNotOffice
+	}
+	return l.r.ReadAt(b, offset)
+}
