@@ -1,0 +1,68 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"path"
+	"strings"
+)
+
+const (
+	algorithm    = "sha256"
+	digestPrefix = algorithm + ":"
+)
+
+// Digest returns the digest that content has in a store.
+func Digest(content []byte) string {
+	sum := sha256.Sum256(content)
+	return format(sum[:])
+}
+
+// CheckDigest refuses anything but "sha256:" and 64 lowercase hexadecimal digits.
+func CheckDigest(digest string) error {
+	digits, ok := strings.CutPrefix(digest, digestPrefix)
+	if !ok || len(digits) != 2*sha256.Size || strings.Trim(digits, "0123456789abcdef") != "" {
+		return fmt.Errorf("%.80q is not a digest: want %s and 64 lowercase hexadecimal digits", digest, digestPrefix)
+	}
+	return nil
+}
+
+func format(sum []byte) string { return digestPrefix + hex.EncodeToString(sum) }
+
+// keyOf spreads content over 256 folders, so that no directory grows huge.
+func keyOf(digest string) string {
+	digits := strings.TrimPrefix(digest, digestPrefix)
+	return path.Join(algorithm, digits[:2], digits)
+}
+
+// verifier checks content against its digest as it passes.
+type verifier struct {
+	io.ReadCloser
+	ctx    context.Context
+	digest string
+	hash   hash.Hash
+}
+
+func newVerifier(ctx context.Context, r io.ReadCloser, digest string) *verifier {
+	return &verifier{ReadCloser: r, ctx: ctx, digest: digest, hash: sha256.New()}
+}
+
+func (v *verifier) Read(p []byte) (int, error) {
+	if err := v.ctx.Err(); err != nil {
+		return 0, unavailable(v.ctx, err)
+	}
+	n, err := v.ReadCloser.Read(p)
+	v.hash.Write(p[:n])
+	if !errors.Is(err, io.EOF) {
+		return n, unavailable(v.ctx, err)
+	}
+	if format(v.hash.Sum(nil)) != v.digest {
+		return 0, fmt.Errorf("%w: %s", ErrCorrupt, v.digest)
+	}
+	return n, io.EOF
+}

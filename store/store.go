@@ -1,0 +1,133 @@
+// Package store keeps files under the digest of their content, in a directory
+// or, with package s3, in a bucket.
+//
+// Content streams in both directions, appears whole or not at all, and is
+// checked against its digest as it is read. A store that cannot be reached is
+// never taken for an empty one.
+//
+// The store does not encrypt, and has no permissions of its own: whoever knows
+// a digest and can reach the store can read that content.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+)
+
+// The marker tells a store from an empty directory or the wrong bucket, and
+// holds the version of the layout.
+const (
+	markerKey = "toolloop-store"
+	layout    = "1"
+)
+
+// Store is a set of files named by digest. It is safe for concurrent use, also
+// by many processes.
+type Store struct {
+	backend Backend
+	checked atomic.Bool // the marker was there when last read
+}
+
+// New returns the store that b holds. It does no I/O.
+func New(b Backend) *Store { return &Store{backend: b} }
+
+// Init makes the store if it does not exist. No other method does.
+func (s *Store) Init(ctx context.Context) error {
+	err := s.readMarker(ctx)
+	if errors.Is(err, ErrMissing) {
+		err = s.backend.Create(ctx, markerKey, []byte(layout+"\n"))
+	}
+	return unavailable(ctx, err)
+}
+
+// Check reports whether the store can be reached and has a layout that this
+// version knows.
+func (s *Store) Check(ctx context.Context) error {
+	err := s.readMarker(ctx)
+	s.checked.Store(err == nil)
+	if errors.Is(err, ErrMissing) {
+		err = fmt.Errorf("%s has no file %s: it is the wrong place, or not mounted, or no worker has used it yet", s.backend, markerKey)
+	}
+	return unavailable(ctx, err)
+}
+
+func (s *Store) readMarker(ctx context.Context) error {
+	r, err := s.backend.Get(ctx, markerKey)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	data, err := io.ReadAll(io.LimitReader(r, 32))
+	if version := strings.TrimSpace(string(data)); err == nil && version != layout {
+		return fmt.Errorf("%s has layout %q, and this version knows only layout %s", s.backend, version, layout)
+	}
+	return err
+}
+
+// Put stores all that r yields. Content that is already there is written again,
+// which repairs it and restarts its grace period. An error of r is returned as it is.
+func (s *Store) Put(ctx context.Context, r io.Reader) (digest string, size int64, err error) {
+	if !s.checked.Load() {
+		if err := s.Check(ctx); err != nil {
+			return "", 0, err
+		}
+	}
+	content, err := spool(ctx, r)
+	if err != nil {
+		return "", 0, err
+	}
+	defer content.Close()
+	if err := s.backend.Put(ctx, keyOf(content.digest), content.SectionReader); err != nil {
+		return "", 0, unavailable(ctx, err)
+	}
+	return content.digest, content.Size(), nil
+}
+
+// Open streams the content of digest. Only a reader that gets to the end learns
+// whether the content is right: it gets ErrCorrupt in place of io.EOF if not.
+func (s *Store) Open(ctx context.Context, digest string) (io.ReadCloser, error) {
+	if err := CheckDigest(digest); err != nil {
+		return nil, err
+	}
+	r, err := s.backend.Get(ctx, keyOf(digest))
+	if err != nil {
+		return nil, s.explain(ctx, digest, err)
+	}
+	return newVerifier(ctx, r, digest), nil
+}
+
+// OpenAt returns a private copy of the content of digest, already checked, for
+// readers that seek.
+func (s *Store) OpenAt(ctx context.Context, digest string) (*Copy, error) {
+	r, err := s.Open(ctx, digest)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return spool(ctx, r)
+}
+
+// Renew restarts the grace period of digest and returns its size. Call it before
+// keeping a new reference to content that was stored earlier.
+func (s *Store) Renew(ctx context.Context, digest string) (size int64, err error) {
+	if err := CheckDigest(digest); err != nil {
+		return 0, err
+	}
+	size, err = s.backend.Renew(ctx, keyOf(digest))
+	return size, s.explain(ctx, digest, err)
+}
+
+// explain calls content missing only if the store itself is still there.
+func (s *Store) explain(ctx context.Context, digest string, err error) error {
+	if !errors.Is(err, ErrMissing) {
+		return unavailable(ctx, err)
+	}
+	if err := s.Check(ctx); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: %s", ErrMissing, digest)
+}

@@ -1,0 +1,133 @@
+package workspace
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/toolloop/toolloop/store"
+)
+
+func folderEntry(path string) Entry {
+	return Entry{Path: path, File: File{Mode: fs.ModeDir | 0o755}}
+}
+
+// Stat returns the file, folder or removal at path. It fails with
+// fs.ErrNotExist if the tree says nothing of path, so that the root decides.
+func (w *Workspace) Stat(ctx context.Context, path string) (Entry, error) {
+	t, err := w.snapshot(ctx)
+	if err != nil {
+		return Entry{}, err
+	}
+	if path == "." {
+		return folderEntry(path), nil
+	}
+	e, err := w.get(ctx, t, path)
+	if err != nil || !e.Removed() {
+		return e, err
+	}
+	switch isFolder, err := w.isFolder(ctx, t, path); {
+	case err != nil:
+		return Entry{}, err
+	case isFolder:
+		return folderEntry(path), nil
+	case e.isBlank():
+		return Entry{}, notFound(path)
+	}
+	return e, nil
+}
+
+// List returns the files, folders and removals directly in folder, sorted by
+// path, each as Stat would. A folder that the tree does not have is empty.
+func (w *Workspace) List(ctx context.Context, folder string) ([]Entry, error) {
+	t, err := w.snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var list []Entry
+	prefix := prefixOf(folder)
+	for start, more := prefix, true; more; {
+		more = false
+		for e, err := range w.scan(ctx, t, prefix, start) {
+			if err != nil {
+				return nil, err
+			}
+			name, _, nested := strings.Cut(e.Path[len(prefix):], "/")
+			if !nested {
+				list = append(list, e)
+			} else if !e.Removed() {
+				list = putEntry(list, folderEntry(prefix+name))
+				start, more = prefix+name+string('/'+1), true // skip the rest of that folder
+				break
+			}
+		}
+	}
+	return list, nil
+}
+
+// putEntry adds e to a sorted list, in place of any entry at its path.
+func putEntry(entries []Entry, e Entry) []Entry {
+	at, found := searchEntries(entries, e.Path)
+	if found {
+		return slices.Replace(entries, at, at+1, e)
+	}
+	return slices.Insert(entries, at, e)
+}
+
+// Walk yields the files and removals at or beneath path, sorted by path, as they
+// were when the walk began. It yields no folders, and ends at the first error.
+func (w *Workspace) Walk(ctx context.Context, path string) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		t, err := w.snapshot(ctx)
+		var e Entry
+		if err == nil && path != "." {
+			e, err = w.get(ctx, t, path)
+		}
+		if err != nil {
+			yield(Entry{}, err)
+		} else if e.isBlank() || yield(e, nil) {
+			w.scan(ctx, t, prefixOf(path), prefixOf(path))(yield)
+		}
+	}
+}
+
+// Usage returns how much of each limit the tree takes.
+func (w *Workspace) Usage(ctx context.Context) (files int, bytes int64, err error) {
+	t, err := w.snapshot(ctx)
+	files, bytes = t.usage()
+	return files, bytes, err
+}
+
+// Open streams the file at path, as store.Store.Open does. A removed file does not exist.
+func (w *Workspace) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+	f, err := w.file(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return w.store.Open(ctx, f.Digest)
+}
+
+// OpenAt returns a checked copy of the file at path, for readers that seek.
+func (w *Workspace) OpenAt(ctx context.Context, path string) (*store.Copy, error) {
+	f, err := w.file(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return w.store.OpenAt(ctx, f.Digest)
+}
+
+func (w *Workspace) file(ctx context.Context, path string) (File, error) {
+	switch e, err := w.Stat(ctx, path); {
+	case err != nil:
+		return File{}, err
+	case e.IsDir():
+		return File{}, invalid(path, "it is a folder")
+	case e.Removed():
+		return File{}, notFound(path)
+	default:
+		return e.File, nil
+	}
+}
