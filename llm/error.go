@@ -22,6 +22,11 @@ type Error struct {
 	Message string
 	// RetryAfter is the wait that the provider asked for, if any.
 	RetryAfter time.Duration
+	// ContextTokens is the size of the model's context, if an [Overflow] states it.
+	ContextTokens int
+	// MaybeOverflow marks a [Rejected] request for which the server gave no
+	// reason that we know. If the prompt has grown, it is probably too long.
+	MaybeOverflow bool
 }
 
 func (e *Error) Error() string { return e.Message }

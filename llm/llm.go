@@ -14,6 +14,21 @@ type Model interface {
 	Complete(ctx context.Context, req Request) (Reply, error)
 }
 
+// ContextSizer is a [Model] that can ask its server how long a conversation may be.
+type ContextSizer interface {
+	// ContextTokens returns the size of the context, or 0 if the server cannot
+	// say. It is called before every step, so an implementation remembers the
+	// answer for a short while.
+	ContextTokens(ctx context.Context) (int, error)
+}
+
+// ToolChecker is a [Model] that knows which tools its provider would refuse.
+type ToolChecker interface {
+	// CheckTools names each tool that cannot be sent, or says that there are too
+	// many. It makes no request.
+	CheckTools(tools []Tool) error
+}
+
 // Request is a conversation so far.
 type Request struct {
 	System   string

@@ -23,6 +23,23 @@ type Message struct {
 	Calls   []Call   `json:"calls,omitempty"`
 	Results []Result `json:"results,omitempty"`
 	Native  *Native  `json:"native,omitempty"`
+	// Images belong to a user message or to the results of a tool message.
+	Images []Image `json:"images,omitempty"`
+}
+
+// Image is a picture for the model to look at.
+type Image struct {
+	// CallID names the result that the image belongs to, in a tool message.
+	CallID string `json:"call_id,omitempty"`
+	// MediaType is image/png, image/jpeg, image/webp or image/gif.
+	MediaType string `json:"media_type"`
+	// Digest names the image's bytes in the store.
+	Digest string `json:"digest"`
+	Width  int    `json:"width,omitempty"`
+	Height int    `json:"height,omitempty"`
+	// Data is filled in for a [Request] and never enters the workflow's history.
+	// For an image without Data, the model is told that it is not shown.
+	Data []byte `json:"-"`
 }
 
 // Call is a model's request to run a tool.

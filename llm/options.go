@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"time"
@@ -15,6 +16,11 @@ type Options struct {
 	BaseURL string
 	// APIKey may be empty if BaseURL is set.
 	APIKey string
+	// Token, if not nil, takes the place of APIKey.
+	Token TokenSource
+	// ContextTokens is the context size to ask for, from a server that lets each
+	// request choose one, as Ollama does.
+	ContextTokens int
 	// MaxOutputTokens limits one reply, reasoning included.
 	MaxOutputTokens int
 	// ReasoningEffort is one of the provider's own levels, such as "low" or "high".
@@ -29,4 +35,13 @@ type Options struct {
 	// Proxy chooses a proxy as in [http.Transport]. The default is none; pass
 	// [http.ProxyFromEnvironment] to follow HTTPS_PROXY and NO_PROXY.
 	Proxy func(*http.Request) (*url.URL, error)
+	// Transport, if not nil, sends every request. It cannot be combined with
+	// Proxy, and should neither retry nor follow redirects.
+	Transport http.RoundTripper
 }
+
+// TokenSource returns a bearer token that is valid now. It is called for every
+// request, from many goroutines, so it keeps a token until that nears its end.
+// It reports a refused credential as an [*Error] of kind [Rejected]; any other
+// error counts as [Unavailable].
+type TokenSource func(ctx context.Context) (string, error)
