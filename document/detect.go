@@ -10,7 +10,7 @@ import (
 
 	"github.com/gabriel-vasile/mimetype"
 
-	"github.com/toolloop/toolloop/internal/office"
+	"github.com/toolloop/toolloop/document/internal/office"
 )
 
 // Format is a file format that a [Reader] converts.

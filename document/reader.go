@@ -20,7 +20,7 @@ import (
 	"image"
 	"io"
 
-	"github.com/toolloop/toolloop/internal/office"
+	"github.com/toolloop/toolloop/document/internal/office"
 )
 
 // MaxBytes is the size of the largest file that a [Reader] takes.
