@@ -1,0 +1,211 @@
+// Package pdf is the PDF engine for a [document.Reader]: PDFium, the engine of
+// Chrome, compiled to WebAssembly.
+//
+// Each file gets a new instance of the engine, which sees no file system,
+// network or environment, has a memory limit and a deadline, and is thrown away
+// afterwards. Only a few instances run at once.
+//
+// The sandbox protects the worker. It does not make the text true: a PDF can
+// hold text that differs from what its pages show.
+package pdf
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/klippa-app/go-pdfium"
+	pdfiumerrors "github.com/klippa-app/go-pdfium/errors"
+	"github.com/klippa-app/go-pdfium/references"
+	"github.com/klippa-app/go-pdfium/requests"
+	"github.com/klippa-app/go-pdfium/webassembly"
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/toolloop/toolloop/document"
+	"github.com/toolloop/toolloop/tool"
+)
+
+const (
+	wasmPageBytes = 64 << 10
+	maxWasmPages  = 1 << 16
+)
+
+// Options configure an [Engine]. Each has a default.
+type Options struct {
+	// CacheDir keeps the compiled engine between processes, which saves several
+	// seconds on the first PDF. It holds machine code, so only the worker's user
+	// may be able to write to it. By default nothing is kept.
+	CacheDir string
+	// MemoryBytes limits one instance. The default is 384 MiB.
+	MemoryBytes int64
+	// Timeout limits the work on one file. The default is two minutes.
+	Timeout time.Duration
+	// Concurrency is how many files are read at once. The default is 2.
+	Concurrency int
+}
+
+// An Engine reads PDFs. It is safe for concurrent use.
+type Engine struct {
+	opts  Options
+	slots chan struct{}
+
+	once     sync.Once
+	compiled chan struct{} // closed once pool and err are set
+	pool     pdfium.Pool
+	err      error
+}
+
+var _ document.PDFEngine = (*Engine)(nil)
+
+// New returns an Engine, which costs nothing until it meets a PDF. From then on
+// it keeps its compiled code for the life of the process, so share one.
+func New(opts Options) *Engine {
+	opts.MemoryBytes = cmp.Or(max(opts.MemoryBytes, 0), 384<<20)
+	opts.Timeout = cmp.Or(max(opts.Timeout, 0), 2*time.Minute)
+	opts.Concurrency = cmp.Or(max(opts.Concurrency, 0), 2)
+	return &Engine{opts: opts, slots: make(chan struct{}, opts.Concurrency), compiled: make(chan struct{})}
+}
+
+// compile belongs to no call, so a caller that gives up does not waste the work.
+func (e *Engine) compile() {
+	defer close(e.compiled)
+	config := wazero.NewRuntimeConfig().
+		WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
+		WithMemoryLimitPages(uint32(min(e.opts.MemoryBytes/wasmPageBytes, maxWasmPages))).
+		WithCloseOnContextDone(true)
+	if e.opts.CacheDir != "" {
+		if cache, err := wazero.NewCompilationCacheWithDir(e.opts.CacheDir); err == nil {
+			if e.pool, e.err = e.newPool(config.WithCompilationCache(cache)); e.err == nil {
+				return
+			}
+		}
+	}
+	// A cache that is read-only or damaged costs only time.
+	e.pool, e.err = e.newPool(config)
+}
+
+func (e *Engine) newPool(config wazero.RuntimeConfig) (pdfium.Pool, error) {
+	return webassembly.Init(webassembly.Config{
+		Context:       experimental.WithCompilationWorkers(context.Background(), min(runtime.GOMAXPROCS(0), 4)),
+		MaxTotal:      -1, // the slots are the limit
+		RuntimeConfig: config,
+		FSConfig:      wazero.NewFSConfig(), // nil would mount the host's root
+		Stdout:        io.Discard,
+		Stderr:        io.Discard,
+	})
+}
+
+// acquire waits for the compiler and for a slot, with the call's clock stopped.
+func (e *Engine) acquire(ctx context.Context) error {
+	defer tool.StopClock(ctx)()
+	e.once.Do(func() { go e.compile() })
+	select {
+	case <-e.compiled:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if e.err != nil {
+		return errStart.because(e.err)
+	}
+	select {
+	case e.slots <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// A file is a PDF that is open in an instance of its own.
+type file struct {
+	pdfium.Pdfium
+	ref   references.FPDF_DOCUMENT
+	pages int
+}
+
+func (f *file) page(index int) requests.Page {
+	return requests.Page{ByIndex: &requests.PageByIndex{Document: f.ref, Index: index}}
+}
+
+// with opens data in a new instance, calls use, and destroys the instance.
+func (e *Engine) with(ctx context.Context, data []byte, use func(*file) error) error {
+	if err := e.acquire(ctx); err != nil {
+		return err
+	}
+	defer func() { <-e.slots }()
+	instance, err := e.pool.GetInstanceWithContext(context.WithoutCancel(ctx))
+	if err != nil {
+		return errStart.because(err)
+	}
+	// Kill interrupts the engine. Close would run more of its code, with no deadline.
+	kill := sync.OnceFunc(func() { _ = instance.Kill() })
+	defer kill()
+	limited, cancel := context.WithTimeout(ctx, e.opts.Timeout)
+	defer cancel()
+	context.AfterFunc(limited, kill)
+
+	f, err := open(instance, data)
+	if err == nil {
+		err = use(f)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case limited.Err() != nil:
+		return failure{message: fmt.Sprintf("the file is a PDF that takes more than %s to read: split it", e.opts.Timeout), temporary: true}
+	case err != nil:
+		return e.explain(err)
+	}
+	return nil
+}
+
+func open(instance pdfium.Pdfium, data []byte) (*file, error) {
+	opened, err := instance.OpenDocument(&requests.OpenDocument{File: &data})
+	if err != nil {
+		return nil, err
+	}
+	count, err := instance.FPDF_GetPageCount(&requests.FPDF_GetPageCount{Document: opened.Document})
+	if err != nil {
+		return nil, err
+	}
+	return &file{Pdfium: instance, ref: opened.Document, pages: count.PageCount}, nil
+}
+
+func (e *Engine) explain(err error) error {
+	message := fmt.Sprintf("the file is a PDF that is damaged or needs more than %d MiB to read: save a new copy, or split it", e.opts.MemoryBytes>>20)
+	switch {
+	case errors.As(err, new(failure)):
+		return err
+	case errors.Is(err, pdfiumerrors.ErrPassword):
+		message = "the file is a PDF protected by a password: save a copy without the password"
+	case errors.Is(err, pdfiumerrors.ErrSecurity):
+		message = "the file is a PDF protected by a certificate or by rights management: save a copy without the protection"
+	case errors.Is(err, pdfiumerrors.ErrFormat):
+		message = "the file is a PDF that is damaged or cut short: get a complete copy"
+	}
+	return failure{message: message, cause: err}
+}
+
+// A failure has words for the model, and keeps its cause for the operator.
+type failure struct {
+	message   string
+	cause     error
+	temporary bool
+}
+
+var errStart = failure{message: "the PDF engine could not start on this worker", temporary: true}
+
+func (f failure) because(cause error) failure {
+	f.cause = cause
+	return f
+}
+
+func (f failure) Error() string   { return f.message }
+func (f failure) Unwrap() error   { return f.cause }
+func (f failure) Temporary() bool { return f.temporary }
