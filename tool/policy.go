@@ -57,6 +57,9 @@ type Policy struct {
 
 	// Workspace says how the tool uses the run's files.
 	Workspace Access
+	// WritesOnlyWith names an argument without which a call does not use the
+	// workspace, and so runs beside the others.
+	WritesOnlyWith string
 }
 
 // Access orders the calls of one step that use the run's workspace. A call that

@@ -23,6 +23,16 @@ type Result struct {
 	Failed bool
 	// Files are listed in the run's result.
 	Files []protocol.File
+	// Images are shown to a model that has vision, on a worker that has a store.
+	// Otherwise the model is told of them in words.
+	Images []Image
+}
+
+// Image is a PNG, JPEG, WebP or GIF file. It is scaled to what providers take.
+type Image struct {
+	// Name says which image a message is about.
+	Name string
+	Data []byte
 }
 
 // Paged returns a result of size units, of which page gives the first keep.
