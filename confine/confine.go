@@ -18,7 +18,6 @@ package confine
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 )
@@ -72,24 +71,3 @@ func Open(dir string, opts Options) (*Root, error) {
 
 // Close releases the directory.
 func (r *Root) Close() error { return withoutPath(r.top.close()) }
-
-// ReadAll returns the bytes of a file as they are, binary or not. It refuses a
-// file of more than maxBytes with [ErrTooLarge].
-func (r *Root) ReadAll(path string, maxBytes int64) ([]byte, error) {
-	file, info, err := r.openFile(path)
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	defer file.Close()
-	if info.Size() > maxBytes {
-		return nil, fmt.Errorf("%w: it has %d bytes, and the limit is %d", ErrTooLarge, info.Size(), maxBytes)
-	}
-	data, err := io.ReadAll(io.LimitReader(file, maxBytes))
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	if n, _ := file.Read(make([]byte, 1)); n > 0 {
-		return nil, fmt.Errorf("%w: it grew past the limit of %d bytes", ErrTooLarge, maxBytes)
-	}
-	return data, nil
-}

@@ -6,17 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"path"
-	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/text/unicode/norm"
-)
-
-const (
-	maxGlobBytes = 1024
-	// maxGlobChoices bounds the work for one name: {a,b}{a,b}... doubles it each time.
-	maxGlobChoices = 256
+	"github.com/toolloop/toolloop/internal/glob"
 )
 
 // ListRequest asks for the entries of a directory. Every field may be zero.
@@ -56,7 +47,7 @@ func (r *Root) List(ctx context.Context, req ListRequest) (Listing, error) {
 	if req.Offset < 0 {
 		return Listing{}, errors.New("offset must not be negative")
 	}
-	filter, err := newGlob(req)
+	filter, err := glob.New(cleanPath(req.Path), req.Pattern, req.Recursive)
 	if err != nil {
 		return Listing{}, err
 	}
@@ -66,23 +57,24 @@ func (r *Root) List(ctx context.Context, req ListRequest) (Listing, error) {
 		return Listing{}, err
 	}
 	skip := req.Offset
-	err = walker{r, func(path string, _ *directory, file fs.FileInfo) error {
-		if !filter.matches(path, file == nil) {
-			return nil
+	err = r.Walk(ctx, req.Path, func(item Item) error {
+		entry := Entry{Path: item.Path, Type: "dir"}
+		if item.Info != nil {
+			entry.Type, entry.Size = "file", item.Info.Size()
 		}
-		if skip--; skip >= 0 {
-			return nil
+		if item.Err == nil && filter.Matches(item.Path, item.Info == nil) {
+			if skip--; skip < 0 {
+				if free -= encodedSize(entry) + len(","); free < 0 {
+					return errFull
+				}
+				listing.Entries = append(listing.Entries, entry)
+			}
 		}
-		entry := Entry{Path: path, Type: "dir"}
-		if file != nil {
-			entry.Type, entry.Size = "file", file.Size()
+		if item.Info == nil && !filter.Enters(item.Path) {
+			return fs.SkipDir
 		}
-		if free -= encodedSize(entry) + len(","); free < 0 {
-			return errFull
-		}
-		listing.Entries = append(listing.Entries, entry)
 		return nil
-	}}.walk(ctx, req.Path, filter.levels)
+	})
 
 	switch {
 	case errors.Is(err, errFull) && len(listing.Entries) == 0:
@@ -93,53 +85,4 @@ func (r *Root) List(ctx context.Context, req ListRequest) (Listing, error) {
 		return Listing{}, withoutPath(err)
 	}
 	return listing, nil
-}
-
-// glob is the filter of a listing.
-type glob struct {
-	pattern  string
-	base     string // what comes before the part of a path that is matched
-	byName   bool
-	dirsOnly bool
-	levels   int
-}
-
-func newGlob(req ListRequest) (glob, error) {
-	g := glob{base: cleanPath(req.Path) + "/", levels: 1}
-	if req.Recursive || strings.Contains(req.Pattern, "**") {
-		g.levels = math.MaxInt
-	}
-	if req.Pattern == "" {
-		return g, nil
-	}
-	if len(req.Pattern) > maxGlobBytes {
-		return glob{}, fmt.Errorf("pattern is longer than %d bytes", maxGlobBytes)
-	}
-	choices := 1
-	for group := range strings.SplitSeq(req.Pattern, "{") {
-		if choices *= strings.Count(group, ",") + 1; choices > maxGlobChoices {
-			return glob{}, fmt.Errorf("pattern has more than %d alternatives", maxGlobChoices)
-		}
-	}
-	pattern, dirsOnly := strings.CutSuffix(req.Pattern, "/")
-	g.pattern, g.dirsOnly, g.byName = norm.NFC.String(path.Clean(pattern)), dirsOnly, !strings.Contains(pattern, "/")
-	if path.IsAbs(req.Pattern) || strings.HasPrefix(g.pattern+"/", "../") {
-		return glob{}, ErrOutside
-	}
-	if !doublestar.ValidatePattern(g.pattern) {
-		return glob{}, errors.New("pattern is not a valid glob, such as *.go or docs/**/*.{md,txt}")
-	}
-	g.levels = max(g.levels, strings.Count(g.pattern, "/")+1)
-	return g, nil
-}
-
-func (g glob) matches(entry string, isDir bool) bool {
-	if g.pattern == "" {
-		return true
-	}
-	subject := strings.TrimPrefix(entry, g.base)
-	if g.byName {
-		subject = path.Base(entry)
-	}
-	return (isDir || !g.dirsOnly) && doublestar.MatchUnvalidated(g.pattern, norm.NFC.String(subject))
 }

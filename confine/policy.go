@@ -35,6 +35,8 @@ type policy struct {
 	paths       []string // patterns for a path from the root
 }
 
+var defaultPolicy, _ = newPolicy(Options{}) // only an added pattern can be refused
+
 func newPolicy(opts Options) (policy, error) {
 	p := policy{allowHidden: opts.AllowHidden}
 	for _, given := range slices.Concat(strings.Fields(defaultDeny), opts.Deny) {

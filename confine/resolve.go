@@ -27,6 +27,14 @@ type place struct {
 	borrowed *directory
 }
 
+// path is from the root, with no link in it.
+func (p *place) path() string {
+	if p.info == nil {
+		return p.dir.path
+	}
+	return join(p.dir.path, p.info.Name())
+}
+
 func (p *place) close() {
 	for p.dir != p.borrowed {
 		p.leave()
@@ -51,6 +59,15 @@ func leavesRoot(clean string) bool { return !filepath.IsLocal(filepath.FromSlash
 
 // find resolves a path that a caller gave.
 func (r *Root) find(given string) (*place, error) {
+	names, err := r.checkPath(given)
+	if err != nil {
+		return nil, err
+	}
+	return r.resolve(r.top, names)
+}
+
+// checkPath judges a path by its spelling, and returns its names. r may be nil.
+func (r *Root) checkPath(given string) ([]string, error) {
 	if len(given) > maxPathBytes {
 		return nil, fmt.Errorf("path is longer than %d bytes", maxPathBytes)
 	}
@@ -65,41 +82,61 @@ func (r *Root) find(given string) (*place, error) {
 	if len(names)-1 > maxDepth {
 		return nil, errTooDeep
 	}
+	policy := defaultPolicy
+	if r != nil {
+		policy = r.policy
+	}
 	// A leading ~ means a home directory, unless the root has such a name.
-	if strings.HasPrefix(clean, "~") && r.policy.check(".", names[0]) == nil {
-		if _, err := r.top.root.Lstat(names[0]); err != nil {
-			return nil, ErrOutside
-		}
+	if strings.HasPrefix(clean, "~") && policy.check(".", names[0]) == nil && !r.has(names[0]) {
+		return nil, ErrOutside
 	}
 	dir := "."
 	for _, name := range names {
-		if err := r.policy.check(dir, name); err != nil {
+		if err := policy.check(dir, name); err != nil {
 			return nil, err
 		}
 		dir = join(dir, name)
 	}
-	return r.resolve(r.top, names)
+	return names, nil
 }
 
-// resolve walks names from a directory, one at a time. It follows links itself,
-// so that the policy sees every name on the way.
+func (r *Root) has(name string) bool {
+	if r == nil {
+		return false
+	}
+	_, err := r.top.root.Lstat(name)
+	return err == nil
+}
+
+// resolve returns the place that names lead to from a directory.
 func (r *Root) resolve(from *directory, names []string) (*place, error) {
 	p := &place{dir: from, borrowed: from}
+	if _, err := r.advance(p, names); err != nil {
+		p.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// advance moves p along names, one at a time, and returns those that it could not
+// take. It follows links itself, so that the policy sees every name on the way.
+func (r *Root) advance(p *place, names []string) (rest []string, err error) {
 	for links := 0; len(names) > 0; {
-		err := r.step(p, names[0])
-		names = names[1:]
-		if err == nil && p.info != nil && p.info.Mode()&fs.ModeSymlink != 0 {
-			names, err = r.follow(p, names)
-			if links++; links > maxLinks {
-				err = errLinkLoop
-			}
+		if err := r.step(p, names[0]); err != nil {
+			return names, err
 		}
-		if err != nil {
-			p.close()
+		names = names[1:]
+		if p.info == nil || p.info.Mode()&fs.ModeSymlink == 0 {
+			continue
+		}
+		if links++; links > maxLinks {
+			return nil, errLinkLoop
+		}
+		if names, err = r.follow(p, names); err != nil {
 			return nil, err
 		}
 	}
-	return p, nil
+	return nil, nil
 }
 
 func (r *Root) step(p *place, name string) error {
@@ -164,19 +201,4 @@ func splitPath(p string) []string {
 		}
 	}
 	return names
-}
-
-func (r *Root) openFile(given string) (*os.File, fs.FileInfo, error) {
-	if given == "" {
-		return nil, nil, errors.New("path is empty")
-	}
-	p, err := r.find(given)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer p.close()
-	if p.info == nil {
-		return nil, nil, errIsDirectory
-	}
-	return p.dir.open(p.info)
 }

@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
-	"math"
 	"strings"
 	"unicode/utf8"
 )
@@ -60,17 +58,20 @@ func (r *Root) Search(ctx context.Context, req SearchRequest) (Matches, error) {
 	if s.free, err = room(req.MaxBytes, s.result); err != nil {
 		return Matches{}, err
 	}
-	err = walker{r, func(path string, dir *directory, info fs.FileInfo) error {
-		if info == nil {
+	err = r.Walk(ctx, req.Path, func(item Item) error {
+		if item.Info == nil {
 			return nil
 		}
-		file, _, err := dir.open(info)
-		if err != nil {
-			return err
+		file, err := item.Open()
+		if err == nil {
+			defer file.Close()
+			err = s.file(ctx, item.Path, file)
 		}
-		defer file.Close()
-		return s.file(ctx, path, file)
-	}}.walk(ctx, req.Path, math.MaxInt)
+		if isPassedOver(err) && item.Path != cleanPath(req.Path) {
+			return nil
+		}
+		return err
+	})
 
 	if errors.Is(err, errFull) {
 		s.result.Truncated = true

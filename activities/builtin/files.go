@@ -59,7 +59,7 @@ type fileTools struct{ root *confine.Root }
 func (f fileTools) read(ctx context.Context, a readArguments) (tool.Result, error) {
 	whole, err := f.root.Read(ctx, confine.ReadRequest{Path: a.Path, Offset: a.Offset, Limit: a.Limit, Column: a.Column, MaxBytes: tool.MaxResultBytes})
 	if err != nil {
-		return tool.Result{}, rootError(ctx, err)
+		return tool.Result{}, fileError(ctx, err)
 	}
 	return tool.Paged(len(whole.Text), func(keep int) confine.Excerpt {
 		part := confine.Excerpt{Path: whole.Path, Text: text.FirstWords(whole.Text, keep), Truncated: true, NextOffset: max(1, a.Offset)}
@@ -79,7 +79,7 @@ func (f fileTools) read(ctx context.Context, a readArguments) (tool.Result, erro
 func (f fileTools) list(ctx context.Context, a listArguments) (tool.Result, error) {
 	whole, err := f.root.List(ctx, confine.ListRequest{Path: a.Path, Pattern: a.Pattern, Recursive: a.Recursive, Offset: a.Offset, MaxBytes: maxListBytes})
 	if err != nil {
-		return tool.Result{}, rootError(ctx, err)
+		return tool.Result{}, fileError(ctx, err)
 	}
 	return tool.Paged(len(whole.Entries), func(keep int) confine.Listing {
 		if keep == len(whole.Entries) {
@@ -92,17 +92,9 @@ func (f fileTools) list(ctx context.Context, a listArguments) (tool.Result, erro
 func (f fileTools) grep(ctx context.Context, a grepArguments) (tool.Result, error) {
 	whole, err := f.root.Search(ctx, confine.SearchRequest{Pattern: a.Pattern, Path: a.Path, MaxBytes: maxListBytes})
 	if err != nil {
-		return tool.Result{}, rootError(ctx, err)
+		return tool.Result{}, fileError(ctx, err)
 	}
 	return tool.Paged(len(whole.Matches), func(keep int) confine.Matches {
 		return confine.Matches{Matches: whole.Matches[:keep], Truncated: whole.Truncated || keep < len(whole.Matches)}
 	}), nil
-}
-
-// rootError relies on a root's promise that its errors name no host path.
-func rootError(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return err
-	}
-	return &tool.Error{Message: err.Error()}
 }
