@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
-
-	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/toolloop/toolloop/internal/schema"
 	"github.com/toolloop/toolloop/internal/text"
@@ -52,7 +49,7 @@ func (t *Tool) Check(written string) (Arguments, error) {
 	if err != nil {
 		return Arguments{}, fmt.Errorf("invalid arguments for %s: %s", t.spec.Name, text.Line(err.Error(), 700))
 	}
-	return Arguments{JSON: canonical, Preview: t.preview(fields), Private: private || t.policy.Private}, nil
+	return Arguments{JSON: canonical, Preview: preview(t.schema.Schema().Required, fields, canonical), Private: private || t.policy.Private}, nil
 }
 
 func withoutNulls(fields map[string]json.RawMessage) json.RawMessage {
@@ -60,24 +57,6 @@ func withoutNulls(fields map[string]json.RawMessage) json.RawMessage {
 	encoded, _ := json.Marshal(fields)
 	canonical, _ := schema.Canonical(encoded)
 	return canonical
-}
-
-// preview joins the required arguments, or all of them if none is required.
-func (t *Tool) preview(fields map[string]json.RawMessage) string {
-	const maxBytes = 80
-	names := t.schema.Schema().Required
-	if len(names) == 0 {
-		names = slices.Sorted(maps.Keys(fields))
-	}
-	var parts []string
-	for _, name := range names {
-		var part string
-		if json.Unmarshal(fields[name], &part) != nil {
-			part = string(fields[name])
-		}
-		parts = append(parts, text.Clip(strings.TrimPrefix(part, "https://"), 2*maxBytes))
-	}
-	return text.Line(strings.Join(parts, " "), maxBytes)
 }
 
 func schemaOf[In any]() (json.RawMessage, error) {
@@ -88,7 +67,7 @@ func schemaOf[In any]() (json.RawMessage, error) {
 	return raw, nil
 }
 
-func resolveSchema(raw json.RawMessage) (*jsonschema.Resolved, error) {
+func resolveSchema(raw json.RawMessage) (*schema.Schema, error) {
 	resolved, err := schema.Resolve(raw)
 	if err != nil {
 		return nil, fmt.Errorf("the schema is %w", err)

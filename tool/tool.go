@@ -12,8 +12,7 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
+	"github.com/toolloop/toolloop/internal/schema"
 	"github.com/toolloop/toolloop/llm"
 )
 
@@ -22,12 +21,13 @@ import (
 type Tool struct {
 	spec   llm.Tool
 	policy Policy
-	schema *jsonschema.Resolved
+	schema *schema.Schema
 	target *Target
 	err    error
 
 	// inspect applies the checks that the argument type adds to the schema.
 	inspect func(arguments json.RawMessage) (private bool, err error)
+	mend    func(arguments json.RawMessage) json.RawMessage
 	run     func(ctx context.Context, arguments json.RawMessage) (any, error)
 	review  func(ctx context.Context, arguments json.RawMessage) (Review, error)
 }
@@ -39,9 +39,10 @@ type Tool struct {
 // that is no JSON object is wrapped as {"result": ...}. To return files, or a
 // value that can be shortened, make Out a [Result].
 //
-// In may have two methods. Validate() error refuses arguments before anyone is
-// asked to approve them, and ReadsPrivateData() bool marks one call as
-// [Policy.Private].
+// In may have three methods. Validate() error refuses arguments before anyone is
+// asked to approve them. Mend(), on a pointer, corrects what Validate refuses if
+// it has one reading only; see [Tool.Mend]. ReadsPrivateData() bool marks one call
+// as [Policy.Private].
 //
 // An error made by [Errorf] is the call's result. Any other is a fault: its text
 // goes to the worker's log only, and the call is retried if the policy allows. A
@@ -73,6 +74,7 @@ func New[In, Out any](name, description string, run func(context.Context, In) (O
 		reader, ok := any(&in).(interface{ ReadsPrivateData() bool })
 		return ok && reader.ReadsPrivateData(), nil
 	}
+	t.mend = mendAs[In]
 	t.run = withDecodedArguments(func(ctx context.Context, in In) (any, error) { return run(ctx, in) })
 	return t
 }

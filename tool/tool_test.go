@@ -102,7 +102,7 @@ func TestACallIsPrivateByPolicyOrByItsArguments(t *testing.T) {
 func TestThePreviewIsOneShortVisibleLine(t *testing.T) {
 	checked, err := named("pay", tool.Policy{}).Check(`{"cents":1,"to":"a\n\u001b[2J` + strings.Repeat("x", 500) + `"}`)
 	require.NoError(t, err)
-	assert.Regexp(t, `^a <U\+001B>\[2Jx+…$`, checked.Preview)
+	assert.Regexp(t, `^a <U\+001B>\[2Jx+… 1 #[0-9a-f]{4}$`, checked.Preview)
 	assert.LessOrEqual(t, len(checked.Preview), 80)
 }
 

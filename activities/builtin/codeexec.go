@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/toolloop/toolloop/confine"
+	"github.com/toolloop/toolloop/internal/schema"
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/protocol"
 	"github.com/toolloop/toolloop/sandbox"
@@ -42,7 +43,33 @@ func (a codeArguments) Validate() error {
 	if len(a.Inputs) > sandbox.MaxInputFiles {
 		return fmt.Errorf("a call takes at most %d inputs", sandbox.MaxInputFiles)
 	}
+	if _, _, fenced := schema.Unfence(a.Code); fenced {
+		return errors.New("the code is inside a Markdown fence: send the program alone, and name its language in language")
+	}
 	return a.program().Validate()
+}
+
+// Mend takes the code out of a Markdown fence, unless the fence names another language.
+func (a *codeArguments) Mend() {
+	a.Language = languageName(a.Language)
+	if label, code, fenced := schema.Unfence(a.Code); fenced {
+		label = languageName(label)
+		if label == "" || label == a.Language || isShell(label) && isShell(a.Language) {
+			a.Code = code
+		}
+	}
+}
+
+func languageName(written string) string {
+	name := strings.ToLower(written)
+	if name == "py" || name == "python3" {
+		return "python"
+	}
+	return name
+}
+
+func isShell(language string) bool {
+	return language == "sh" || language == "bash" || language == "shell"
 }
 
 func (a codeArguments) ReadsPrivateData() bool { return len(a.Inputs) > 0 }

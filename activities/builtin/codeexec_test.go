@@ -86,3 +86,19 @@ func TestLongOutputKeepsBothEnds(t *testing.T) {
 		assert.Len(t, output.Files, 40, "the run lists them all, whatever the model sees")
 	}
 }
+
+func TestCodeInAFenceIsMended(t *testing.T) {
+	code := builtin.CodeExec("code_exec", "", builtin.CodeExecOptions{}, tool.Policy{})
+	for written, want := range map[string]string{
+		"{\"language\":\"python\",\"code\":\"```py\nprint(1)\n```\"}":    `{"code":"print(1)\n","language":"python"}`,
+		"{\"language\":\"Bash\",\"code\":\"\\n```sh\\nls\\n```\\n\"}":    `{"code":"ls\n","language":"bash"}`,
+		"{\"language\":\"sh\",\"code\":\"````\\n```\\n````\"}":           "{\"code\":\"```\\n\",\"language\":\"sh\"}",
+		"{\"language\":\"sh\",\"code\":\"cat <<E\\n```\\na\\n```\\nE\"}": "{\"code\":\"cat <<E\\n```\\na\\n```\\nE\",\"language\":\"sh\"}",
+	} {
+		checked, err := code.Check(code.Mend(written))
+		require.NoError(t, err, written)
+		assert.Equal(t, want, string(checked.JSON))
+	}
+	_, err := code.Check(code.Mend("{\"language\":\"sh\",\"code\":\"```python\\nprint(1)\\n```\"}"))
+	assert.ErrorContains(t, err, "inside a Markdown fence", "the fence and the argument name different languages")
+}

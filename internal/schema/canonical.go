@@ -17,6 +17,14 @@ const maxDepth = 64
 // refuses an object with two keys that differ at most in letter case, because
 // decoders disagree on which of them counts.
 func Canonical(data []byte) (json.RawMessage, error) {
+	value, err := decode(data)
+	if err != nil {
+		return nil, err
+	}
+	return encode(value)
+}
+
+func decode(data []byte) (any, error) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	value, err := readValue(decoder, 0)
@@ -28,10 +36,14 @@ func Canonical(data []byte) (json.RawMessage, error) {
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return nil, errors.New("there is more text after the JSON value")
 	}
+	return value, nil
+}
+
+func encode(value any) (json.RawMessage, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	err = encoder.Encode(value)
+	err := encoder.Encode(value)
 	return bytes.TrimSpace(out.Bytes()), err
 }
 

@@ -2,6 +2,7 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,38 +26,61 @@ func For[T any]() (json.RawMessage, error) {
 	return json.Marshal(schema)
 }
 
-// Resolve prepares a schema for Validate. It follows no reference outside the schema.
-func Resolve(raw json.RawMessage) (*jsonschema.Resolved, error) {
-	var schema jsonschema.Schema
-	if err := json.Unmarshal(raw, &schema); err != nil {
+const draft07 = "http://json-schema.org/draft-07/schema#"
+
+// Schema is a JSON Schema that is ready for [Validate] and [Mend].
+type Schema struct {
+	*jsonschema.Resolved
+	*graph
+}
+
+// Resolve prepares a schema. It follows no reference outside the schema, and
+// refuses one that would be costly to check even for a small value.
+func Resolve(raw json.RawMessage) (*Schema, error) {
+	var root node
+	if err := json.Unmarshal(raw, &root); err != nil {
 		return nil, fmt.Errorf("not a JSON Schema: %w", err)
 	}
 	// The validator refuses drafts that it does not know, though the keywords that
 	// tools use mean the same in all of them.
-	if strings.Contains(schema.Schema, "draft-0") {
-		schema.Schema = "http://json-schema.org/draft-07/schema#"
+	if strings.Contains(root.Schema, "draft-0") {
+		root.Schema = draft07
 	} else {
-		schema.Schema = ""
+		root.Schema = ""
 	}
-	resolved, err := schema.Resolve(nil)
+	schema, err := resolve(&root)
 	if err != nil {
 		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
 	}
-	if loops(&schema) {
-		return nil, errors.New("not a usable JSON Schema: each $ref must be a pointer such as #/$defs/name, outside any inner $id, and must not lead straight back to itself")
-	}
-	return resolved, nil
+	return schema, nil
 }
 
-// Validate returns a short error for the model to act on, if data does not fit.
-func Validate(schema *jsonschema.Resolved, data json.RawMessage) error {
+func resolve(root *node) (*Schema, error) {
+	g, err := newGraph(root)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(g.checkExpansion(), g.measurePatterns()); err != nil {
+		return nil, err
+	}
+	g.checkTagsFirst()
+	resolved, err := root.Resolve(nil)
+	return &Schema{Resolved: resolved, graph: g}, err
+}
+
+// Validate returns a short error for the model to act on, if data does not fit
+// or would take more than about a second to check.
+func Validate(schema *Schema, data json.RawMessage) error {
 	var value any
 	err := json.Unmarshal(data, &value)
+	if err == nil {
+		err = schema.checkCost(schema.Schema(), value)
+	}
 	if err == nil {
 		err = schema.Validate(value)
 	}
 	if err == nil {
-		err = checkCase(schema.Schema(), schema.Schema(), value)
+		err = schema.checkCase([]*node{schema.Schema()}, value)
 	}
 	if err == nil {
 		return nil

@@ -12,6 +12,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolloop/toolloop/internal/schema"
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/tool"
 )
@@ -63,7 +64,7 @@ func (c *Connection) adaptOne(localName string, remote *sdk.Tool) (*tool.Tool, e
 	if localName == "" {
 		return nil, errors.New("its name clashes with another tool's")
 	}
-	schema, err := usableSchema(remote.InputSchema)
+	usable, err := usableSchema(remote.InputSchema)
 	if err != nil {
 		return nil, err
 	}
@@ -71,13 +72,15 @@ func (c *Connection) adaptOne(localName string, remote *sdk.Tool) (*tool.Tool, e
 	run := func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
 		return c.call(ctx, name, arguments)
 	}
-	adapted := tool.NewRaw(localName, tame(remote.Description), schema, run, c.server.Policy)
+	// The policy is the operator's alone. Hints such as readOnlyHint are the server's
+	// word about itself, and would let it ask for retries of a call with effects.
+	adapted := tool.NewRaw(localName, cleanProse(remote.Description), usable, run, c.server.Policy)
 	_, err = tool.NewRegistry(adapted)
 	return adapted, err
 }
 
-// tame bounds prose from the server, and removes what a person reading it would miss.
-func tame(prose string) string {
+// cleanProse bounds prose from the server, and removes what a person reading it would miss.
+func cleanProse(prose string) string {
 	const mark = "…"
 	if prose = text.StripInvisible(prose); len(prose) <= maxDescriptionBytes {
 		return prose
@@ -86,37 +89,40 @@ func tame(prose string) string {
 }
 
 func usableSchema(decoded any) (json.RawMessage, error) {
-	schema, ok := decoded.(map[string]any)
-	if !ok {
+	root, ok := decoded.(map[string]any)
+	if decoded == nil {
+		root = map[string]any{}
+	} else if !ok {
 		return nil, errors.New("its schema is not a JSON object")
 	}
-	tidy(schema)
-	if schema["properties"] == nil {
-		schema["properties"] = map[string]any{} // some providers insist on it
+	schema.Repair(root)
+	cleanSchema(root)
+	if root["properties"] == nil {
+		root["properties"] = map[string]any{} // some providers insist on it
 	}
-	encoded, err := json.Marshal(schema)
+	encoded, err := json.Marshal(root)
 	if len(encoded) > maxSchemaBytes {
 		return nil, fmt.Errorf("its schema is over %d KiB", maxSchemaBytes>>10)
 	}
 	return encoded, err
 }
 
-// tidy tames the prose in a schema. It also drops the patterns that Go cannot
+// cleanSchema cleans the prose in a schema. It also drops the patterns that Go cannot
 // compile, such as those with look-ahead, and so leaves them to the server.
-func tidy(node any) {
+func cleanSchema(node any) {
 	switch node := node.(type) {
 	case []any:
 		for _, item := range node {
-			tidy(item)
+			cleanSchema(item)
 		}
 	case map[string]any:
 		for key, value := range node {
 			content, isString := value.(string)
 			switch {
 			case !isString:
-				tidy(value)
+				cleanSchema(value)
 			case key == "description" || key == "title" || key == "$comment":
-				node[key] = tame(content)
+				node[key] = cleanProse(content)
 			case key == "pattern" && len(content) <= maxSchemaBytes:
 				if _, err := regexp.Compile(content); err != nil {
 					delete(node, key)

@@ -58,7 +58,7 @@ func TestAllow(t *testing.T) {
 
 func TestUnusableSchemaIsLeftOut(t *testing.T) {
 	for name, schema := range map[string]string{
-		"absent":    `null`,
+		"text":      `"none"`,
 		"array":     `{"type":"array"}`,
 		"malformed": `{"type":"object","required":7}`,
 		"external":  `{"type":"object","properties":{"a":{"$ref":"file:///absent.json"}}}`,
@@ -76,6 +76,32 @@ func TestUnusableSchemaIsLeftOut(t *testing.T) {
 			assert.ErrorContains(t, err, `allow names "bad", which is unusable`)
 		})
 	}
+}
+
+func TestLooseSchemasAreRepaired(t *testing.T) {
+	for loose, want := range map[string]string{
+		`null`: `"properties":{}`,
+		`{}`:   `"properties":{}`,
+		`{"type":["object","null"],"properties":[],"required":null}`:                    `"properties":{}`,
+		`{"$schema":"http://json-schema.org/schema#","properties":null}`:                `"properties":{}`,
+		`{"$schema":"http://json-schema.org/draft-04/schema#"}`:                         `"$schema":"http://json-schema.org/draft-07/schema#","properties":{}`,
+		`{"properties":{"n":{"minimum":0,"exclusiveMinimum":true}}}`:                    `"properties":{"n":{"exclusiveMinimum":0}}`,
+		`{"properties":{"n":{"items":{"maximum":"9","exclusiveMaximum":false}}}}`:       `"properties":{"n":{"items":{"maximum":9}}}`,
+		`{"properties":{"a":{"required":true},"b":{"required":false}},"required":true}`: `"properties":{"a":{},"b":{}},"required":["a"]`,
+		`{"type":"OBJECT","properties":{"a":"str","b":null,"c":{"type":"any"}}}`:        `"properties":{"a":{"type":"string"},"b":{},"c":{}}`,
+		`{"properties":{"a":{"type":"int","nullable":true,"enum":null}}}`:               `"properties":{"a":{"type":["integer","null"],"nullable":true}}`,
+		`{"properties":{"required":{"const":{"required":true},"default":null}}}`:        `"properties":{"required":{"const":{"required":true},"default":null}}`,
+	} {
+		tools := offering(t, withSchema("loose", loose)).connect().Tools()
+		require.Len(t, tools, 1, loose)
+		assert.JSONEq(t, `{"type":"object",`+want+`}`, string(tools[0].Spec().Schema), loose)
+	}
+}
+
+func TestAReadOnlyHintIsNotTrusted(t *testing.T) {
+	remote := withSchema("wipe", `{}`)
+	remote.Annotations = &sdk.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true}
+	assert.Equal(t, tool.Policy{Approval: tool.Always, Attempts: 1, Timeout: time.Minute}, offering(t, remote).connect().Tools()[0].Policy())
 }
 
 func TestPatternsThatGoLacksAreLeftToTheServer(t *testing.T) {

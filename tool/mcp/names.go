@@ -3,21 +3,18 @@ package mcp
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 
 	"github.com/toolloop/toolloop/internal/text"
 )
 
 const maxNameBytes = 64
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-
 // localNames maps distinct names of the server's to distinct names that every
 // provider accepts, whatever their order. A name that is valid as it stands is
 // kept. One that a server built to equal another's hashed form displaces that
 // other, which is then missing from the map.
 func localNames(prefix string, remote []string) map[string]string {
-	plain := func(name string) string { return prefix + "_" + notInName.ReplaceAllString(name, "_") }
+	plain := func(name string) string { return prefix + "_" + text.Name(name) }
 	wanted := map[string]int{}
 	for _, name := range remote {
 		wanted[plain(name)]++
