@@ -33,12 +33,18 @@ func (w *Writer) Line(s string) {
 	if s == "" || w.full {
 		return
 	}
-	if room := max(0, MaxBytes-w.out.Len()); len(s) > room {
+	if room := w.Room(); len(s) > room {
 		s, w.full = strings.ToValidUTF8(s[:room], ""), true
 	}
 	w.out.WriteString(s)
 	w.out.WriteByte('\n')
 }
+
+// Room returns how many more bytes fit.
+func (w *Writer) Room() int { return max(0, MaxBytes-w.out.Len()) }
+
+// Cut records that the caller has left out text for want of room.
+func (w *Writer) Cut() { w.full = true }
 
 // Full reports whether text is being left out, so that reading can stop.
 func (w *Writer) Full() bool { return w.full }
@@ -80,6 +86,24 @@ func Text(s string) string {
 		lines = append(lines, line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Item returns an item of a list, at a level counted from 0. The text has been
+// through [Text]. A label that Markdown lacks, such as "(a)", follows a bullet.
+func Item(level int, label, text string) string {
+	label = OneLine(label)
+	if number := strings.TrimRight(label, ".)"); label != "-" && (len(label) != len(number)+1 || number == "" || strings.Trim(number, "0123456789") != "") {
+		label = "- " + Text(label)
+	}
+	return strings.Repeat("    ", level) + label + " " + strings.ReplaceAll(text, "\n", "\n  ")
+}
+
+// Image stands for a picture, with its description if it has one.
+func Image(description string) string {
+	if description = OneLine(description); description == "" {
+		return "[image]"
+	}
+	return "[image: " + labelEscaper.Replace(description) + "]"
 }
 
 // OneLine joins the words of s with single spaces.

@@ -3,12 +3,30 @@ package office
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
-	"strings"
+	"time"
+
+	"github.com/toolloop/toolloop/document/internal/markdown"
 )
 
+const timeout = 2 * time.Minute
+
 // Memory estimates the bytes that converting a file takes, beside the file.
-func Memory(io.ReaderAt, int64) int64 { return 32 << 20 }
+func Memory(r io.ReaderAt, size int64) int64 {
+	const least, most, perXMLByte = 4 << 20, 256 << 20, 4
+	p, err := Open(r, size)
+	if err != nil {
+		return least
+	}
+	memory := int64(least)
+	for name, f := range p.parts {
+		if isXML(name) {
+			memory += perXMLByte * int64(min(f.UncompressedSize64, most))
+		}
+	}
+	return min(memory, most)
+}
 
 // Markdown converts a file.
 func Markdown(ctx context.Context, data []byte) (string, error) {
@@ -16,13 +34,63 @@ func Markdown(ctx context.Context, data []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timeoutError{})
+	defer cancel()
 	p.ctx = ctx
-	var out strings.Builder
-	rels := p.relationships(p.main)
-	for _, part := range append(append(rels.all("worksheet"), rels.all("slide")...), p.main) {
-		for _, t := range p.tree(part).all("t") {
-			out.WriteString(t.content() + "\n\n")
-		}
+	switch p.Kind {
+	case Word:
+		p.writeDocument()
+	case Excel:
+		p.writeWorkbook()
+	case PowerPoint:
+		p.writePresentation()
+	default:
+		return "", errNotOffice
 	}
-	return out.String(), p.err
+	if p.err != nil {
+		return "", p.err
+	}
+	return p.out.String(), nil
+}
+
+// repeat accounts for text that is stored once and used many times, such as a
+// shared string. Without it one row of a small file could fill the memory.
+func (p *Package) repeat(text string) string {
+	if p.repeatedBytes += len(text); p.repeatedBytes > 2*markdown.MaxBytes {
+		p.fail(errComplex)
+		return ""
+	}
+	return text
+}
+
+// has reports whether a part exists. If not, it says what is missing in the Markdown.
+func (p *Package) has(part, what string) bool {
+	found := p.parts[partKey(part)] != nil
+	if !found {
+		p.out.Block(markdown.Mark("this %s is missing from the file", what))
+	}
+	return found
+}
+
+// comment returns a reviewer's comment. The place and the author may be empty.
+func comment(place, author, text string) string {
+	if text = markdown.Text(text); text == "" {
+		return ""
+	}
+	label := "Comment"
+	if place != "" {
+		label += " on " + place
+	}
+	if author != "" {
+		label += " by " + author
+	}
+	return markdown.OneLine(label) + ": " + text
+}
+
+// timeoutError is temporary, since a worker that is less busy may finish in time.
+type timeoutError struct{}
+
+func (timeoutError) Temporary() bool { return true }
+func (timeoutError) Error() string {
+	return fmt.Sprintf("the file takes more than %s to read: split it", timeout)
 }

@@ -30,6 +30,13 @@ func (n *node) adopt(child *node) {
 	}
 }
 
+// unwrapped returns n, or what stands in its place if it is stored twice.
+func (n *node) unwrapped() []*node {
+	var parent node
+	parent.adopt(n)
+	return parent.children
+}
+
 func (n *node) elements() []*node {
 	if n == nil {
 		return nil
@@ -60,12 +67,14 @@ func (n *node) each(name string) iter.Seq[*node] {
 }
 
 // all returns the outermost descendants with a name.
-func (n *node) all(name string) (found []*node) {
+func (n *node) all(name string) []*node { return n.appendAll(nil, name) }
+
+func (n *node) appendAll(found []*node, name string) []*node {
 	for _, c := range n.elements() {
 		if c.name == name {
 			found = append(found, c)
 		} else {
-			found = append(found, c.all(name)...)
+			found = c.appendAll(found, name)
 		}
 	}
 	return found

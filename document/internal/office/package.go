@@ -13,6 +13,8 @@ import (
 	"net/url"
 	"path"
 	"strings"
+
+	"github.com/toolloop/toolloop/document/internal/markdown"
 )
 
 // Kind is the program that a package belongs to.
@@ -42,12 +44,15 @@ var errNotOffice = errors.New("the file is not an Office document")
 type Package struct {
 	Kind Kind
 
-	ctx       context.Context
-	parts     map[string]*zip.File // by partKey
-	main      string
-	bytesLeft int64 // of XML, over all reads
-	nodesLeft int   // of the elements held in memory
-	err       error
+	ctx           context.Context
+	parts         map[string]*zip.File // by partKey
+	main          string
+	bytesLeft     int64 // of XML, over all reads
+	nodesLeft     int   // of the elements held in memory
+	repeatedBytes int
+	date1904      bool // whether a workbook counts its days from 1904
+	out           markdown.Writer
+	err           error
 }
 
 // Open reads an archive's directory and finds its main part.
@@ -83,7 +88,7 @@ func Open(r io.ReaderAt, size int64) (*Package, error) {
 	default:
 		return nil, errNotOffice
 	}
-	p.bytesLeft, p.err = maxXMLBytes, nil
+	p.bytesLeft, p.err = min(maxXMLBytes, 4*smallPartBytes+maxInflation*size), nil
 	return p, nil
 }
 
@@ -100,6 +105,8 @@ func partKey(name string) string {
 	}
 	return strings.ToLower(strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "/"))
 }
+
+func isXML(name string) bool { return strings.HasSuffix(name, ".xml") }
 
 // A relationship leads from a part to another part, or to a URL.
 type relationship struct{ kind, target string }
@@ -123,7 +130,7 @@ func (p *Package) relationships(part string) relationships {
 		}
 		rels.list = append(rels.list, relationship{path.Base(n.attr("Type")), target})
 		rels.byID[n.attr("Id")] = target
-		p.retain(1)
+		p.retain(1 + len(target)/nodeBytes)
 	}, "Relationship")
 	return rels
 }
@@ -138,8 +145,10 @@ func (r relationships) all(kind string) (targets []string) {
 }
 
 func (r relationships) first(kind string) string {
-	if targets := r.all(kind); len(targets) > 0 {
-		return targets[0]
+	for _, rel := range r.list {
+		if rel.kind == kind {
+			return rel.target
+		}
 	}
 	return ""
 }

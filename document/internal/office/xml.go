@@ -1,6 +1,7 @@
 package office
 
 import (
+	"context"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -13,16 +14,19 @@ import (
 )
 
 const (
-	maxXMLBytes   = 1 << 30  // inflated, over the whole package
-	maxTokenBytes = 16 << 20 // one tag, or one run of text
-	maxHeldBytes  = 128 << 20
+	maxXMLBytes   = 512 << 20 // inflated, over the whole package
+	maxTokenBytes = 16 << 20  // one tag, or one run of text
 	maxDepth      = 256
 	// maxNodes bounds the elements and attributes that are in memory at once.
-	maxNodes = 3_000_000
+	// Text counts as one of them for every nodeBytes.
+	maxNodes  = 2_000_000
+	nodeBytes = 64
 	// Real XML inflates 10 to 50 times, and a ZIP bomb 1,000 times. Small parts
 	// are harmless at any ratio.
 	maxInflation   = 400
 	smallPartBytes = 8 << 20
+	// openCost is charged for each read of a part, so that tiny ones are bounded too.
+	openCost = 1 << 10
 )
 
 var (
@@ -39,7 +43,6 @@ type parser struct {
 	decoder    *xml.Decoder
 	source     io.Reader
 	tokenBytes int
-	heldBytes  int
 	depth      int
 }
 
@@ -49,6 +52,7 @@ func (p *Package) parse(part string) *parser {
 	if f == nil || p.err != nil {
 		return nil
 	}
+	p.bytesLeft -= openCost
 	if size := f.UncompressedSize64; size > maxXMLBytes || size > smallPartBytes && size/maxInflation > f.CompressedSize64 {
 		p.fail(errInflates)
 		return nil
@@ -70,13 +74,12 @@ func (x *parser) Read(b []byte) (int, error) {
 	n, err := x.source.Read(b)
 	x.bytesLeft -= int64(n)
 	x.tokenBytes += n
-	x.heldBytes += n
 	switch {
 	case x.ctx.Err() != nil:
-		x.fail(x.ctx.Err())
+		x.fail(context.Cause(x.ctx))
 	case x.bytesLeft < 0:
 		x.fail(errInflates)
-	case x.tokenBytes > maxTokenBytes || x.heldBytes > maxHeldBytes:
+	case x.tokenBytes > maxTokenBytes:
 		x.fail(errComplex)
 	}
 	if x.err != nil {
@@ -121,19 +124,48 @@ func (x *parser) element(start xml.StartElement) *node {
 	if len(attrs) > 0 {
 		n.attrs = attrs
 	}
-	x.retain(1 + len(attrs))
+	x.retain(1 + len(n.name)/nodeBytes)
+	for _, a := range attrs {
+		x.retain(1 + (len(a.Name.Space)+len(a.Name.Local)+len(a.Value))/nodeBytes)
+	}
 	var text []byte
 	for {
 		switch token := x.token().(type) {
 		case xml.StartElement:
-			n.adopt(x.element(token))
+			if isStyling(token.Name.Local) {
+				x.skip()
+			} else {
+				n.adopt(x.element(token))
+			}
 		case xml.CharData:
+			x.retain((len(text)%nodeBytes + len(token)) / nodeBytes)
 			text = append(text, token...)
 		case xml.EndElement, nil:
 			if len(n.children) == 0 {
 				n.text = string(text)
 			}
 			return n
+		}
+	}
+}
+
+// isStyling names the commonest elements that affect only how a document
+// looks. They make up most of a long table.
+func isStyling(name string) bool {
+	switch name {
+	case "rFonts", "sz", "szCs", "lang", "color", "b", "bCs", "i", "iCs", "shd", "spacing", "ind", "jc", "tabs",
+		"tcW", "tcBorders", "tcMar", "vAlign", "cnfStyle", "trHeight", "tblPrEx", "spPr", "solidFill", "latin",
+		"lnL", "lnR", "lnT", "lnB":
+		return true
+	}
+	return false
+}
+
+// skip passes over the rest of the element that has just been opened.
+func (x *parser) skip() {
+	for depth := x.depth; x.depth >= depth; {
+		if x.token() == nil {
+			return
 		}
 	}
 }
@@ -170,11 +202,10 @@ func (p *Package) tree(part string) *node {
 }
 
 // stream visits the outermost elements that have one of the names, and holds
-// only one of them in memory at a time.
+// only one of them in memory at a time. It stops once the Markdown is full.
 func (p *Package) stream(part string, visit func(*node), names ...string) {
 	x := p.parse(part)
-	for token := x.token(); token != nil; token = x.token() {
-		x.heldBytes = 0
+	for token := x.token(); token != nil && !p.out.Full(); token = x.token() {
 		if start, ok := token.(xml.StartElement); ok && slices.Contains(names, start.Name.Local) {
 			before := p.nodesLeft
 			n := x.element(start)

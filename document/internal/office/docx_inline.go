@@ -1,0 +1,163 @@
+package office
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/toolloop/toolloop/document/internal/markdown"
+)
+
+const maxOpenFields = 64
+
+var hyperlinkField = regexp.MustCompile(`^\s*HYPERLINK\s+"([^"]+)"`)
+
+// An inline collects the text of one paragraph.
+type inline struct {
+	*wordReader
+	phrase
+	page     int // on which the text starts
+	deleted  bool
+	inLink   bool
+	drawings []*node
+}
+
+func (l *inline) add(n *node) {
+	switch n.name {
+	case "pPr", "rPr", "sdtPr", "moveFrom":
+	case "r":
+		properties := n.child("rPr")
+		l.struck = l.deleted || properties.child("strike").on() || properties.child("dstrike").on()
+		l.raised = properties.val("vertAlign") == "superscript"
+		l.addChildren(n)
+		l.struck, l.raised = false, false
+	case "t", "delText":
+		l.addText(n.text)
+	case "del":
+		l.deleted = true
+		l.addChildren(n)
+		l.deleted = false
+	case "tab", "ptab":
+		l.write("\t")
+	case "br", "cr":
+		if l.write("\n"); n.attr("type") == "page" {
+			l.pages.turn()
+		}
+	case "lastRenderedPageBreak":
+		l.pages.turn()
+	case "noBreakHyphen":
+		l.write("-")
+	case "sym":
+		l.addText(symbol(n.attr("font"), n.attr("char")))
+	case "footnoteReference", "endnoteReference", "commentReference":
+		l.addText(l.noteLabel(strings.TrimSuffix(n.name, "Reference"), n.attr("id")))
+	case "hyperlink":
+		l.addLink(n)
+	case "fldChar", "instrText":
+		l.addField(n)
+	case "ruby": // a reading aid above the word, which would split it
+		l.addChildren(n.child("rubyBase"))
+	case "oMath":
+		l.addText(equation(n))
+	case "drawing", "pict", "object":
+		l.drawings = append(l.drawings, n)
+	default:
+		l.addChildren(n)
+	}
+}
+
+func (l *inline) addChildren(n *node) {
+	for _, child := range n.elements() {
+		l.add(child)
+	}
+}
+
+func (l *inline) addText(text string) {
+	if l.write(text); strings.TrimSpace(text) != "" {
+		if l.pages.hasText = true; l.page == 0 {
+			l.page = l.pages.page
+		}
+	}
+}
+
+func (l *inline) addLink(n *node) {
+	url := l.rels.byID[n.relID()]
+	if url == "" || l.inLink {
+		l.addChildren(n)
+		return
+	}
+	outer := l.phrase
+	l.phrase, l.inLink = phrase{}, true
+	l.addChildren(n)
+	label := l.String()
+	l.phrase, l.inLink = outer, false
+	l.write(markdown.Link(label, l.repeat(url)))
+}
+
+// addField handles the markers of a field. Its result is ordinary text between
+// them, except for a form's check box or list, and the target of a link.
+func (l *inline) addField(n *node) {
+	open := len(l.fields)
+	switch kind := n.attr("fldCharType"); {
+	case kind == "begin":
+		l.addText(formValue(n.child("ffData")))
+		if open < maxOpenFields {
+			l.fields = append(l.fields, new(strings.Builder))
+		}
+	case open == 0:
+	case kind == "end":
+		match := hyperlinkField.FindStringSubmatch(l.fields[open-1].String())
+		if l.fields = l.fields[:open-1]; match != nil && !l.endsWith(strings.TrimPrefix(match[1], "mailto:")) {
+			l.write(" (" + match[1] + ")")
+		}
+	case l.fields[open-1].Len() < maxInstructionBytes:
+		l.fields[open-1].WriteString(n.text)
+	}
+}
+
+const maxInstructionBytes = 8 << 10
+
+func formValue(form *node) string {
+	if box := form.child("checkBox"); box != nil {
+		if checked := box.child("checked"); checked.on() || checked == nil && box.child("default").on() {
+			return "☒"
+		}
+		return "☐"
+	}
+	entries := form.child("ddList").all("listEntry")
+	if i := integer(form.val("ddList", "result"), 0); i >= 0 && i < len(entries) {
+		return entries[i].val()
+	}
+	return ""
+}
+
+// These fonts put their own signs at the codes of letters.
+var symbolFonts = map[string]struct{ codes, signs []rune }{
+	"Symbol": {
+		[]rune("abcdefghiklmnopqrstuwxyzDFGLPQSWXY£¥¬®³´·¸¹»ÒÓÔÖ"),
+		[]rune("αβχδεφγηικλμνοπθρστυωξψζΔΦΓΛΠΘΣΩΞΨ≤∞←→≥×•÷≠≈®©™√"),
+	},
+	"Wingdings":   {[]rune("üûþýx¨oqàèßçJLl§"), []rune("✓✗☑☒☒☐☐☐→→←←☺☹●▪")},
+	"Wingdings 2": {[]rune("POR£ST"), []rune("✓✗☑☐☒☒")},
+}
+
+// symbol returns the character at a hexadecimal code of a font.
+func symbol(font, hex string) string {
+	n, err := strconv.ParseUint(hex, 16, 16)
+	if err != nil {
+		return ""
+	}
+	code := rune(n)
+	if code>>8 == 0xf0 { // the private range that symbol fonts are moved to
+		code &= 0xff
+	}
+	for i, c := range symbolFonts[font].codes {
+		if c == code {
+			return string(symbolFonts[font].signs[i])
+		}
+	}
+	if strings.Contains(font, "dings") {
+		return "•"
+	}
+	return string(code)
+}

@@ -1,0 +1,100 @@
+package office
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/toolloop/toolloop/document/internal/markdown"
+)
+
+func (b *workbook) writeSheet(part string) {
+	rels := b.relationships(part)
+	cells := grid{room: b.out.Room()}
+	var extras []string
+	var row int
+	b.stream(part, func(n *node) {
+		switch n.name {
+		case "row":
+			row = integer(n.attr("r"), row+1)
+			if b.readRow(&cells, row, n); cells.room < 0 {
+				cells.write(&b.out)
+				b.out.Cut()
+			}
+		case "hyperlink":
+			if url := b.repeat(rels.byID[n.relID()]); url != "" {
+				extras = append(extras, markdown.OneLine("Link on "+b.repeat(n.attr("ref"))+": "+url))
+				b.retain(1)
+			}
+		case "headerFooter":
+			for _, margin := range n.children {
+				if text := marginText(margin); text != "" {
+					extras = append(extras, b.repeat(text))
+				}
+			}
+		}
+	}, "row", "hyperlink", "headerFooter")
+	cells.write(&b.out)
+	for _, text := range extras {
+		b.out.Block(text)
+	}
+	for _, drawing := range rels.all("drawing") {
+		for _, text := range b.shapes(nil, b.tree(drawing), b.relationships(drawing)) {
+			b.out.Block(text)
+		}
+	}
+	b.writeComments(rels)
+}
+
+func (b *workbook) readRow(cells *grid, number int, row *node) {
+	column := 0
+	for c := range row.each("c") {
+		if column = columnOf(c.attr("r"), column+1); column > maxColumns {
+			b.fail(errDamaged)
+			return
+		}
+		cells.add(number, column, strings.TrimSpace(b.cellText(c)), isTrue(row.attr("hidden")))
+		if cells.room < 0 {
+			return
+		}
+	}
+}
+
+// writeComments prefers a threaded comment to the copy that is kept for old programs.
+func (b *workbook) writeComments(rels relationships) {
+	threaded := map[string]bool{}
+	for c := range b.tree(rels.first("threadedComment")).each("threadedComment") {
+		threaded[c.attr("ref")] = true
+		b.out.Block(comment(c.attr("ref"), b.repeat(b.people[c.attr("personId")]), c.child("text").content()))
+	}
+	root := b.tree(rels.first("comments"))
+	authors := root.child("authors").elements()
+	for c := range root.child("commentList").each("comment") {
+		var author string
+		if i := integer(c.attr("authorId"), -1); i >= 0 && i < len(authors) {
+			author = b.repeat(authors[i].text)
+		}
+		if !threaded[c.attr("ref")] {
+			b.out.Block(comment(c.attr("ref"), author, strings.TrimPrefix(richText(c.child("text")), author+":")))
+		}
+	}
+}
+
+// printCode matches what sets a font, a colour or a position, or stands for a page number.
+var printCode = regexp.MustCompile(`&("[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|.)`)
+
+// marginText returns the words of a printed header or footer.
+func marginText(n *node) string {
+	text := printCode.ReplaceAllStringFunc(unescape(n.text), func(code string) string {
+		if code == "&&" {
+			return "&"
+		}
+		return " "
+	})
+	switch text = markdown.OneLine(text); {
+	case text == "" || text == "Page": // all that is left of the usual footer
+		return ""
+	case strings.HasSuffix(n.name, "Header"):
+		return "Header: " + text
+	}
+	return "Footer: " + text
+}
