@@ -12,11 +12,13 @@ import (
 type Options struct {
 	// Model is the model's name at the provider. It is required.
 	Model string
-	// BaseURL defaults to the provider's own service.
+	// BaseURL defaults to the provider's own service. Its query may hold
+	// api-version and nothing else.
 	BaseURL string
-	// APIKey may be empty if BaseURL is set.
+	// APIKey may be empty if BaseURL, Token or Transport is set.
 	APIKey string
-	// Token, if not nil, takes the place of APIKey.
+	// Token, if not nil, takes the place of APIKey. Every provider sends it as
+	// "Authorization: Bearer".
 	Token TokenSource
 	// ContextTokens is the context size to ask for, from a server that lets each
 	// request choose one, as Ollama does.

@@ -46,7 +46,6 @@ func New(opts llm.Options) (*Model, error) {
 		// The service is made directly: the SDK's client would add keys from the environment.
 		service: sdk.NewMessageService(
 			option.WithBaseURL(base.String()),
-			option.WithHTTPClient(endpoint),
 			option.WithMaxRetries(0),
 			// A variable could otherwise make the SDK copy conversations into traces.
 			option.WithoutOpenTelemetry(),
@@ -84,8 +83,8 @@ func (m *Model) Complete(ctx context.Context, req llm.Request) (llm.Reply, error
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	send := func(ctx context.Context) (res *http.Response, err error) {
-		err = m.service.NewStreaming(ctx, params, option.WithResponseInto(&res)).Err()
+	send := func(ctx context.Context, client *provider.Endpoint) (res *http.Response, err error) {
+		err = m.service.NewStreaming(ctx, params, option.WithHTTPClient(client), option.WithResponseInto(&res)).Err()
 		return res, err
 	}
 	return m.endpoint.Exchange(ctx, send, &decoder{Progress: provider.Progress{Request: req}, format: m.format, binding: binding})

@@ -97,8 +97,8 @@ func (c *Chat) Complete(ctx context.Context, req llm.Request) (llm.Reply, error)
 			Name: tool.Name, Description: ifSet(tool.Description), Parameters: schema,
 		}))
 	}
-	send := func(ctx context.Context) (res *http.Response, err error) {
-		err = c.service.NewStreaming(ctx, params, option.WithResponseInto(&res)).Err()
+	send := func(ctx context.Context, client *provider.Endpoint) (res *http.Response, err error) {
+		err = c.service.NewStreaming(ctx, params, option.WithHTTPClient(client), option.WithResponseInto(&res)).Err()
 		return res, err
 	}
 	return c.endpoint.Exchange(ctx, send, newChatDecoder(req, c.format))

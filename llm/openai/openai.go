@@ -28,7 +28,6 @@ func connect(opts llm.Options) (*provider.Endpoint, []option.RequestOption, erro
 	}
 	return endpoint, []option.RequestOption{
 		option.WithBaseURL(endpoint.URL.String()),
-		option.WithHTTPClient(endpoint),
 		option.WithMaxRetries(0),
 	}, nil
 }

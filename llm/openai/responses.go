@@ -64,8 +64,8 @@ func (r *Responses) Complete(ctx context.Context, req llm.Request) (llm.Reply, e
 			Strict: sdk.Bool(false),
 		}})
 	}
-	send := func(ctx context.Context) (res *http.Response, err error) {
-		err = r.service.NewStreaming(ctx, params, option.WithResponseInto(&res)).Err()
+	send := func(ctx context.Context, client *provider.Endpoint) (res *http.Response, err error) {
+		err = r.service.NewStreaming(ctx, params, option.WithHTTPClient(client), option.WithResponseInto(&res)).Err()
 		return res, err
 	}
 	return r.endpoint.Exchange(ctx, send, &responsesDecoder{Progress: provider.Progress{Request: req}, format: r.format})

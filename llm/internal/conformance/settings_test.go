@@ -105,16 +105,19 @@ func TestAKeyReadFromAFileWorks(t *testing.T) {
 
 func TestBadOptionsAreNamedAndNotQuoted(t *testing.T) {
 	cases := map[string]func(*llm.Options){
-		"name is missing":       func(o *llm.Options) { o.Model = "" },
-		"must start with http":  func(o *llm.Options) { o.BaseURL = "localhost:11434/secret" },
-		"cannot hold a user":    func(o *llm.Options) { o.BaseURL = "http://me:secret@127.0.0.1" },
-		"a query":               func(o *llm.Options) { o.BaseURL = "http://127.0.0.1/v1?key=secret" },
-		"API key holds":         func(o *llm.Options) { o.APIKey = "secret\nsecret" },
-		"header's name":         func(o *llm.Options) { o.Headers = http.Header{"X-Key: secret": {""}} },
-		"value of header X-Key": func(o *llm.Options) { o.Headers = http.Header{"X-Key": {"secret\r\nX-More: 1"}} },
-		"token limit":           func(o *llm.Options) { o.MaxOutputTokens = -1 },
-		"idle timeout":          func(o *llm.Options) { o.IdleTimeout = -1 },
-		"temperature":           func(o *llm.Options) { o.Temperature = new(math.NaN()) },
+		"name is missing":        func(o *llm.Options) { o.Model = "" },
+		"must start with http":   func(o *llm.Options) { o.BaseURL = "localhost:11434/secret" },
+		"cannot hold a user":     func(o *llm.Options) { o.BaseURL = "http://me:secret@127.0.0.1" },
+		"a query":                func(o *llm.Options) { o.BaseURL = "http://127.0.0.1/v1?key=secret" },
+		"API key holds":          func(o *llm.Options) { o.APIKey = "secret\nsecret" },
+		"header's name":          func(o *llm.Options) { o.Headers = http.Header{"X-Key: secret": {""}} },
+		"value of header X-Key":  func(o *llm.Options) { o.Headers = http.Header{"X-Key": {"secret\r\nX-More: 1"}} },
+		"token limit":            func(o *llm.Options) { o.MaxOutputTokens = -1 },
+		"context size":           func(o *llm.Options) { o.ContextTokens = -1 },
+		"cannot both be set":     func(o *llm.Options) { o.Transport, o.Proxy = &http.Transport{}, http.ProxyURL(nil) },
+		"other than api-version": func(o *llm.Options) { o.BaseURL = "http://127.0.0.1/v1?api-version=1&key=secret" },
+		"idle timeout":           func(o *llm.Options) { o.IdleTimeout = -1 },
+		"temperature":            func(o *llm.Options) { o.Temperature = new(math.NaN()) },
 	}
 	forEachFormat(t, func(t *testing.T, format modelmock.Format) {
 		for cause, edit := range cases {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"net"
 	"net/http"
@@ -19,21 +18,20 @@ import (
 	"github.com/toolloop/toolloop/llm"
 )
 
-const (
-	defaultIdleTimeout = 5 * time.Minute
-	maxErrorBytes      = 64 << 10
-)
+const defaultIdleTimeout = 5 * time.Minute
 
 // Endpoint is one model server. It is the SDKs' HTTP client, so that no
 // response reaches them unchecked.
 type Endpoint struct {
-	// URL is the base URL.
+	// URL is the base URL, without its query.
 	URL *url.URL
 
+	query     url.Values
 	headers   http.Header
+	token     llm.TokenSource
 	secrets   secrets
 	idle      time.Duration
-	transport *http.Transport
+	transport http.RoundTripper
 }
 
 // Service is what a provider knows about its own service.
@@ -49,11 +47,15 @@ func NewEndpoint(opts llm.Options, service Service) (*Endpoint, error) {
 	if err := checkSettings(opts); err != nil {
 		return nil, err
 	}
-	base, err := parseBaseURL(cmp.Or(opts.BaseURL, service.DefaultURL))
+	base, query, err := parseBaseURL(cmp.Or(opts.BaseURL, service.DefaultURL))
 	if err != nil {
 		return nil, err
 	}
 	headers, err := checkHeaders(opts.Headers)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := NewTransport(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -63,26 +65,41 @@ func NewEndpoint(opts llm.Options, service Service) (*Endpoint, error) {
 	switch {
 	case !httpguts.ValidHeaderFieldValue(key):
 		return nil, errors.New("the API key holds a line break or control character")
-	case key == "" && opts.BaseURL == "" && headers.Get(service.KeyHeader) == "":
+	case opts.Token != nil: // It takes the key's place.
+	case key == "" && opts.BaseURL == "" && opts.Transport == nil && headers.Get(service.KeyHeader) == "":
 		return nil, fmt.Errorf("%s needs an API key; for a server of your own, set the base URL", base.Host)
 	case key != "" && headers.Get(service.KeyHeader) == "":
 		headers.Set(service.KeyHeader, service.KeyPrefix+key)
 	}
 	return &Endpoint{
-		URL:     base,
-		headers: headers,
-		secrets: hidden,
-		idle:    cmp.Or(opts.IdleTimeout, defaultIdleTimeout),
-		transport: &http.Transport{
-			Proxy:               opts.Proxy,
-			DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-			TLSHandshakeTimeout: 30 * time.Second,
-			ForceAttemptHTTP2:   true,
-			// Without pings, every retry would share a connection that has died.
-			HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-			MaxIdleConnsPerHost: 32,
-			IdleConnTimeout:     90 * time.Second,
-		},
+		URL:       base,
+		query:     query,
+		headers:   headers,
+		token:     opts.Token,
+		secrets:   hidden,
+		idle:      cmp.Or(opts.IdleTimeout, defaultIdleTimeout),
+		transport: transport,
+	}, nil
+}
+
+// NewTransport returns the transport that the options name, or else a new one that
+// uses their proxy.
+func NewTransport(opts llm.Options) (http.RoundTripper, error) {
+	if opts.Transport != nil && opts.Proxy != nil {
+		return nil, errors.New("a transport and a proxy cannot both be set; give the proxy to the transport")
+	}
+	if opts.Transport != nil {
+		return opts.Transport, nil
+	}
+	return &http.Transport{
+		Proxy:               opts.Proxy,
+		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 30 * time.Second,
+		ForceAttemptHTTP2:   true,
+		// Without pings, every retry would share a connection that has died.
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		MaxIdleConnsPerHost: 32,
+		IdleConnTimeout:     90 * time.Second,
 	}, nil
 }
 
@@ -92,6 +109,8 @@ func checkSettings(opts llm.Options) error {
 		return errors.New("the model's name is missing")
 	case opts.MaxOutputTokens < 0:
 		return errors.New("the output token limit is negative")
+	case opts.ContextTokens < 0:
+		return errors.New("the context size is negative")
 	case opts.IdleTimeout < 0:
 		return errors.New("the idle timeout is negative")
 	case t != nil && (*t < 0 || math.IsNaN(*t) || math.IsInf(*t, 0)):
@@ -100,16 +119,21 @@ func checkSettings(opts llm.Options) error {
 	return nil
 }
 
-func parseBaseURL(raw string) (*url.URL, error) {
+// parseBaseURL splits off the query. The only parameter allowed is api-version,
+// which Azure's older URLs need; any other is likely to be a key.
+func parseBaseURL(raw string) (*url.URL, url.Values, error) {
 	base, err := url.Parse(strings.TrimSpace(raw))
-	switch {
-	case err != nil || base.Hostname() == "" || (base.Scheme != "http" && base.Scheme != "https"):
-		return nil, errors.New("the base URL must start with http:// or https:// and name a host")
-	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
-		return nil, errors.New("the base URL cannot hold a user, a query or a fragment; send credentials as the API key or a header")
+	if err != nil || base.Hostname() == "" || (base.Scheme != "http" && base.Scheme != "https") {
+		return nil, nil, errors.New("the base URL must start with http:// or https:// and name a host")
 	}
-	base.Path = strings.TrimRight(base.Path, "/")
-	return base, nil
+	query, err := url.ParseQuery(base.RawQuery)
+	onlyVersion := len(query) == 0 || (len(query) == 1 && query.Has("api-version"))
+	if err != nil || !onlyVersion || base.User != nil || base.Fragment != "" {
+		return nil, nil, errors.New("the base URL cannot hold a user, a fragment, or a query other than api-version; " +
+			"send credentials as the API key or a header")
+	}
+	base.Path, base.RawQuery, base.ForceQuery = strings.TrimRight(base.Path, "/"), "", false
+	return base, query, nil
 }
 
 func checkHeaders(given http.Header) (http.Header, error) {
@@ -127,27 +151,4 @@ func checkHeaders(given http.Header) (http.Header, error) {
 		}
 	}
 	return headers, nil
-}
-
-// Do sends one request and follows no redirect. Any status but a success comes
-// back as an [*llm.Error].
-func (e *Endpoint) Do(req *http.Request) (*http.Response, error) {
-	req = req.Clone(req.Context())
-	for name, values := range e.headers {
-		req.Header[name] = values
-	}
-	if host := e.headers.Get("Host"); host != "" {
-		req.Host = host
-	}
-	res, err := e.transport.RoundTrip(req)
-	if err != nil {
-		return nil, err
-	}
-	if res.StatusCode/100 == 2 {
-		return res, nil
-	}
-	defer res.Body.Close()
-	// The status says enough if the body breaks off.
-	body, _ := io.ReadAll(io.LimitReader(res.Body, maxErrorBytes))
-	return nil, e.explain(readFailure(res.StatusCode, res.Header, body))
 }

@@ -42,22 +42,29 @@ type Decoder interface {
 	Size() int
 }
 
-// Exchange makes one model call: send has the SDK post the request, and the
-// decoder receives what comes back.
-func (e *Endpoint) Exchange(ctx context.Context, send func(context.Context) (*http.Response, error), decoder Decoder) (llm.Reply, error) {
+// Send posts a request through the client, which adds the credentials.
+type Send func(ctx context.Context, client *Endpoint) (*http.Response, error)
+
+// Exchange makes one model call: send posts the request, and the decoder
+// receives what comes back.
+func (e *Endpoint) Exchange(ctx context.Context, send Send, decoder Decoder) (llm.Reply, error) {
 	call, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(e.idle, func() { cancel(errIdle) })
 	defer watchdog.Stop()
 
-	res, err := send(call)
+	client, err := e.withToken(call)
 	if err != nil {
 		return llm.Reply{}, e.broken(call, err)
 	}
-	defer res.Body.Close()
-	reply, err := e.read(&watchedBody{body: res.Body, watchdog: watchdog, idle: e.idle, left: maxStreamBytes}, decoder)
+	res, err := send(call, client)
 	if err != nil {
-		return llm.Reply{}, e.broken(call, err)
+		return llm.Reply{}, client.broken(call, err)
+	}
+	defer res.Body.Close()
+	reply, err := client.read(&watchedBody{body: res.Body, watchdog: watchdog, idle: e.idle, left: maxStreamBytes}, decoder)
+	if err != nil {
+		return llm.Reply{}, client.broken(call, err)
 	}
 	return reply, nil
 }

@@ -6,12 +6,12 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/toolloop/toolloop/internal/retryafter"
 	"github.com/toolloop/toolloop/llm"
 )
 
@@ -134,21 +134,15 @@ func (e *Endpoint) explain(f failure) *llm.Error {
 var waitInText = regexp.MustCompile(`(?:try again in |retry in |\[")((?:[0-9.]+(?:ms|s|m|h))+)\b`)
 
 func retryAfter(header http.Header, text string) time.Duration {
-	var seconds float64
-	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil {
-		seconds = ms / 1000
-	} else if s, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil {
-		seconds = s
-	} else if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		seconds = time.Until(at).Seconds()
-	} else if match := waitInText.FindStringSubmatch(text); match != nil {
-		wait, _ := time.ParseDuration(match[1])
-		seconds = wait.Seconds()
+	// The exponent turns milliseconds into seconds.
+	wait := retryafter.Parse(header.Get("Retry-After-Ms") + "e-3")
+	if wait == 0 {
+		wait = retryafter.Parse(header.Get("Retry-After"))
 	}
-	if seconds > 0 { // NaN is not
-		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second)).Round(time.Millisecond)
+	if match := waitInText.FindStringSubmatch(text); wait == 0 && match != nil {
+		wait, _ = time.ParseDuration(match[1]) // Zero if it is no duration.
 	}
-	return 0
+	return min(wait, maxRetryAfter).Round(time.Millisecond)
 }
 
 func containsAny(text string, phrases ...string) bool {
