@@ -6,10 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"strconv"
-	"strings"
-	"syscall"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -22,7 +18,11 @@ import (
 	"github.com/toolloop/toolloop/internal/app/localserver"
 )
 
-const dialTimeout = 5 * time.Second
+const (
+	dialTimeout = 5 * time.Second
+	// devIdentity is what every command with --dev is called in the local server.
+	devIdentity = "toolloop --dev"
+)
 
 // Options say which Temporal to reach, and what the client reports to.
 type Options struct {
@@ -46,7 +46,7 @@ func Connect(ctx context.Context, o Options) (_ *Connection, err error) {
 	var options client.Options
 	if o.Dev {
 		if c.Local, err = startLocal(ctx); err == nil {
-			options = client.Options{HostPort: c.Local.Address, Namespace: client.DefaultNamespace}
+			options = client.Options{HostPort: c.Local.Address, Namespace: client.DefaultNamespace, Identity: devIdentity}
 		}
 	} else {
 		options, err = config.Temporal()
@@ -85,7 +85,7 @@ func (c *Connection) Close() {
 }
 
 // Pollers counts the workers that have lately asked a queue for activities,
-// which the main worker and a dedicated one both do.
+// which the main worker and a dedicated one both do. Those with --dev count as one.
 func (c *Connection) Pollers(ctx context.Context, queue string) (int, error) {
 	// A live worker polls at least once a minute, and a dead one stays listed for five.
 	const stale = 75 * time.Second
@@ -98,9 +98,17 @@ func (c *Connection) Pollers(ctx context.Context, queue string) (int, error) {
 	}
 	live := 0
 	for _, poller := range described.GetPollers() {
-		if time.Since(poller.GetLastAccessTime().AsTime()) < stale && (c.Local == nil || !hasExited(poller.GetIdentity())) {
+		if time.Since(poller.GetLastAccessTime().AsTime()) < stale && (c.Local == nil || poller.GetIdentity() != devIdentity) {
 			live++
 		}
+	}
+	if err != nil || c.Local == nil {
+		return live, err
+	}
+	// Workers with --dev come and go with each command, too quickly for the server's list.
+	serving, err := c.Local.HasWorker(ctx, queue)
+	if serving {
+		live++
 	}
 	return live, err
 }
@@ -108,20 +116,4 @@ func (c *Connection) Pollers(ctx context.Context, queue string) (int, error) {
 // NoNamespace names the fix for a server that lacks the namespace.
 func (c *Connection) NoNamespace() error {
 	return fmt.Errorf("the server has no namespace %q: set TEMPORAL_NAMESPACE, or run: temporal operator namespace create --namespace %[1]s", c.Namespace)
-}
-
-// hasExited judges a poller of the local server, which only this machine can
-// reach, by the process id that the SDK puts first in its identity.
-func hasExited(identity string) bool {
-	first, _, _ := strings.Cut(identity, "@")
-	pid, err := strconv.Atoi(first)
-	if err != nil || pid <= 0 {
-		return false
-	}
-	process, err := os.FindProcess(pid)
-	if err != nil {
-		return true
-	}
-	defer process.Release() //nolint:errcheck // It only closes a handle.
-	return errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
 }

@@ -26,16 +26,14 @@ func Serve(ctx context.Context, c *Connection, queues map[string]worker.Options)
 		return <-failures
 	}
 	for queue, options := range queues {
-		var w temporalworker.Worker
-		if w, err = worker.New(c.Client, queue, options); err == nil {
-			err = w.Start()
-		}
+		w, release, err := c.start(ctx, queue, options)
 		if err != nil {
 			fail()
 			running.Wait()
 			return nil, fmt.Errorf("starting the worker for task queue %s: %w", queue, err)
 		}
 		running.Go(func() {
+			defer release()
 			// Run finds the worker started, and watches it for a fatal error.
 			if err := w.Run(stop); err != nil {
 				failures <- err
@@ -44,4 +42,22 @@ func Serve(ctx context.Context, c *Connection, queues map[string]worker.Options)
 		})
 	}
 	return wait, nil
+}
+
+// start returns a worker that is polling. Call release when it has stopped.
+func (c *Connection) start(ctx context.Context, queue string, options worker.Options) (w temporalworker.Worker, release func(), err error) {
+	if w, err = worker.New(c.Client, queue, options); err != nil {
+		return nil, nil, err
+	}
+	release = func() {}
+	if c.Local != nil {
+		if release, err = c.Local.AddWorker(ctx, queue); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := w.Start(); err != nil {
+		release()
+		return nil, nil, err
+	}
+	return w, release, nil
 }

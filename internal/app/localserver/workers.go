@@ -1,0 +1,37 @@
+package localserver
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+)
+
+// AddWorker records that this process serves a task queue, until remove is called
+// or the process dies. The server itself lists a worker for minutes after that.
+func (s *Server) AddWorker(ctx context.Context, queue string) (remove func(), err error) {
+	gate, err := s.dir.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock(gate)
+	hold, err := tryLock(s.dir.queueLock(queue), shared)
+	if err != nil {
+		return nil, err
+	}
+	return func() { unlock(hold) }, nil
+}
+
+// HasWorker reports whether a living process has called [Server.AddWorker] for a task queue.
+func (s *Server) HasWorker(ctx context.Context, queue string) (bool, error) {
+	gate, err := s.dir.enter(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer unlock(gate)
+	return isLocked(s.dir.queueLock(queue))
+}
+
+// queueLock is shared by a queue's workers. A queue's name need not be a valid file name.
+func (d stateDir) queueLock(queue string) string {
+	return d.path(fmt.Sprintf("queue-%.8x.lock", sha256.Sum256([]byte(queue))))
+}
