@@ -36,19 +36,26 @@ func (s *site) logged(p *rig.Process, message string) (entry gjson.Result) {
 	return entry
 }
 
-// awaitStatus returns the body, once the worker's monitor answers with the status.
-func (s *site) awaitStatus(p *rig.Process, path string, status int) string {
+func (s *site) monitorURL(p *rig.Process, path string) string {
 	s.Helper()
-	address := s.logged(p, "Serving /metrics").Get("address").Str
-	var body []byte
-	s.eventually(func(c *assert.CollectT) {
-		response, err := http.Get("http://" + address + path)
-		require.NoError(c, err)
-		defer response.Body.Close()
-		body, err = io.ReadAll(response.Body)
-		require.NoError(c, err)
-		require.Equal(c, status, response.StatusCode, "%s", body)
-	})
+	return "http://" + s.logged(p, "Serving /metrics").Get("address").Str + path
+}
+
+// awaitStatus returns the body, once the worker's monitor answers with the status.
+func (s *site) awaitStatus(p *rig.Process, path string, status int) (body string) {
+	s.Helper()
+	url := s.monitorURL(p, path)
+	s.eventually(func(c *assert.CollectT) { body = get(c, url, status) })
+	return body
+}
+
+func get(c *assert.CollectT, url string, status int) string {
+	response, err := http.Get(url)
+	require.NoError(c, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(c, err)
+	require.Equal(c, status, response.StatusCode, "%s", body)
 	return string(body)
 }
 
@@ -95,8 +102,7 @@ func TestMetrics(t *testing.T) {
 	result, err := s.runs.Result(s.ctx, id)
 	require.NoError(t, err)
 
-	metrics := s.awaitStatus(p, "/metrics", http.StatusOK)
-	for series, want := range map[string]int{
+	wanted := map[string]int{
 		`toolloop_steps_total`:                                                  5,
 		`toolloop_tokens_total kind="input"`:                                    result.Usage.InputTokens,
 		`toolloop_tokens_total kind="output"`:                                   result.Usage.OutputTokens,
@@ -108,9 +114,15 @@ func TestMetrics(t *testing.T) {
 		`temporal_workflow_completed_total workflow_type="ToolLoop"`:            1,
 		`temporal_activity_execution_latency_seconds_count "read_file"`:         2,
 		`temporal_activity_schedule_to_start_latency_seconds_count "read_file"`: 2,
-	} {
-		assert.Equal(t, want, total(metrics, series), series)
 	}
+	// The server has the result before the worker has counted the task that brought it.
+	url := s.monitorURL(p, "/metrics")
+	s.eventually(func(c *assert.CollectT) {
+		metrics := get(c, url, http.StatusOK)
+		for series, want := range wanted {
+			assert.Equal(c, want, total(metrics, series), series)
+		}
+	})
 	assert.NotContains(t, p.Stderr.String(), "A metric was dropped")
 }
 
