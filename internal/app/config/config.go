@@ -8,7 +8,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/toolloop/toolloop/protocol"
+	"github.com/toolloop/toolloop/internal/app/config/setting"
 )
 
 // Config is the whole file.
@@ -33,9 +33,19 @@ type Section[T any] struct {
 	Line  int
 }
 
-// Limits bound every run.
+// Limits bound every run, and the worker as a whole.
 type Limits struct {
-	MaxSteps int `yaml:"max_steps"`
+	MaxSteps     int `yaml:"max_steps"`
+	ToolMemoryMB int `yaml:"tool_memory_mb"`
+}
+
+// Validate implements [setting.Validator].
+func (l *Limits) Validate() error {
+	const terabyte = 1 << 20
+	if l.ToolMemoryMB > terabyte {
+		return setting.Errorf("tool_memory_mb", "is over %d; it counts megabytes, not bytes", terabyte)
+	}
+	return nil
 }
 
 // Guards switches off the default guards, each with false.
@@ -47,20 +57,21 @@ type Guards struct {
 
 // Webhook is told of approvals and stalls.
 type Webhook struct {
-	URL         string   `yaml:"url"`
-	URLEnv      Variable `yaml:"url_env"`
-	SecretEnv   Variable `yaml:"secret_env"`
-	Format      string   `yaml:"format"`
-	RemindEvery Duration `yaml:"remind_every"`
-	WebUI       string   `yaml:"web_ui"`
+	URL         string           `yaml:"url"`
+	URLEnv      setting.Variable `yaml:"url_env"`
+	SecretEnv   setting.Variable `yaml:"secret_env"`
+	Format      string           `yaml:"format"`
+	RemindEvery time.Duration    `yaml:"remind_every"`
+	WebUI       string           `yaml:"web_ui"`
 }
 
-func (w *Webhook) validate() error {
+// Validate implements [setting.Validator].
+func (w *Webhook) Validate() error {
 	switch {
 	case (w.URL == "") == (w.URLEnv == ""):
 		return errors.New("give either url or url_env")
 	case w.Format != "" && w.Format != "json" && w.Format != "slack":
-		return keyError("format", "is %q, not json or slack", w.Format)
+		return setting.Errorf("format", "is %q, not json or slack", w.Format)
 	case w.SecretEnv == "" && w.Format != "slack":
 		return errors.New("secret_env must name the variable that holds the signing secret")
 	}
@@ -72,22 +83,15 @@ type Metrics struct {
 	Listen string `yaml:"listen"`
 }
 
-func (m *Metrics) validate() error {
+// Validate implements [setting.Validator].
+func (m *Metrics) Validate() error {
 	if m.Listen == "" {
 		m.Listen = "127.0.0.1:9464"
 	}
 	if _, _, err := net.SplitHostPort(m.Listen); err != nil {
-		return keyError("listen", "is %q, not an address such as 127.0.0.1:9464", m.Listen)
+		return setting.Errorf("listen", "is %q, not an address such as 127.0.0.1:9464", m.Listen)
 	}
 	return nil
-}
-
-// Duration reads like "10s" or "24h".
-type Duration time.Duration
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (d *Duration) UnmarshalText(text []byte) error {
-	return (*protocol.Duration)(d).UnmarshalText(text)
 }
 
 // At says where in the file a problem is.

@@ -2,17 +2,16 @@ package config
 
 import (
 	"encoding"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/toolloop/toolloop/internal/app/config/setting"
 )
 
 // decoder fills structs from YAML nodes. The library's own strict mode cannot
@@ -29,22 +28,7 @@ type nested interface {
 
 func (s *Section[T]) decode(d decoder, node *yaml.Node, line int, path string) error {
 	s.On, s.Line = true, line
-	return d.mapping(node, line, path, reflect.ValueOf(&s.Value).Elem())
-}
-
-// Path is a path that is relative to the file, or starts with ~/.
-type Path string
-
-// JSON is a YAML mapping, as JSON.
-type JSON json.RawMessage
-
-// problemAt is a validation error that belongs to one key of a mapping.
-type problemAt struct{ key, problem string }
-
-func (p *problemAt) Error() string { return p.key + " " + p.problem }
-
-func keyError(key, format string, args ...any) error {
-	return &problemAt{key, fmt.Sprintf(format, args...)}
+	return d.mapping(node, line, path, &s.Value)
 }
 
 func lineError(line int, path string, err error) error {
@@ -54,56 +38,95 @@ func lineError(line int, path string, err error) error {
 	return fmt.Errorf("line %d: %s: %w", line, path, err)
 }
 
-// mapping fills the targets, which share the mapping's keys, and validates each.
-func (d decoder) mapping(node *yaml.Node, line int, path string, targets ...reflect.Value) error {
+// mapping fills a struct and the structs that extend it, and validates each.
+func (d decoder) mapping(node *yaml.Node, line int, path string, target any) error {
 	pairs, err := pairsOf(node)
 	if err != nil {
 		return lineError(line, path, err)
 	}
-	fields := map[string]reflect.Value{}
-	for _, target := range targets {
-		for _, field := range reflect.VisibleFields(target.Type()) {
-			if key := field.Tag.Get("yaml"); key != "" {
-				fields[key] = target.FieldByIndex(field.Index)
+	var keys []string
+	var validators []setting.Validator
+	for {
+		fields := fieldsOf(target)
+		keys = slices.AppendSeq(keys, maps.Keys(fields))
+		for _, p := range pairs {
+			if field, known := fields[p.key]; known {
+				if err := d.value(p, strings.TrimPrefix(path+"."+p.key, "."), field); err != nil {
+					return err
+				}
 			}
 		}
+		if v, ok := target.(setting.Validator); ok {
+			validators = append(validators, v)
+		}
+		extender, ok := target.(setting.Extender)
+		if !ok {
+			break
+		}
+		if target, err = extender.Extend(); err != nil {
+			return lineError(lineOf(err, pairs, line), path, err)
+		}
 	}
+	slices.Sort(keys)
 	for _, p := range pairs {
-		field, known := fields[p.key]
-		if !known {
-			return lineError(p.line, path, fmt.Errorf("unknown key %.60q; the keys here are %s", p.key, strings.Join(slices.Sorted(maps.Keys(fields)), ", ")))
-		}
-		if err := d.value(p, strings.TrimPrefix(path+"."+p.key, "."), field); err != nil {
-			return err
+		if !slices.Contains(keys, p.key) {
+			return lineError(p.line, path, fmt.Errorf("unknown key %.60q; the keys here are %s", p.key, strings.Join(keys, ", ")))
 		}
 	}
-	for _, target := range targets {
-		if v, ok := target.Addr().Interface().(interface{ validate() error }); ok {
-			if err := v.validate(); err != nil {
-				return lineError(lineOf(err, pairs, line), path, err)
-			}
+	for _, v := range validators {
+		if err := v.Validate(); err != nil {
+			return lineError(lineOf(err, pairs, line), path, err)
 		}
 	}
 	return nil
 }
 
+// fieldsOf returns the fields of a struct and of those it embeds, by their yaml tags.
+func fieldsOf(target any) map[string]reflect.Value {
+	value, fields := reflect.ValueOf(target).Elem(), map[string]reflect.Value{}
+	for _, field := range reflect.VisibleFields(value.Type()) {
+		if key := field.Tag.Get("yaml"); key != "" {
+			fields[key] = value.FieldByIndex(field.Index)
+		}
+	}
+	return fields
+}
+
 func lineOf(err error, pairs []pair, otherwise int) int {
-	var at *problemAt
-	if errors.As(err, &at) {
-		if i := slices.IndexFunc(pairs, func(p pair) bool { return p.key == at.key }); i >= 0 {
+	if at, ok := errors.AsType[*setting.KeyError](err); ok {
+		if i := slices.IndexFunc(pairs, func(p pair) bool { return p.key == at.Key }); i >= 0 {
 			return pairs[i].line
 		}
 	}
 	return otherwise
 }
 
-func (d decoder) value(p pair, path string, field reflect.Value) (err error) {
+func (d decoder) value(p pair, path string, field reflect.Value) error {
 	if target, ok := field.Addr().Interface().(nested); ok {
 		return target.decode(d, p.value, p.line, path)
 	}
-	err = d.leaf(p.value, field)
-	var mismatch *yaml.TypeError
-	if errors.As(err, &mismatch) {
+	switch t := field.Type(); {
+	case isMapping(t):
+		return d.mapping(p.value, p.line, path, field.Addr().Interface())
+	case t.Kind() == reflect.Map && isMapping(t.Elem()):
+		field.Set(reflect.MakeMap(t))
+		return eachPair(p.value, p.line, path, func(entry pair, path string) error {
+			item := reflect.New(t.Elem()).Elem()
+			err := d.value(entry, path, item)
+			field.SetMapIndex(reflect.ValueOf(entry.key), item)
+			return err
+		})
+	case t.Kind() == reflect.Slice && isMapping(t.Elem()) && p.value.ShortTag() == "!!seq":
+		for i, node := range itemsOf(p.value) {
+			field.Set(reflect.Append(field, reflect.Zero(t.Elem())))
+			if err := d.value(pair{line: node.Line, value: node}, fmt.Sprintf("%s[%d]", path, i), field.Index(i)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	err := d.leaf(p.value, field)
+	if errors.As(err, new(*yaml.TypeError)) {
 		err = errors.New("expected " + describeType(field.Type()))
 	}
 	if err != nil {
@@ -112,101 +135,21 @@ func (d decoder) value(p pair, path string, field reflect.Value) (err error) {
 	return nil
 }
 
-func (d decoder) leaf(node *yaml.Node, field reflect.Value) (err error) {
-	target := field.Addr().Interface()
-	if raw, ok := target.(*JSON); ok {
-		return raw.read(node)
+// isMapping tells a struct of keys from one that is written as text, such as a CIDR.
+func isMapping(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && !reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+}
+
+// eachPair visits the entries of a mapping whose keys are names of the user's choice.
+func eachPair(node *yaml.Node, line int, path string, visit func(p pair, path string) error) error {
+	pairs, err := pairsOf(node)
+	if err != nil {
+		return lineError(line, path, err)
 	}
-	switch target.(type) {
-	case *int, **int, *[]int, *float64, **float64, *bool, **bool:
-		node = unquoted(node)
-	}
-	if isNull(node) {
-		return leaveEmpty(field)
-	}
-	if slices.ContainsFunc(itemsOf(node), isNull) {
-		return errors.New("an entry has no value; give one, or remove the entry")
-	}
-	switch target.(type) {
-	case *int, **int, *[]int:
-		if slices.ContainsFunc(itemsOf(node), isNoCount) {
-			return &yaml.TypeError{}
-		}
-	case *Duration, *Variable:
-		// The library would fill a Duration from a bare number of nanoseconds.
-		var text string
-		if err := node.Decode(&text); err != nil {
+	for _, p := range pairs {
+		if err := visit(p, path+"."+p.key); err != nil {
 			return err
 		}
-		return target.(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
-	}
-	if err := node.Decode(target); err != nil {
-		return err
-	}
-	if path, ok := target.(*Path); ok && *path != "" {
-		*path, err = path.resolve(d.dir)
-	}
-	return err
-}
-
-// leaveEmpty reads a key with nothing after it. A value that was forgotten or
-// commented out must not read as the default, which may be no restriction at all.
-func leaveEmpty(field reflect.Value) error {
-	switch field.Kind() {
-	case reflect.Slice:
-		field.Set(reflect.MakeSlice(field.Type(), 0, 0))
-	case reflect.Map:
-	default:
-		return errors.New("it has no value; give one, or remove the key")
 	}
 	return nil
-}
-
-// isNoCount catches what the library lets into an int: 1.5 would be rounded down.
-func isNoCount(node *yaml.Node) bool {
-	var n int
-	return node.ShortTag() != "!!int" || node.Decode(&n) != nil || n < 0
-}
-
-func (j *JSON) read(node *yaml.Node) error {
-	var object map[string]any
-	err := node.Decode(&object)
-	if err == nil && object != nil {
-		*j, err = json.Marshal(object)
-	}
-	if err != nil {
-		return errors.New("expected a JSON object, such as {type: object}")
-	}
-	return nil
-}
-
-func describeType(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.Pointer:
-		return describeType(t.Elem())
-	case reflect.Slice:
-		return "a list such as [a, b], each item " + describeType(t.Elem())
-	case reflect.Map:
-		return "names with values, such as {name: value}"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Int:
-		return "a whole number, zero or more"
-	case reflect.Float64:
-		return "a number"
-	default:
-		return "a single value"
-	}
-}
-
-func (p Path) resolve(dir string) (Path, error) {
-	path := string(p)
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		home, err := os.UserHomeDir()
-		return Path(filepath.Join(home, path[1:])), err
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
-	return Path(path), nil
 }

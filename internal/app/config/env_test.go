@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/toolloop/toolloop/internal/app/tools"
 )
 
 // environ sets NAME=value entries, and hides the developer's own settings.
@@ -117,8 +119,8 @@ func TestImageWithoutAFile(t *testing.T) {
 	environ(t, "")
 	config, err := loadFlags(t, "--image analysis:1")
 	require.NoError(t, err)
-	assert.Equal(t, &Code{Sandbox: Docker, Images: map[string]string{"python": "analysis:1"}}, config.Tools[0].Spec)
+	assert.Equal(t, &tools.Docker{Images: map[string]string{"python": "analysis:1"}}, config.Tools[0].Spec.(*tools.Code).Sandbox)
 
 	_, err = loadFlags(t, "--image analysis:1 --sandbox subprocess --unsafe")
-	require.ErrorContains(t, err, "takes none of images")
+	require.ErrorContains(t, err, "--image is for the docker sandbox")
 }

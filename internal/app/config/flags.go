@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/toolloop/toolloop/internal/app/config/setting"
+	"github.com/toolloop/toolloop/internal/app/tools"
 	"github.com/toolloop/toolloop/protocol"
 )
 
@@ -90,7 +92,7 @@ func (f *Flags) withoutFile() (*Config, error) {
 				return nil, fmt.Errorf("--api-key-env: %w", err)
 			}
 		}
-		if err := model.validate(); err != nil {
+		if err := model.Validate(); err != nil {
 			return nil, err
 		}
 		config.Model = Section[Model]{Value: model, On: true}
@@ -100,22 +102,34 @@ func (f *Flags) withoutFile() (*Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		config.Tools = append(config.Tools, Tool{Name: typeFiles, Spec: &Files{Root: Path(root)}})
+		config.Tools = append(config.Tools, tools.Entry{Name: "files", Spec: &tools.Files{Root: setting.Path(root)}})
 	}
 	if f.sandbox+f.image+f.outputs != "" || f.unsafe {
-		code := &Code{Sandbox: f.sandbox, Unsafe: f.unsafe, OutputDir: Path(f.outputs)}
-		if f.image != "" {
-			code.Images = map[string]string{"python": f.image}
-		}
-		if f.sandbox == Subprocess && !f.unsafe {
-			return nil, errors.New("--sandbox subprocess runs code as your own user, with no isolation; to accept that, add --unsafe")
-		}
-		if err := code.validate(); err != nil {
+		code, err := f.code()
+		if err != nil {
 			return nil, err
 		}
-		config.Tools = append(config.Tools, Tool{Name: typeCode, Spec: code})
+		config.Tools = append(config.Tools, tools.Entry{Name: "code_exec", Spec: code})
 	}
 	return config, config.Tools.link()
+}
+
+func (f *Flags) code() (*tools.Code, error) {
+	code := &tools.Code{SandboxName: f.sandbox, Unsafe: f.unsafe, OutputDir: setting.Path(f.outputs)}
+	if _, err := code.Extend(); err != nil {
+		return nil, err
+	}
+	if _, ok := code.Sandbox.(*tools.Subprocess); ok && !f.unsafe {
+		return nil, errors.New("--sandbox subprocess runs code as your own user, with no isolation; to accept that, add --unsafe")
+	}
+	if f.image != "" {
+		docker, ok := code.Sandbox.(*tools.Docker)
+		if !ok {
+			return nil, errors.New("--image is for the docker sandbox only")
+		}
+		docker.Images = map[string]string{"python": f.image}
+	}
+	return code, code.Validate()
 }
 
 // guessModel fills in what the flags leave open. A key goes to the server that

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -60,7 +59,7 @@ func parse(data []byte, dir string) (*Config, error) {
 	}
 	config := &Config{}
 	if root != nil {
-		if err := (decoder{dir}).mapping(root, root.Line, "", reflect.ValueOf(config).Elem()); err != nil {
+		if err := (decoder{dir}).mapping(root, root.Line, "", config); err != nil {
 			return nil, err
 		}
 	}
@@ -76,7 +75,7 @@ func onlyDocument(text string) (root *yaml.Node, err error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, syntaxError(err)
+			return nil, fmt.Errorf("%w (%s)", err, syntaxAdvice)
 		case isNull(document.Content[0]):
 			continue
 		case root != nil:
@@ -88,21 +87,10 @@ func onlyDocument(text string) (root *yaml.Node, err error) {
 		}
 		// Decoding it whole once has the library refuse runaway aliases.
 		if err := root.Decode(new(any)); err != nil {
-			return nil, syntaxError(err)
+			return nil, err
 		}
 	}
 }
 
-// syntaxError adds the usual cause to those of the library's words that hide it.
-func syntaxError(err error) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	switch {
-	case strings.Contains(message, "expected alphabetic or numeric character"):
-		message += `; put a value that starts with * or & in quotes, as in "*.example.com"`
-	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
-		message += "; indent with spaces, not tabs, and put a value that starts with @, % or ` in quotes"
-	case strings.Contains(message, "escape character"), strings.Contains(message, "hexdecimal"):
-		message += "; put a value that has backslashes in single quotes"
-	}
-	return errors.New(message)
-}
+// syntaxAdvice covers the usual causes of a syntax error, which the library's words seldom name.
+const syntaxAdvice = "indent with spaces, not tabs, and put single quotes around a value that has backslashes or starts with *, &, @, % or `"

@@ -14,6 +14,8 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/toolloop/toolloop/internal/app/config/setting"
+	"github.com/toolloop/toolloop/internal/app/tools"
 	"github.com/toolloop/toolloop/tool"
 )
 
@@ -40,18 +42,19 @@ func TestSample(t *testing.T) {
 	assert.Equal(t, "toolloop", config.TaskQueue)
 	assert.Equal(t, Model{Provider: OpenAIChat, Name: "qwen3", BaseURL: "http://127.0.0.1:11434/v1", APIKeyEnv: openAIKey, ContextTokens: 128000}, config.Model.Value)
 	assert.Equal(t, 1000, config.Limits.Value.MaxSteps)
-	files := &Files{Root: Path(filepath.Join(dir, "docs"))}
+	files := &tools.Files{Root: setting.Path(filepath.Join(dir, "docs"))}
 	assert.Equal(t, Tools{
-		{Name: "http_fetch", Line: 11, Spec: &Fetch{AllowedHosts: []string{"docs.python.org", "*.readthedocs.io"}, DeniedHosts: []string{}, HTTPSOnly: true, Ports: []int{80, 443}}},
-		{Name: "files", Line: 17, Spec: files},
-		{Name: "web_search", Line: 19, Spec: &Search{Provider: SearXNG, URL: "http://127.0.0.1:8888"}},
-		{Name: "code_exec", Line: 22, Common: Common{Approval: tool.Always, Timeout: Duration(10 * time.Second)}, Spec: &Code{
-			Sandbox: Docker, Images: map[string]string{"python": "python:3.13-slim"}, OutputDir: Path(filepath.Join(dir, "out")), MemoryMB: 256, Warm: new(2), Inputs: files,
+		{Name: "http_fetch", Type: "http_fetch", Dir: dir, Line: 11, Spec: &tools.Fetch{AllowedHosts: []string{"docs.python.org", "*.readthedocs.io"}, DeniedHosts: []string{}, HTTPSOnly: true, Ports: []int{80, 443}}},
+		{Name: "files", Type: "files", Dir: dir, Line: 17, Spec: files},
+		{Name: "web_search", Type: "web_search", Dir: dir, Line: 19, Spec: &tools.Search{Provider: tools.SearXNG, URL: "http://127.0.0.1:8888"}},
+		{Name: "code_exec", Type: "code_exec", Dir: dir, Line: 22, Policy: tool.Policy{Approval: tool.Always, Timeout: 10 * time.Second}, Spec: &tools.Code{
+			SandboxName: "docker", Sandbox: &tools.Docker{Images: map[string]string{"python": "python:3.13-slim"}, Warm: new(2)},
+			OutputDir: setting.Path(filepath.Join(dir, "out")), MemoryMB: 256, Inputs: files,
 		}},
-		{Name: "wiki", Line: 30, Common: Common{Type: "http_fetch"}, Spec: &Fetch{
+		{Name: "wiki", Type: "http_fetch", Dir: dir, Line: 30, Spec: &tools.Fetch{
 			AllowedHosts: []string{"wiki.corp.example"}, AllowedCIDRs: []netip.Prefix{netip.MustParsePrefix("10.20.0.0/16")},
 		}},
-		{Name: "tracker", Line: 35, Spec: &MCP{Command: []string{"tracker-mcp", "--stdio"}, Dir: Path(dir)}},
+		{Name: "tracker", Type: "mcp", Dir: dir, Line: 35, Spec: &tools.MCP{Command: []string{"tracker-mcp", "--stdio"}}},
 	}, config.Tools)
 }
 
@@ -59,9 +62,9 @@ func TestAKeyWithNothingUnderItIsOn(t *testing.T) {
 	config := mustParse(t, "metrics:\ntools:\n  http_fetch:\n  web_search: {}\n  code_exec: ~\n  mcp:\n")
 	assert.Equal(t, Section[Metrics]{Value: Metrics{Listen: "127.0.0.1:9464"}, On: true, Line: 1}, config.Metrics)
 	assert.Equal(t, Tools{
-		{Name: "http_fetch", Line: 3, Spec: &Fetch{}},
-		{Name: "web_search", Line: 4, Spec: &Search{Provider: SearXNG, URL: "http://127.0.0.1:8888"}},
-		{Name: "code_exec", Line: 5, Spec: &Code{Sandbox: Docker}},
+		{Name: "http_fetch", Type: "http_fetch", Dir: "/etc/toolloop", Line: 3, Spec: &tools.Fetch{}},
+		{Name: "web_search", Type: "web_search", Dir: "/etc/toolloop", Line: 4, Spec: &tools.Search{Provider: tools.SearXNG, URL: "http://127.0.0.1:8888"}},
+		{Name: "code_exec", Type: "code_exec", Dir: "/etc/toolloop", Line: 5, Spec: &tools.Code{SandboxName: "docker", Sandbox: &tools.Docker{}}},
 	}, config.Tools)
 
 	for _, empty := range []string{"", "# nothing yet\n", "---\n", "tools:\n"} {
@@ -84,12 +87,12 @@ func TestPaths(t *testing.T) {
 		home:        home,
 	} {
 		config := mustParse(t, "tools:\n  files:\n    root: "+written)
-		assert.Equal(t, Path(filepath.FromSlash(want)), config.Tools[0].Spec.(*Files).Root, written)
+		assert.Equal(t, setting.Path(filepath.FromSlash(want)), config.Tools[0].Spec.(*tools.Files).Root, written)
 	}
 }
 
 func TestAnchorsAndMerges(t *testing.T) {
-	tools := mustParse(t, `
+	entries := mustParse(t, `
 tools:
   wiki: &inside
     type: http_fetch
@@ -102,11 +105,11 @@ tools:
     <<: *inside
   http_fetch: {denied_hosts: *hosts, attempts: *few}
 `).Tools
-	require.Len(t, tools, 4)
-	assert.Equal(t, tools[0].Spec, tools[1].Spec)
-	assert.Equal(t, &Fetch{AllowedHosts: []string{"tracker.example"}, HTTPSOnly: true}, tools[2].Spec)
-	assert.Equal(t, &Fetch{DeniedHosts: []string{"wiki.example"}}, tools[3].Spec)
-	for _, each := range tools {
+	require.Len(t, entries, 4)
+	assert.Equal(t, entries[0].Spec, entries[1].Spec)
+	assert.Equal(t, &tools.Fetch{AllowedHosts: []string{"tracker.example"}, HTTPSOnly: true}, entries[2].Spec)
+	assert.Equal(t, &tools.Fetch{DeniedHosts: []string{"wiki.example"}}, entries[3].Spec)
+	for _, each := range entries {
 		assert.Equal(t, 2, each.Attempts, each.Name)
 	}
 }
@@ -118,7 +121,7 @@ tools:
     type: workflow
     task_queue: billing
     schema: {type: object, properties: {cents: {type: integer, maximum: 9007199254740993, default: null}}}
-`).Tools[0].Spec.(*Existing)
+`).Tools[0].Spec.(*tools.Existing)
 	assert.True(t, spec.IsWorkflow)
 	assert.Equal(t, `{"properties":{"cents":{"default":null,"maximum":9007199254740993,"type":"integer"}},"type":"object"}`, string(spec.Schema))
 }
@@ -149,13 +152,9 @@ func TestEveryConfigurationInTheManualLoads(t *testing.T) {
 	_, err := Load("../../../deploy/toolloop.yaml")
 	require.NoError(t, err)
 
-	pages, err := filepath.Glob("../../../docs/*.md")
-	require.NoError(t, err)
-	top, err := filepath.Glob("../../../*.md")
-	require.NoError(t, err)
 	block := regexp.MustCompile("(?ms)^ *```ya?ml *\n(.*?)^ *```")
 	found := 0
-	for _, page := range append(pages, top...) {
+	for _, page := range glob(t, "../../../*.md", "../../../docs/*.md", "../../../docs/*/*.md") {
 		for _, match := range block.FindAllStringSubmatch(read(t, page), -1) {
 			_, err := parse([]byte(match[1]), "/etc/toolloop")
 			assert.NoError(t, err, "%s:\n%s", page, match[1])
@@ -166,16 +165,54 @@ func TestEveryConfigurationInTheManualLoads(t *testing.T) {
 }
 
 func TestTheManualNamesEveryKey(t *testing.T) {
-	manual := read(t, "../../../docs/configuration.md") + read(t, "../../../docs/models.md")
-	sources, err := filepath.Glob("*.go")
-	require.NoError(t, err)
-	var code string
-	for _, source := range sources {
-		code += read(t, source)
+	var manual, code string
+	for _, page := range glob(t, "../../../docs/*.md", "../../../docs/*/*.md") {
+		manual += read(t, page)
+	}
+	for _, source := range glob(t, "*.go", "setting/*.go", "../tools/*.go", "../../../tool/policy.go") {
+		if !strings.HasSuffix(source, "_test.go") {
+			code += read(t, source)
+		}
 	}
 	tags := regexp.MustCompile(`yaml:"(\w+)"`).FindAllStringSubmatch(code, -1)
 	require.NotEmpty(t, tags)
 	for _, tag := range tags {
 		assert.True(t, strings.Contains(manual, "`"+tag[1]+"`"), tag[1])
 	}
+}
+
+func glob(t *testing.T, patterns ...string) (paths []string) {
+	for _, pattern := range patterns {
+		matches, err := filepath.Glob(pattern)
+		require.NoError(t, err)
+		paths = append(paths, matches...)
+	}
+	return paths
+}
+
+func TestPolicyKeysGoStraightToThePolicy(t *testing.T) {
+	entry := mustParse(t, toolFile("http_fetch", "read_only: true", "polled: true", "approval: always", "approval_timeout: 90m")).Tools[0]
+	assert.Equal(t, tool.Policy{ReadOnly: true, Polled: true, Approval: tool.Always, ApprovalTimeout: 90 * time.Minute}, entry.Policy)
+}
+
+func TestListsOfMappingsAreAsStrictAsTheRest(t *testing.T) {
+	type rule struct {
+		Wait time.Duration `yaml:"wait"`
+	}
+	decode := func(text string) ([]rule, error) {
+		var policy struct {
+			Rules []rule `yaml:"rules"`
+		}
+		root, err := onlyDocument(text)
+		require.NoError(t, err)
+		err = decoder{}.mapping(root, 1, "", &policy)
+		return policy.Rules, err
+	}
+	rules, err := decode("rules:\n- wait: 1s\n- wait: 2s\n")
+	require.NoError(t, err)
+	assert.Equal(t, []rule{{time.Second}, {2 * time.Second}}, rules)
+	_, err = decode("rules:\n- wait: 1s\n- wiat: 2s\n")
+	require.ErrorContains(t, err, `line 3: rules[1]: unknown key "wiat"`)
+	_, err = decode("rules: {wait: 1s}\n")
+	require.ErrorContains(t, err, "line 1: rules: expected a list")
 }

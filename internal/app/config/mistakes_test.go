@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/toolloop/toolloop/internal/app/tools"
 )
 
 const aModel = "model:\n  provider: openai\n  name: m\n"
@@ -27,7 +29,7 @@ func mistakes() []mistake {
 		{toolFile("http_fetch", "https_only: true", "allow_hosts: [a]"), `line 4: tools.http_fetch: unknown key "allow_hosts"`},
 		{toolFile("http_fetch", "misspelt:"), `line 3: tools.http_fetch: unknown key "misspelt"`},
 		{toolFile("files", "root: .", "https_only: true"), `line 4: tools.files: unknown key "https_only"`},
-		{toolFile("read_file"), `line 2: tools.read_file: unknown tool "read_file"; use http_fetch, files,`},
+		{toolFile("read_file"), `line 2: tools.read_file: unknown tool "read_file"; use one of activity, code_exec, files,`},
 		{toolFile("wiki", "type: fetch"), `line 2: tools.wiki: unknown tool "fetch"`},
 		{"tools:\n  files: &f\n    root: .\n  http_fetch:\n    <<: *f\n", `line 3: tools.http_fetch: unknown key "root"`},
 
@@ -65,7 +67,10 @@ func mistakes() []mistake {
 		{toolFile("web_search", "api_key_env: KEY"), "line 3: tools.web_search: api_key_env is for brave"},
 		{toolFile("code_exec", "sandbox: subprocess"), "line 3: tools.code_exec: sandbox subprocess runs code as the worker's own user"},
 		{toolFile("code_exec", "unsafe: true"), "line 3: tools.code_exec: unsafe is for the subprocess sandbox only"},
-		{toolFile("code_exec", "sandbox: subprocess", "unsafe: true", "warm: 0"), "line 3: tools.code_exec: sandbox subprocess takes none of images"},
+		{toolFile("code_exec", "sandbox: subprocess", "unsafe: true", "warm: 0"), `line 5: tools.code_exec: unknown key "warm"`},
+		{toolFile("code_exec", "sandbox: subprocess", "unsafe: true", "processes: 9"), "line 3: tools.code_exec: sandbox subprocess takes none of"},
+		{toolFile("code_exec", "warm: 1", "sandbox: podman"), `line 4: tools.code_exec: sandbox is "podman", not one of`},
+		{"limits:\n  tool_memory_mb: 268435456\n", "line 2: limits: tool_memory_mb is over"},
 		{toolFile("code_exec", "inputs_from: hr"), `line 2: tools.code_exec: inputs_from is "hr", which is no tool of type files`},
 		{toolFile("code_exec", "approval: never") + "  files: {root: ., approval: always}\n", "line 2: tools.code_exec: its inputs would read without approval"},
 		{toolFile("refund", "type: activity", "task_queue: q"), "line 2: tools.refund: schema must give"},
@@ -75,7 +80,7 @@ func mistakes() []mistake {
 		{toolFile("mcp", "a: {command: [x], allow: []}"), "line 3: tools.mcp.a: allow is empty"},
 		{toolFile("mcp", "a: {url: u, dir: .}"), "line 3: tools.mcp.a: url takes none of dir"},
 		{toolFile("mcp", "a: {command: [x], headers: {A: b}}"), "line 3: tools.mcp.a: command takes neither headers"},
-		{toolFile("mcp", "a: {command: [x], description: d}"), "line 3: tools.mcp.a: description has no effect"},
+		{toolFile("mcp", "a: {command: [x], description: d}"), "line 3: tools.a: description has no effect"},
 		{toolFile("mcp", "a: {type: http_fetch}"), "line 3: tools.mcp.a: type is \"http_fetch\", but only servers"},
 		{toolFile("mcp", "http_fetch: {command: [x]}") + "  http_fetch:\n", "line 4: tools.http_fetch: a tool and an MCP server have this same name"},
 		{"webhook:\n  secret_env: S\n", "line 1: webhook: give either url or url_env"},
@@ -85,9 +90,9 @@ func mistakes() []mistake {
 
 		{toolFile("code_exec", "approval: always", "approval: never"), `line 4: the key "approval" is already on line 3`},
 		{"task_queue: a\n---\ntask_queue: b\n", "line 2: a second YAML document"},
-		{"tools:\n\thttp_fetch:\n", "line 2: found character that cannot start any token; indent with spaces"},
-		{toolFile("http_fetch", "allowed_hosts: [*.example.com]"), `line 3: did not find expected alphabetic or numeric character; put a value that starts with *`},
-		{toolFile("files", `root: "C:\Users\me"`), "put a value that has backslashes in single quotes"},
+		{"tools:\n\thttp_fetch:\n", "line 2: found character that cannot start any token (indent with spaces"},
+		{toolFile("http_fetch", "allowed_hosts: [*.example.com]"), `line 3: did not find expected alphabetic or numeric character (indent with spaces, not tabs, and put single quotes around`},
+		{toolFile("files", `root: "C:\Users\me"`), "single quotes around a value that has backslashes"},
 		{"task_queue: {{ queue }}\n", "line 1: a key must be a name"},
 		{"tools: &t\n  wiki: *t\n", "contains itself"},
 		{"\x00\x01\x02\x00\x00", "binary, not text"},
@@ -144,8 +149,8 @@ func FuzzParse(f *testing.F) {
 		require.NotEmpty(t, config.TaskQueue)
 		for _, each := range config.Tools {
 			require.Positive(t, each.Line)
-			require.NoError(t, each.Spec.validate())
-			if files, ok := each.Spec.(*Files); ok {
+			require.NoError(t, each.Spec.Validate())
+			if files, ok := each.Spec.(*tools.Files); ok {
 				require.True(t, filepath.IsAbs(string(files.Root)))
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/toolloop/toolloop/internal/app/config/setting"
 	"github.com/toolloop/toolloop/llm"
 )
 
@@ -20,32 +21,33 @@ const (
 
 // Model says which model to call, and how.
 type Model struct {
-	Provider        string   `yaml:"provider"`
-	Name            string   `yaml:"name"`
-	BaseURL         string   `yaml:"base_url"`
-	APIKeyEnv       Variable `yaml:"api_key_env"`
-	ContextTokens   int      `yaml:"context_tokens"`
-	MaxOutputTokens int      `yaml:"max_output_tokens"`
-	ReasoningEffort string   `yaml:"reasoning_effort"`
-	Temperature     *float64 `yaml:"temperature"`
-	System          string   `yaml:"system"`
-	Stream          *bool    `yaml:"stream"`
-	IdleTimeout     Duration `yaml:"idle_timeout"`
-	Timeout         Duration `yaml:"timeout"`
-	Attempts        int      `yaml:"attempts"`
-	Headers
+	Provider        string           `yaml:"provider"`
+	Name            string           `yaml:"name"`
+	BaseURL         string           `yaml:"base_url"`
+	APIKeyEnv       setting.Variable `yaml:"api_key_env"`
+	ContextTokens   int              `yaml:"context_tokens"`
+	MaxOutputTokens int              `yaml:"max_output_tokens"`
+	ReasoningEffort string           `yaml:"reasoning_effort"`
+	Temperature     *float64         `yaml:"temperature"`
+	System          string           `yaml:"system"`
+	Stream          *bool            `yaml:"stream"`
+	IdleTimeout     time.Duration    `yaml:"idle_timeout"`
+	Timeout         time.Duration    `yaml:"timeout"`
+	Attempts        int              `yaml:"attempts"`
+	setting.Headers
 }
 
-func (m *Model) validate() error {
+// Validate implements [setting.Validator].
+func (m *Model) Validate() error {
 	switch {
 	case m.Provider == "":
 		return fmt.Errorf("provider must be given: %s, %s or %s", Anthropic, OpenAI, OpenAIChat)
 	case m.Provider != Anthropic && m.Provider != OpenAI && m.Provider != OpenAIChat:
-		return keyError("provider", "is %q, not %s, %s or %s", m.Provider, Anthropic, OpenAI, OpenAIChat)
+		return setting.Errorf("provider", "is %q, not %s, %s or %s", m.Provider, Anthropic, OpenAI, OpenAIChat)
 	case m.Name == "":
 		return errors.New("name must say which model to use")
 	case m.ContextTokens > 0 && m.MaxOutputTokens >= m.ContextTokens:
-		return keyError("max_output_tokens", "leaves nothing of context_tokens for the conversation")
+		return setting.Errorf("max_output_tokens", "leaves nothing of context_tokens for the conversation")
 	}
 	// A provider's usual key goes to its own service only, never to another server unasked.
 	if m.APIKeyEnv == "" && m.BaseURL == "" {
@@ -72,7 +74,7 @@ func (m Model) Options() (llm.Options, error) {
 		ReasoningEffort: m.ReasoningEffort,
 		Temperature:     m.Temperature,
 		Headers:         headers,
-		IdleTimeout:     time.Duration(m.IdleTimeout),
+		IdleTimeout:     m.IdleTimeout,
 		Proxy:           http.ProxyFromEnvironment,
 	}, errors.Join(err, headersErr)
 }

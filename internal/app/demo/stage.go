@@ -12,9 +12,9 @@ import (
 	"go.temporal.io/sdk/log"
 	temporalworker "go.temporal.io/sdk/worker"
 
-	"github.com/toolloop/toolloop/activities"
+	"github.com/toolloop/toolloop/activities/builtin"
 	"github.com/toolloop/toolloop/confine"
-	"github.com/toolloop/toolloop/internal/app/config"
+	"github.com/toolloop/toolloop/internal/app/config/setting"
 	"github.com/toolloop/toolloop/internal/app/localserver"
 	"github.com/toolloop/toolloop/protocol"
 	"github.com/toolloop/toolloop/sandbox"
@@ -59,9 +59,9 @@ func (s *stage) prepare(ctx context.Context, image string) (err error) {
 		return err
 	}
 	box, err := s.chooseSandbox(ctx, image)
-	s.tools = append(activities.Files("", "", root, tool.Policy{}),
-		activities.HTTPFetch("http_fetch", "", fetcher, tool.Policy{}),
-		activities.CodeExec("code_exec", "", activities.CodeExecOptions{Sandbox: box}, tool.Policy{}))
+	s.tools = append(builtin.Files("", "", builtin.FilesOptions{Root: root}, tool.Policy{}),
+		builtin.HTTPFetch("http_fetch", "", builtin.FetchOptions{Client: fetcher}, tool.Policy{}),
+		builtin.CodeExec("code_exec", "", builtin.CodeExecOptions{Sandbox: box}, tool.Policy{}))
 	return err
 }
 
@@ -74,7 +74,7 @@ func (s *stage) chooseSandbox(ctx context.Context, image string) (sandbox.Sandbo
 		return pool, nil
 	}
 	s.sandbox = "the subprocess sandbox, which is no isolation, since no Docker engine has " + image
-	return sandbox.NewSubprocess(sandbox.SubprocessOptions{Unsafe: true, Path: config.SearchPath()})
+	return sandbox.NewSubprocess(sandbox.SubprocessOptions{Unsafe: true, Path: setting.SearchPath()})
 }
 
 func (s *stage) start(ctx context.Context) (err error) {

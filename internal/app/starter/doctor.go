@@ -13,8 +13,8 @@ import (
 
 	"github.com/toolloop/toolloop/internal/app/assemble"
 	"github.com/toolloop/toolloop/internal/app/command"
-	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/internal/app/display"
+	"github.com/toolloop/toolloop/internal/app/tools"
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/internal/visibility"
 	"github.com/toolloop/toolloop/llm"
@@ -105,10 +105,10 @@ func (d *doctor) checkTemporal(ctx context.Context) {
 	startWorker := d.workerCommand(d.config.TaskQueue)
 	d.checkQueue(ctx, d.config.TaskQueue, startWorker)
 	for _, t := range d.config.Tools {
-		if t.TaskQueue == "" || t.TaskQueue == d.config.TaskQueue {
+		if !t.HasOwnQueue(d.config.TaskQueue) {
 			continue
 		}
-		switch spec, _ := t.Spec.(*config.Existing); {
+		switch spec, _ := t.Spec.(*tools.Existing); {
 		case spec == nil:
 			d.checkQueue(ctx, t.TaskQueue, startWorker+" --only "+t.Name)
 		case !spec.IsWorkflow:
@@ -136,11 +136,13 @@ func (d *doctor) checkModel(ctx context.Context) {
 	d.report("model", d.config.Model.Value.Name+" answers", err)
 }
 
-func (d *doctor) checkTool(ctx context.Context, t config.Tool) {
+func (d *doctor) checkTool(ctx context.Context, t tools.Entry) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	fine, err := assemble.Probe(ctx, d.config, t)
-	if err != nil && t.TaskQueue != "" && t.TaskQueue != d.config.TaskQueue {
+	host := tools.NewHost(d.config.TaskQueue, slog.New(slog.DiscardHandler))
+	_, fine, err := host.Probe(ctx, t)
+	err = d.config.At(t.Line, "tools."+t.Name, errors.Join(err, host.Close()))
+	if err != nil && t.HasOwnQueue(d.config.TaskQueue) {
 		d.add(finding{t.Name, statusWarning, "this matters only on the host that serves its task queue: " + err.Error()})
 		return
 	}

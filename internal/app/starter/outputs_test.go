@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolloop/toolloop/internal/app/config"
+	"github.com/toolloop/toolloop/internal/app/config/setting"
+	"github.com/toolloop/toolloop/internal/app/tools"
 	"github.com/toolloop/toolloop/protocol"
 )
 
@@ -16,16 +18,16 @@ func TestAnOutputIsNamedByAPathThatOpensIt(t *testing.T) {
 	empty, full := t.TempDir(), t.TempDir()
 	made := filepath.Join(full, "clean.csv")
 	require.NoError(t, os.WriteFile(made, nil, 0o600))
-	tools := config.Tools{
-		{Spec: &config.Files{}},
-		{Spec: &config.Code{OutputDir: config.Path(empty)}},
-		{Spec: &config.Code{OutputDir: config.Path(full)}},
+	entries := config.Tools{
+		{Spec: &tools.Files{}},
+		{Spec: &tools.Code{OutputDir: setting.Path(empty)}},
+		{Spec: &tools.Code{OutputDir: setting.Path(full)}},
 	}
 	file := protocol.File{Path: "clean.csv"}
 
-	assert.Equal(t, made, whereIs(file, tools))
-	assert.Equal(t, "clean.csv in the worker's output_dir", whereIs(file, tools[:2]))
+	assert.Equal(t, made, whereIs(file, entries))
+	assert.Equal(t, "clean.csv in the worker's output_dir", whereIs(file, entries[:2]))
 
 	outside := "../" + filepath.Base(full) + "/clean.csv"
-	assert.Equal(t, outside+" in the worker's output_dir", whereIs(protocol.File{Path: outside}, tools))
+	assert.Equal(t, outside+" in the worker's output_dir", whereIs(protocol.File{Path: outside}, entries))
 }
