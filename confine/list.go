@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/toolloop/toolloop/internal/glob"
+	"github.com/toolloop/toolloop/internal/textfile"
 )
 
 // ListRequest asks for the entries of a directory. Every field may be zero.
@@ -64,7 +65,7 @@ func (r *Root) List(ctx context.Context, req ListRequest) (Listing, error) {
 		}
 		if item.Err == nil && filter.Matches(item.Path, item.Info == nil) {
 			if skip--; skip < 0 {
-				if free -= encodedSize(entry) + len(","); free < 0 {
+				if free -= textfile.JSONSize(entry) + len(","); free < 0 {
 					return errFull
 				}
 				listing.Entries = append(listing.Entries, entry)

@@ -1,15 +1,19 @@
 package confine
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
-	"strings"
-	"unicode/utf8"
+
+	"github.com/toolloop/toolloop/internal/textenc"
+	"github.com/toolloop/toolloop/internal/textfile"
+)
+
+const (
+	defaultMaxBytes = 128 << 10
+	minMaxBytes     = 512
 )
 
 // ReadRequest asks for lines of a text file. All but Path may be zero.
@@ -54,79 +58,29 @@ func (r *Root) read(ctx context.Context, req ReadRequest) (Excerpt, error) {
 	}
 	defer file.Close()
 
-	excerpt := Excerpt{Path: cleanPath(req.Path)}
-	free, err := room(req.MaxBytes, Excerpt{Path: excerpt.Path, NextOffset: math.MaxInt, NextColumn: math.MaxInt})
+	clean := cleanPath(req.Path)
+	free, err := room(req.MaxBytes, Excerpt{Path: clean, NextOffset: math.MaxInt, NextColumn: math.MaxInt})
 	if err != nil {
 		return Excerpt{}, err
 	}
 	if free < len(`\u0000`) {
 		return Excerpt{}, errors.New("path is too long for the size limit of a result")
 	}
-	var source textSource
-	if err := source.reset(ctx, file); err != nil {
+	var text textenc.Reader
+	if err := text.Reset(file, nil); err != nil {
 		return Excerpt{}, err
 	}
-	line, column := max(1, req.Offset), max(1, req.Column)
-	if err := skipLines(source.Reader, line-1); err != nil {
-		return Excerpt{}, err
-	}
-	if err := skipCharacters(source.Reader, column-1); err != nil {
-		return Excerpt{}, err
-	}
-	excerpt.Text, excerpt.Truncated, err = takePage(source.Reader, cmp.Or(req.Limit, math.MaxInt), free)
+	page, err := textfile.ReadPage(ctx, &text, textfile.Range{Line: req.Offset, Column: req.Column, Limit: req.Limit}, free)
 	if err != nil {
 		return Excerpt{}, err
 	}
-	if excerpt.Truncated {
-		excerpt.NextOffset = line + strings.Count(excerpt.Text, "\n")
-		if excerpt.NextOffset == line {
-			excerpt.NextColumn = column + utf8.RuneCountInString(excerpt.Text)
-		}
-	}
-	return excerpt, nil
+	return Excerpt{clean, page.Text, page.Truncated, page.NextLine, page.NextColumn}, nil
 }
 
-// takePage reads up to limit lines that take up to free bytes as JSON.
-func takePage(r *bufio.Reader, limit, free int) (page string, more bool, err error) {
-	var read strings.Builder
-	for lines := 0; lines < limit && read.Len()-utf8.UTFMax <= free; {
-		part, err := r.ReadSlice('\n')
-		read.Write(part)
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err == nil {
-			lines++
-		} else if !errors.Is(err, bufio.ErrBufferFull) {
-			return "", false, err
-		}
+// room returns how many bytes of maxBytes are left beside the frame of a result.
+func room(maxBytes int, frame any) (int, error) {
+	if maxBytes = cmp.Or(maxBytes, defaultMaxBytes); maxBytes < minMaxBytes {
+		return 0, fmt.Errorf("the size limit of a result must be at least %d bytes", minMaxBytes)
 	}
-	page = read.String()
-	if end := fitting(page, free); end < len(page) {
-		return page[:cmp.Or(strings.LastIndexByte(page[:end], '\n')+1, end)], true, nil
-	}
-	if _, err := r.Peek(1); err != nil && !errors.Is(err, io.EOF) {
-		return "", false, err
-	}
-	return page, r.Buffered() > 0, nil
-}
-
-func skipCharacters(r *bufio.Reader, n int) error {
-	for skipped := range n {
-		c, _, err := r.ReadRune()
-		if c == '\n' || errors.Is(err, io.EOF) {
-			return fmt.Errorf("column is past the end of the line, which has %s", count(skipped, "character"))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return maxBytes - textfile.JSONSize(frame), nil
 }

@@ -57,10 +57,13 @@ func TestSearchShowsTheMatchInALongLine(t *testing.T) {
 	}
 }
 
-func TestSearchSaysWhenALineWasTooLong(t *testing.T) {
-	root := tree{"a": strings.Repeat("a", 17<<20) + "hit\nhit\n"}.open(t)
-	want := confine.Matches{Matches: []confine.Match{{Path: "a", Line: 2, Text: "hit"}}, Truncated: true}
-	assert.Equal(t, want, search(t, root, confine.SearchRequest{Pattern: "hit"}))
+func TestSearchSaysWhenItMayHaveMissedAMatch(t *testing.T) {
+	root := tree{"a": "x" + strings.Repeat("a", 2<<20) + "hit\nxhit\n"}.open(t)
+	want := confine.Matches{Matches: []confine.Match{{Path: "a", Line: 2, Text: "xhit"}}, Truncated: true}
+	assert.Equal(t, want, search(t, root, confine.SearchRequest{Pattern: "xa*hit"}))
+	found := search(t, root, confine.SearchRequest{Pattern: "hit"})
+	assert.Len(t, found.Matches, 2)
+	assert.False(t, found.Truncated)
 }
 
 func TestSearchStopsWhenItsContextEnds(t *testing.T) {

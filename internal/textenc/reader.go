@@ -1,145 +1,108 @@
 package textenc
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/transform"
 )
 
-// chunkBytes is how much is decoded at a time. The first chunk alone decides
-// how a file is read, so every page of it is read the same way.
-const chunkBytes = 64 << 10
-
-// Reader decodes a stream in constant memory. Its output is valid UTF-8: a stray
-// byte in a UTF-8 file is taken as Windows-1252. Call Reset before Read.
+// Reader decodes a stream in constant memory. Its output is valid UTF-8 with \n
+// line ends. Call Reset before Read.
 type Reader struct {
-	src         io.Reader
-	srcErr      error
-	windows1252 bool
-	// bareCR means that \r alone ends lines. In other files it stays as it is.
-	bareCR bool
-
-	raw     []byte // from src
-	taken   int    // how much of raw has been decoded
-	decoded []byte // room for a chunk that changes size
-	ready   []byte // decoded and not yet read
+	raw      *bufio.Reader
+	text     io.Reader
+	fallback fallback
 }
 
-// Reset starts on src and keeps the buffers. It reads the head of src, and
+// Reset starts on src, whose encoding may be nil. It reads the head of src, and
 // returns an error that wraps [ErrBinary] if that is not text.
-func (r *Reader) Reset(src io.Reader) error {
+func (r *Reader) Reset(src io.Reader, named encoding.Encoding) error {
 	if r.raw == nil {
-		r.raw = make([]byte, 0, chunkBytes)
+		r.raw = bufio.NewReaderSize(nil, HeadBytes)
 	}
-	*r = Reader{src: src, raw: r.raw[:0], decoded: r.decoded}
-	r.fill()
-	mark, wide := byteOrderMark(r.raw)
-	if wide != nil && !r.failed() {
-		r.src = wide.NewDecoder().Reader(io.MultiReader(bytes.NewReader(bytes.Clone(r.raw[mark:])), src))
-		r.raw, r.srcErr = r.raw[:0], nil
-		r.fill()
-	} else {
-		r.taken = mark
+	r.raw.Reset(src)
+	r.fallback = fallback{}
+	head, err := r.raw.Peek(HeadBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
 	}
-	if r.failed() {
-		return r.srcErr
+	format, err := FormatOf(head, named)
+	if err != nil {
+		return err
 	}
-	head := r.raw[r.taken:r.decodable()]
-	windows1252, err := sniff(head)
-	r.windows1252 = windows1252 && mark == 0
-	r.bareCR = bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0
-	if err == nil {
-		r.decode()
+	var decoder transform.Transformer = &r.fallback
+	if format.Encoding != nil {
+		decoder = format.Encoding.NewDecoder()
 	}
+	r.text = transform.NewReader(r.raw, transform.Chain(decoder, format.LineEnds()))
+	_, err = r.raw.Discard(len(format.Mark))
 	return err
 }
 
-func (r *Reader) failed() bool { return r.srcErr != nil && !errors.Is(r.srcErr, io.EOF) }
+func (r *Reader) Read(p []byte) (int, error) { return r.text.Read(p) }
 
-func (r *Reader) Read(p []byte) (int, error) {
-	for len(r.ready) == 0 {
-		if r.srcErr != nil {
-			return 0, r.srcErr
+// NotUTF8 reports whether a byte has been read as Windows-1252 for want of an encoding.
+func (r *Reader) NotUTF8() bool { return r.fallback.used }
+
+// fallback passes UTF-8 on, and reads any other byte as Windows-1252. That is
+// right for Western text from Windows, and for a log with a few stray bytes.
+type fallback struct {
+	transform.NopResetter
+	used bool
+}
+
+func (f *fallback) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	if len(src) <= len(dst) && utf8.Valid(src) {
+		return copy(dst, src), len(src), nil
+	}
+	for nSrc < len(src) {
+		if !atEOF && !utf8.FullRune(src[nSrc:]) {
+			return nDst, nSrc, transform.ErrShortSrc
 		}
-		r.fill()
-		r.decode()
-	}
-	n := copy(p, r.ready)
-	r.ready = r.ready[n:]
-	return n, nil
-}
-
-func (r *Reader) fill() {
-	size := copy(r.raw, r.raw[r.taken:])
-	for size < chunkBytes && r.srcErr == nil {
-		var n int
-		n, r.srcErr = r.src.Read(r.raw[size:chunkBytes])
-		size += n
-	}
-	r.raw, r.taken = r.raw[:size], 0
-}
-
-// decodable returns the length of raw without a last \r or part of a character,
-// whose meaning depends on the next chunk.
-func (r *Reader) decodable() int {
-	end := len(r.raw)
-	if r.srcErr != nil {
-		return end
-	}
-	if r.raw[end-1] == '\r' {
-		return end - 1
-	}
-	for start := end - 1; start > end-utf8.UTFMax; start-- {
-		if !utf8.FullRune(r.raw[start:]) {
-			return start
+		if len(dst)-nDst < utf8.UTFMax {
+			return nDst, nSrc, transform.ErrShortDst
 		}
-	}
-	return end
-}
-
-func (r *Reader) decode() {
-	end := r.decodable()
-	chunk := r.raw[r.taken:end]
-	r.taken = end
-	if r.windows1252 || !utf8.Valid(chunk) {
-		chunk = r.toUTF8(chunk)
-	}
-	r.ready = r.toLF(chunk)
-}
-
-func (r *Reader) toUTF8(chunk []byte) []byte {
-	out := r.decoded[:0]
-	for len(chunk) > 0 {
-		c, size := utf8.DecodeRune(chunk)
-		if c >= utf8.RuneSelf && (r.windows1252 || size == 1) {
-			c, size = charmap.Windows1252.DecodeByte(chunk[0]), 1
+		c, size := utf8.DecodeRune(src[nSrc:])
+		if c == utf8.RuneError && size == 1 {
+			c, f.used = charmap.Windows1252.DecodeByte(src[nSrc]), true
 		}
-		out, chunk = utf8.AppendRune(out, c), chunk[size:]
+		nDst, nSrc = nDst+utf8.EncodeRune(dst[nDst:], c), nSrc+size
 	}
-	r.decoded = out
-	return out
+	return nDst, nSrc, nil
 }
 
-// toLF works in place.
-func (r *Reader) toLF(chunk []byte) []byte {
-	size := bytes.IndexByte(chunk, '\r')
-	if size < 0 {
-		return chunk
-	}
-	for rest, more := chunk[size+1:], true; more; {
-		if len(rest) == 0 || rest[0] != '\n' {
-			chunk[size] = '\r'
-			if r.bareCR {
-				chunk[size] = '\n'
-			}
-			size++
+// LineEnds returns a transformer that ends the lines of the decoded text with \n.
+func (f Format) LineEnds() transform.Transformer { return lineEnds{bareCR: f.BareCR} }
+
+type lineEnds struct {
+	transform.NopResetter
+	bareCR bool
+}
+
+func (l lineEnds) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	for {
+		plain, after, found := bytes.Cut(src[nSrc:], []byte{'\r'})
+		n := copy(dst[nDst:], plain)
+		nDst, nSrc = nDst+n, nSrc+n
+		switch {
+		case n < len(plain) || found && nDst == len(dst):
+			return nDst, nSrc, transform.ErrShortDst
+		case !found:
+			return nDst, nSrc, nil
+		case len(after) == 0 && !atEOF:
+			return nDst, nSrc, transform.ErrShortSrc
+		case len(after) > 0 && after[0] == '\n':
+		case l.bareCR:
+			dst[nDst], nDst = '\n', nDst+1
+		default:
+			dst[nDst], nDst = '\r', nDst+1
 		}
-		var part []byte
-		part, rest, more = bytes.Cut(rest, []byte{'\r'})
-		size += copy(chunk[size:], part)
+		nSrc++
 	}
-	return chunk[:size]
 }

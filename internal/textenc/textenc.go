@@ -1,6 +1,7 @@
 // Package textenc turns a file as people save it into UTF-8 with \n line ends.
-// It reads UTF-8 with or without a byte-order mark, UTF-16 and UTF-32 with one,
-// and Windows-1252.
+//
+// It does not guess an encoding. A byte-order mark decides, then the caller.
+// Without either the text is UTF-8, and a byte that cannot be is Windows-1252.
 package textenc
 
 import (
@@ -9,12 +10,15 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 )
+
+// HeadBytes is how much of a file decides its [Format].
+const HeadBytes = 64 << 10
 
 // ErrBinary is the error for data that is not text.
 var ErrBinary = errors.New("the content is binary, not text")
@@ -22,7 +26,7 @@ var ErrBinary = errors.New("the content is binary, not text")
 // Decode returns data as text, or an error that wraps [ErrBinary].
 func Decode(data []byte) (string, error) {
 	var r Reader
-	if err := r.Reset(bytes.NewReader(data)); err != nil {
+	if err := r.Reset(bytes.NewReader(data), nil); err != nil {
 		return "", err
 	}
 	var text strings.Builder
@@ -31,53 +35,58 @@ func Decode(data []byte) (string, error) {
 	return text.String(), err
 }
 
-// byteOrderMark returns the size of the mark that head starts with and, unless
-// that is none or UTF-8's, its encoding.
-func byteOrderMark(head []byte) (size int, wide encoding.Encoding) {
-	switch start := string(head[:min(4, len(head))]); {
-	case strings.HasPrefix(start, "\xEF\xBB\xBF"):
-		return 3, nil
-	case start == "\xFF\xFE\x00\x00":
-		return 4, utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case start == "\x00\x00\xFE\xFF":
-		return 4, utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	case strings.HasPrefix(start, "\xFF\xFE"):
-		return 2, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case strings.HasPrefix(start, "\xFE\xFF"):
-		return 2, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+// Lookup returns the encoding that browsers know by name, and nil for no name.
+func Lookup(name string) (encoding.Encoding, error) {
+	if name == "" {
+		return nil, nil
 	}
-	return 0, nil
+	enc, err := htmlindex.Get(name)
+	if err != nil || enc == encoding.Replacement {
+		return nil, fmt.Errorf("encoding %.40q is not known; use one such as utf-8, utf-16le, windows-1252, windows-1251, shift_jis, gbk, big5 or euc-kr", name)
+	}
+	return enc, nil
 }
 
-// sniff judges a file by its head, whose last character is whole. It reports
-// whether the text is Windows-1252. That is decided for the whole file, because
-// a few of its sequences, such as the ß“ of German, are also valid UTF-8.
-func sniff(head []byte) (windows1252 bool, err error) {
-	if zeros := bytes.Count(head, []byte{0}); zeros > 0 {
-		if zeros*3 > len(head) && !bytes.Contains(head, []byte{0, 0}) {
-			return false, fmt.Errorf("%w: if it is UTF-16, it lacks a byte-order mark; save it as UTF-8", ErrBinary)
+// Format is how a text was saved.
+type Format struct {
+	// Mark is the byte-order mark that the file starts with, if any.
+	Mark string
+	// Encoding is that of what follows the mark. It is nil if nothing names one.
+	Encoding encoding.Encoding
+	// BareCR means that \r alone ends lines. In other files it is part of a line.
+	BareCR bool
+}
+
+var marks = []Format{
+	{Mark: "\xEF\xBB\xBF"},
+	{Mark: "\xFF\xFE\x00\x00", Encoding: utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
+	{Mark: "\x00\x00\xFE\xFF", Encoding: utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
+	{Mark: "\xFF\xFE", Encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{Mark: "\xFE\xFF", Encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+}
+
+// FormatOf returns the format of a file from its first [HeadBytes], or an error
+// that wraps [ErrBinary]. named is the encoding that the caller asks for, or nil.
+func FormatOf(head []byte, named encoding.Encoding) (Format, error) {
+	whole, format := len(head) < HeadBytes, Format{Encoding: named}
+	for _, marked := range marks {
+		if rest, ok := bytes.CutPrefix(head, []byte(marked.Mark)); ok {
+			format, head = marked, rest
+			break
 		}
-		return false, fmt.Errorf("%w: it has a NUL byte", ErrBinary)
 	}
-	if utf8.Valid(head) {
-		return false, nil
+	if format.Encoding != nil {
+		head, _ = format.Encoding.NewDecoder().Bytes(head) // a bad byte becomes U+FFFD
 	}
-	var invalid, multibyte, controls int
-	for rest := head; len(rest) > 0; {
-		r, size := utf8.DecodeRune(rest)
-		switch {
-		case size > 1:
-			multibyte++
-		case r == utf8.RuneError:
-			invalid++
-		case r < '\a' || r > '\r' && r < '\x1A' || r > '\x1B' && r < ' ':
-			controls++
-		}
-		rest = rest[size:]
+	switch zeros := bytes.Count(head, []byte{0}); {
+	case zeros*3 > len(head) && !bytes.Contains(head, []byte{0, 0}):
+		return Format{}, fmt.Errorf("%w: if it is UTF-16, it lacks a byte-order mark; save it as UTF-8", ErrBinary)
+	case zeros > 0:
+		return Format{}, fmt.Errorf("%w: it has a NUL byte", ErrBinary)
 	}
-	// One byte in 14 of compressed or random data is such a control.
-	if controls*50 > len(head) {
-		return false, fmt.Errorf("%w: it is not UTF-8 and has many control bytes", ErrBinary)
+	if !whole {
+		head = bytes.TrimSuffix(head, []byte{'\r'}) // \n may come next
 	}
-	return invalid >= multibyte, nil
+	format.BareCR = bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0
+	return format, nil
 }

@@ -3,7 +3,6 @@ package textenc
 import (
 	"bytes"
 	"io"
-	"math/rand/v2"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -17,7 +16,7 @@ import (
 )
 
 func TestDecode(t *testing.T) {
-	ascii := strings.Repeat("a\n", chunkBytes)
+	ascii := strings.Repeat("a\n", HeadBytes)
 	for name, c := range map[string]struct{ in, want string }{
 		"empty":                     {"", ""},
 		"only a mark":               {"\xff\xfe", ""},
@@ -26,7 +25,6 @@ func TestDecode(t *testing.T) {
 		"UTF-16BE":                  {"\xfe\xff\xd8\x3d\xde\x00", "😀"},
 		"UTF-16 cut short":          {"\xff\xfea\x00b", "a\ufffd"},
 		"Windows-1252":              {"caf\xe9 \x805", "café €5"},
-		"Windows-1252 like UTF-8":   {"\x84gro\xdf\x93", "„groß“"},
 		"Windows-1252 after a head": {ascii + "\xe9", ascii + "é"},
 		"UTF-8 after a head":        {ascii + "é", ascii + "é"},
 		"UTF-8 with a stray byte":   {"é ü \x92", "é ü ’"},
@@ -44,12 +42,9 @@ func TestDecode(t *testing.T) {
 }
 
 func TestDecodeRefusesBinary(t *testing.T) {
-	noise := make([]byte, 2000)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	for name, data := range map[string]string{
-		"PNG":                 "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR",
-		"noise without a NUL": strings.ReplaceAll(string(noise), "\x00", ""),
-		"a false mark":        "\xff\xfe\x01\x02\x00\x00",
+		"PNG":          "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR",
+		"a false mark": "\xff\xfe\x01\x02\x00\x00",
 	} {
 		_, err := Decode([]byte(data))
 		assert.ErrorIs(t, err, ErrBinary, name)
@@ -65,11 +60,11 @@ func TestChunkBoundaryMayFallAnywhere(t *testing.T) {
 		4: utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
 	} {
 		for back := range 20 {
-			want := strings.Repeat("a", chunkBytes/unitBytes-back) + "\n😀\né€\n" + strings.Repeat("b", chunkBytes)
+			want := strings.Repeat("a", HeadBytes/unitBytes-back) + "\n😀\né€\n" + strings.Repeat("b", HeadBytes)
 			saved, err := enc.NewEncoder().String(strings.ReplaceAll(want, "\n", "\r\n"))
 			require.NoError(t, err)
 			var r Reader
-			require.NoError(t, r.Reset(iotest.DataErrReader(strings.NewReader(saved))))
+			require.NoError(t, r.Reset(iotest.DataErrReader(strings.NewReader(saved)), nil))
 			got, err := io.ReadAll(&r)
 			require.NoError(t, err)
 			require.True(t, want == string(got), "%v, %d back", enc, back)
@@ -79,8 +74,8 @@ func TestChunkBoundaryMayFallAnywhere(t *testing.T) {
 
 func TestResetForgetsTheLastFile(t *testing.T) {
 	var r Reader
-	require.NoError(t, r.Reset(strings.NewReader("\xe9\rleft unread")))
-	require.NoError(t, r.Reset(strings.NewReader("é\r\n")))
+	require.NoError(t, r.Reset(strings.NewReader("\xe9\rleft unread"), nil))
+	require.NoError(t, r.Reset(strings.NewReader("é\r\n"), nil))
 	assert.NoError(t, iotest.TestReader(&r, []byte("é\n")))
 }
 
@@ -89,8 +84,8 @@ func TestReadErrorIsNotAnEnd(t *testing.T) {
 		return io.MultiReader(strings.NewReader(strings.Repeat("a", size)), iotest.ErrReader(io.ErrUnexpectedEOF))
 	}
 	var r Reader
-	require.ErrorIs(t, r.Reset(failing(10)), io.ErrUnexpectedEOF)
-	require.NoError(t, r.Reset(failing(2*chunkBytes)))
+	require.ErrorIs(t, r.Reset(failing(10), nil), io.ErrUnexpectedEOF)
+	require.NoError(t, r.Reset(failing(2*HeadBytes), nil))
 	_, err := io.ReadAll(&r)
 	assert.ErrorIs(t, err, io.ErrUnexpectedEOF)
 }
@@ -109,4 +104,29 @@ func FuzzDecode(f *testing.F) {
 		}
 		require.True(t, utf8.ValidString(got))
 	})
+}
+
+func TestANamedEncodingYieldsToAMark(t *testing.T) {
+	for _, c := range []struct {
+		name, in, want string
+		notUTF8        bool
+	}{
+		{"Shift_JIS", "\x93\xfa\x96\x7b\r\n", "日本\n", false},
+		{"utf-16le", "h\x00i\x00", "hi", false},
+		{"windows-1252", "\x84gro\xdf\x93", "„groß“", false},
+		{"gbk", "\xef\xbb\xbfé", "é", false},
+		{"", "é", "é", false},
+		{"", "\xe9", "é", true},
+	} {
+		enc, err := Lookup(c.name)
+		require.NoError(t, err)
+		var r Reader
+		require.NoError(t, r.Reset(strings.NewReader(c.in), enc))
+		require.NoError(t, iotest.TestReader(&r, []byte(c.want)))
+		assert.Equal(t, c.notUTF8, r.NotUTF8(), c.in)
+	}
+	for _, name := range []string{"klingon", "iso-2022-kr"} {
+		_, err := Lookup(name)
+		assert.ErrorContains(t, err, "is not known")
+	}
 }

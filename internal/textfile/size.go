@@ -1,29 +1,13 @@
-package confine
+package textfile
 
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"unicode/utf8"
 )
 
-const (
-	defaultMaxBytes = 128 << 10
-	minMaxBytes     = 512
-)
-
-// room returns how many bytes of maxBytes are left beside the frame of a result.
-func room(maxBytes int, frame any) (int, error) {
-	if maxBytes == 0 {
-		maxBytes = defaultMaxBytes
-	}
-	if maxBytes < minMaxBytes {
-		return 0, fmt.Errorf("the size limit of a result must be at least %d bytes", minMaxBytes)
-	}
-	return maxBytes - encodedSize(frame), nil
-}
-
-func encodedSize(v any) int {
+// JSONSize is the room that v takes as JSON, without HTML escaping.
+func JSONSize(v any) int {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

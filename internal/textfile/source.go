@@ -1,4 +1,9 @@
-package confine
+// Package textfile pages through a text, searches it and edits it, as a stream.
+// Memory does not grow with the length of the text, or of one of its lines.
+//
+// Reading and searching take valid UTF-8 with \n line ends, as package textenc
+// yields it. Lines and columns count from 1, and a column is a character.
+package textfile
 
 import (
 	"bufio"
@@ -7,24 +12,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/toolloop/toolloop/internal/textenc"
 )
 
 const bufferBytes = 64 << 10
 
-// textSource reads the decoded text of one file after another, with one set of buffers.
-type textSource struct {
-	*bufio.Reader
-	decoder textenc.Reader
-}
-
-func (s *textSource) reset(ctx context.Context, file io.Reader) error {
-	if s.Reader == nil {
-		s.Reader = bufio.NewReaderSize(nil, bufferBytes)
-	}
-	s.Reset(&s.decoder)
-	return s.decoder.Reset(contextReader{ctx, file})
+func buffered(ctx context.Context, text io.Reader) *bufio.Reader {
+	return bufio.NewReaderSize(contextReader{ctx, text}, bufferBytes)
 }
 
 // contextReader fails once its context has ended.

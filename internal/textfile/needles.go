@@ -1,13 +1,8 @@
-package confine
+package textfile
 
 import (
-	"bufio"
 	"bytes"
-	"context"
-	"errors"
-	"fmt"
 	"iter"
-	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -15,60 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-const (
-	maxPatternBytes = 4096
-	// Matching costs up to the pattern's steps times the line's bytes. A longer
-	// line than maxUnbrokenLine is fed in pieces, so that a context can end it.
-	maxPatternSteps = 10_000
-	maxUnbrokenLine = 1024
-	maxNeedles      = 32
-)
-
-// linePattern is a regular expression with a quick test in front: package regexp
-// takes many times longer over a line than a search for plain bytes does.
-type linePattern struct {
-	re *regexp.Regexp
-	// needles are in ASCII lower case. A matching line holds one, if there are any.
-	needles [][]byte
-	lowered []byte
-	pieces  *bufio.Reader
-}
-
-func compile(pattern string) (*linePattern, error) {
-	if pattern == "" {
-		return nil, errors.New("pattern is empty")
-	}
-	if len(pattern) > maxPatternBytes {
-		return nil, fmt.Errorf("pattern is longer than %d bytes", maxPatternBytes)
-	}
-	tree, err := syntax.Parse(pattern, syntax.Perl)
-	if bad, ok := errors.AsType[*syntax.Error](err); ok {
-		return nil, fmt.Errorf("pattern is not a regular expression in RE2 syntax: %s", bad.Code)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if steps(tree) > maxPatternSteps {
-		return nil, errors.New("pattern is too complex; use smaller repeat counts")
-	}
-	re, err := regexp.Compile(pattern)
-	if err != nil {
-		return nil, err
-	}
-	return &linePattern{re: re, needles: needles(tree), pieces: bufio.NewReaderSize(nil, maxUnbrokenLine)}, nil
-}
-
-// steps estimates the size of the program that re compiles to.
-func steps(re *syntax.Regexp) int {
-	n := 1
-	if re.Op == syntax.OpLiteral {
-		n = len(re.Rune)
-	}
-	for _, sub := range re.Sub {
-		n += steps(sub)
-	}
-	return n * max(1, re.Min, re.Max)
-}
+const maxNeedles = 32
 
 // needles returns texts of which every match of re holds one, or nil.
 func needles(re *syntax.Regexp) [][]byte {
@@ -162,17 +104,10 @@ func (p *linePattern) nextNeedle(next []int, from int) int {
 	return slices.Min(next)
 }
 
-// find returns where in line the first match starts, or -1.
-func (p *linePattern) find(ctx context.Context, line []byte) (int, error) {
-	var match []int
-	if len(line) <= maxUnbrokenLine {
-		match = p.re.FindIndex(line)
-	} else {
-		p.pieces.Reset(contextReader{ctx, bytes.NewReader(line)})
-		match = p.re.FindReaderIndex(p.pieces)
+// mayMatch reports whether a piece of a line could hold a match.
+func (p *linePattern) mayMatch(piece []byte) bool {
+	for range p.candidates(piece) {
+		return true
 	}
-	if match == nil {
-		return -1, ctx.Err()
-	}
-	return match[0], ctx.Err()
+	return false
 }
