@@ -1,100 +1,116 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
-	"strings"
-	"unicode/utf8"
+	"errors"
+	"time"
 
+	"github.com/toolloop/toolloop/activities/builtin/internal/fileview"
 	"github.com/toolloop/toolloop/confine"
-	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/document"
 	"github.com/toolloop/toolloop/tool"
 )
 
-type readArguments struct {
-	Path   string `json:"path" jsonschema:"the file, relative to the root"`
-	Offset int    `json:"offset,omitempty" jsonschema:"the first line, from 1"`
-	Limit  int    `json:"limit,omitempty" jsonschema:"the most lines to return"`
-	Column int    `json:"column,omitempty" jsonschema:"next_column of the last result, to go on inside a very long line"`
-}
+// filePageBytes keeps a careless read, listing or search from filling the context.
+const filePageBytes = 32 << 10
 
-type listArguments struct {
-	Path      string `json:"path,omitempty" jsonschema:"the directory; the root by default"`
-	Pattern   string `json:"pattern,omitempty" jsonschema:"a glob such as *.md or docs/**/*.csv"`
-	Recursive bool   `json:"recursive,omitempty"`
-	Offset    int    `json:"offset,omitempty" jsonschema:"next_offset of the last result"`
-}
-
-type grepArguments struct {
-	Pattern string `json:"pattern" jsonschema:"a regular expression (RE2); start it with (?i) to ignore case"`
-	Path    string `json:"path,omitempty" jsonschema:"a file or directory; the root by default"`
-}
-
-// FilesOptions say what the file tools can read.
+// FilesOptions say what the file tools work on.
 type FilesOptions struct {
-	// Root may be nil if the policy sends calls to another worker's task queue.
+	// Root is never written to. It may be nil if there is a workspace, or if the
+	// policy sends calls to another worker's task queue.
 	Root *confine.Root
+	// Workspace lays each run's own files over Root, and adds write_file and
+	// edit_file. The worker needs a store. A run has one workspace, so set this
+	// for one root only.
+	Workspace bool
+	// Documents converts PDF and Office files. The default reads Office files only.
+	Documents *document.Reader
 }
 
-// Files returns read_file, list_files and search_files over one root. With an
-// instance name, such as "hr", they are hr_read_file and so on. What they return
-// is private, and a call is read-only.
+// Files returns read_file, list_files and search_files and, with a workspace,
+// write_file and edit_file. With an instance name, such as "hr", they are
+// hr_read_file and so on. What they show of a file is private, and a call is
+// safe to repeat.
 func Files(instance, description string, options FilesOptions, policy tool.Policy) []*tool.Tool {
-	policy.Private, policy.ReadOnly = true, true
 	if instance != "" {
 		instance += "_"
 	}
-	f := fileTools{options.Root}
-	return []*tool.Tool{
-		tool.New(instance+"read_file", describe("Read a text file. If the result is truncated, call again with its next_offset.", description), f.read, policy),
-		tool.New(instance+"list_files", describe("List files and directories. If the result is truncated, call again with its next_offset.", description), f.list, policy),
-		tool.New(instance+"search_files", describe("Find the lines that match a pattern. If the result is truncated, narrow the pattern or the path.", description), f.grep, policy),
+	f := fileTools{root: options.Root, documents: options.Documents, searchTime: cmp.Or(policy.Timeout, time.Minute) * 3 / 4}
+	if f.documents == nil {
+		f.documents = document.NewReader(document.Options{})
+	}
+
+	listing := policy
+	listing.Private, listing.ReadOnly = true, true
+	if options.Workspace {
+		listing.Workspace = tool.ReadsWorkspace
+	}
+	reading := listing
+	reading.MayQueue = true
+	tools := []*tool.Tool{
+		tool.New(instance+"read_file", describe(readFileDescription, description), onFiles(f.read), reading),
+		tool.New(instance+"list_files", describe(listFilesDescription, description), onFiles(f.list), listing),
+		tool.New(instance+"search_files", describe(searchFilesDescription, description), onFiles(f.search), reading),
+	}
+	if !options.Workspace {
+		return tools
+	}
+
+	// A retry starts from the same files, so it cannot apply a change twice.
+	writing := policy
+	writing.Workspace, writing.Repeatable, writing.ReadOnly = tool.WritesWorkspace, true, false
+	editing := writing
+	editing.Private = true // a failed match quotes the file
+	return append(tools,
+		tool.New(instance+"write_file", describe(writeFileDescription, description), onFiles(f.write), writing),
+		tool.New(instance+"edit_file", describe(editFileDescription, description), onFiles(f.edit), editing),
+	)
+}
+
+type fileTools struct {
+	root      *confine.Root
+	documents *document.Reader
+	// searchTime is how long a search may go on before it returns what it has.
+	searchTime time.Duration
+}
+
+// onFiles passes a tool's errors through fileError.
+func onFiles[A any](run func(context.Context, A) (tool.Result, error)) func(context.Context, A) (tool.Result, error) {
+	return func(ctx context.Context, arguments A) (tool.Result, error) {
+		result, err := run(ctx, arguments)
+		return result, fileError(ctx, err)
 	}
 }
 
-// maxListBytes keeps a careless listing or search from filling the context.
-const maxListBytes = 32 << 10
-
-type fileTools struct{ root *confine.Root }
-
-func (f fileTools) read(ctx context.Context, a readArguments) (tool.Result, error) {
-	whole, err := f.root.Read(ctx, confine.ReadRequest{Path: a.Path, Offset: a.Offset, Limit: a.Limit, Column: a.Column, MaxBytes: tool.MaxResultBytes})
-	if err != nil {
-		return tool.Result{}, fileError(ctx, err)
+// stat finds the file that a model named.
+func (f fileTools) stat(ctx context.Context, path string) (fileview.File, error) {
+	if path == "" {
+		return fileview.File{}, errors.New("path is empty")
 	}
-	return tool.Paged(len(whole.Text), func(keep int) confine.Excerpt {
-		part := confine.Excerpt{Path: whole.Path, Text: text.FirstWords(whole.Text, keep), Truncated: true, NextOffset: max(1, a.Offset)}
-		if part.Text == whole.Text {
-			return whole
-		}
-		if end := strings.LastIndexByte(part.Text, '\n'); end >= 0 {
-			part.Text = part.Text[:end+1]
-			part.NextOffset += strings.Count(part.Text, "\n")
-		} else {
-			part.NextColumn = max(1, a.Column) + utf8.RuneCountInString(part.Text)
-		}
-		return part
-	}), nil
+	return fileview.New(ctx, f.root).Stat(ctx, path)
 }
 
-func (f fileTools) list(ctx context.Context, a listArguments) (tool.Result, error) {
-	whole, err := f.root.List(ctx, confine.ListRequest{Path: a.Path, Pattern: a.Pattern, Recursive: a.Recursive, Offset: a.Offset, MaxBytes: maxListBytes})
-	if err != nil {
-		return tool.Result{}, fileError(ctx, err)
-	}
-	return tool.Paged(len(whole.Entries), func(keep int) confine.Listing {
-		if keep == len(whole.Entries) {
-			return whole
-		}
-		return confine.Listing{Entries: whole.Entries[:keep], Truncated: true, NextOffset: a.Offset + keep}
-	}), nil
+// pageRoom is what is left of a page of a listing or a search.
+type pageRoom struct {
+	bytes        int
+	items        int
+	full         bool
+	hasUnignored bool
 }
 
-func (f fileTools) grep(ctx context.Context, a grepArguments) (tool.Result, error) {
-	whole, err := f.root.Search(ctx, confine.SearchRequest{Pattern: a.Pattern, Path: a.Path, MaxBytes: maxListBytes})
-	if err != nil {
-		return tool.Result{}, fileError(ctx, err)
+// take reports whether an item goes on the page. Ignored files get only a little
+// of a page that has others, and fill those that follow.
+func (p *pageRoom) take(size int, ignored bool) bool {
+	const ignoredBytes = 2 << 10
+	if ignored && p.hasUnignored {
+		p.bytes = min(p.bytes, ignoredBytes)
 	}
-	return tool.Paged(len(whole.Matches), func(keep int) confine.Matches {
-		return confine.Matches{Matches: whole.Matches[:keep], Truncated: whole.Truncated || keep < len(whole.Matches)}
-	}), nil
+	p.bytes -= size + len(",")
+	if p.full = p.full || p.bytes < 0 && p.items > 0; !p.full {
+		p.items, p.hasUnignored = p.items+1, p.hasUnignored || !ignored
+	}
+	return !p.full
 }
+
+const ignoredNote = "What .gitignore names, and folders such as node_modules, come last, marked as ignored."

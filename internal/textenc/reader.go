@@ -40,7 +40,7 @@ func (r *Reader) Reset(src io.Reader, named encoding.Encoding) error {
 	if format.Encoding != nil {
 		decoder = format.Encoding.NewDecoder()
 	}
-	r.text = transform.NewReader(r.raw, transform.Chain(decoder, format.LineEnds()))
+	r.text = transform.NewReader(r.raw, transform.Chain(decoder, lineEnds{bareCR: format.BareCR}))
 	_, err = r.raw.Discard(len(format.Mark))
 	return err
 }
@@ -77,9 +77,7 @@ func (f *fallback) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err e
 	return nDst, nSrc, nil
 }
 
-// LineEnds returns a transformer that ends the lines of the decoded text with \n.
-func (f Format) LineEnds() transform.Transformer { return lineEnds{bareCR: f.BareCR} }
-
+// lineEnds ends each line with \n.
 type lineEnds struct {
 	transform.NopResetter
 	bareCR bool

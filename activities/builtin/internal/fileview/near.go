@@ -66,7 +66,7 @@ func (v View) nearIn(ctx context.Context, folder, missing string, depth int) []s
 	var near []candidate
 	compared := 0
 	// Suggestions are a courtesy, so a walk that fails gives those found so far.
-	_ = v.Walk(ctx, start, func(f File) error {
+	_ = start.Walk(ctx, func(f File) error {
 		if compared++; compared > maxCompared {
 			return fs.SkipAll
 		}

@@ -53,12 +53,12 @@ func (v View) expand(ctx context.Context, input string, visit func(File) error) 
 	if input == "" {
 		return errors.New("path is empty")
 	}
-	if _, err := v.stat(ctx, input); err == nil || !strings.ContainsAny(input, "*?[{") {
+	if v.Exists(ctx, input) || !strings.ContainsAny(input, "*?[{") {
 		start, err := v.Stat(ctx, input)
 		if err != nil {
 			return err
 		}
-		return v.Walk(ctx, start, visit)
+		return start.Walk(ctx, visit)
 	}
 	base, pattern := doublestar.SplitPattern(Clean(input))
 	filter, err := glob.New(base, "./"+pattern, false)
@@ -70,7 +70,7 @@ func (v View) expand(ctx context.Context, input string, visit func(File) error) 
 		return err
 	}
 	matched := map[string]bool{} // folders, with those beneath them
-	return v.Walk(ctx, start, func(f File) error {
+	return start.Walk(ctx, func(f File) error {
 		switch {
 		case matched[path.Dir(f.Path)] || filter.Matches(f.Path, f.IsDir()):
 			if f.IsDir() {

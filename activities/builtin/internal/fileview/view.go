@@ -76,6 +76,12 @@ func (v View) Stat(ctx context.Context, given string) (File, error) {
 	return f, err
 }
 
+// Exists reports whether Stat would find something.
+func (v View) Exists(ctx context.Context, given string) bool {
+	_, err := v.stat(ctx, given)
+	return err == nil
+}
+
 func (v View) stat(ctx context.Context, given string) (File, error) {
 	target, err := v.resolve(given)
 	if err != nil {

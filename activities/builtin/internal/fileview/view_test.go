@@ -57,7 +57,7 @@ func contentOf(t *testing.T, f File) string {
 func tree(t *testing.T, v View, from string) (seen []string) {
 	start, err := v.Stat(t.Context(), from)
 	require.NoError(t, err)
-	require.NoError(t, v.Walk(t.Context(), start, func(f File) error {
+	require.NoError(t, start.Walk(t.Context(), func(f File) error {
 		if f.IsDir() {
 			seen = append(seen, f.Path+"/")
 		} else {

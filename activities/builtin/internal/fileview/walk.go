@@ -16,14 +16,14 @@ import (
 // alwaysIgnored are the folders that come last even where no .gitignore names them.
 var alwaysIgnored = []string{"node_modules", "__pycache__", ".venv", ".git", Saved}
 
-// Walk visits start if it is a file, and else all beneath it: depth first and by
+// Walk visits f if it is a file, and else all beneath it: depth first and by
 // name, but with what is ignored after all the rest. It does not enter a folder
 // for which visit returns [fs.SkipDir]. Any other error ends the walk.
-func (v View) Walk(ctx context.Context, start File, visit func(File) error) error {
-	if !start.IsDir() {
-		return visit(start)
+func (f File) Walk(ctx context.Context, visit func(File) error) error {
+	if !f.IsDir() {
+		return visit(f)
 	}
-	w := walker{view: v, start: start, visit: visit, skipped: map[string]bool{}}
+	w := walker{view: f.view, start: f, visit: visit, skipped: map[string]bool{}}
 	if err := w.loadOwn(ctx); err != nil {
 		return err
 	}

@@ -1,0 +1,139 @@
+package builtin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/toolloop/toolloop/activities/builtin/internal/fileview"
+	"github.com/toolloop/toolloop/internal/textenc"
+	"github.com/toolloop/toolloop/internal/textfile"
+	"github.com/toolloop/toolloop/tool"
+)
+
+const editFileDescription = "Replace an exact piece of a text file. The changed file is kept in this run's own workspace, " +
+	"with the same encoding and line ends."
+
+// maxNamedLines bounds a list of line numbers in a result.
+const maxNamedLines = 10
+
+type editArguments struct {
+	Path     string `json:"path" jsonschema:"the file, relative to the root"`
+	Old      string `json:"old" jsonschema:"the text to replace, as read_file shows it, and enough of it to be unique"`
+	New      string `json:"new" jsonschema:"the text to put in its place"`
+	All      bool   `json:"all,omitempty" jsonschema:"replace old wherever it is"`
+	Encoding string `json:"encoding,omitempty" jsonschema:"the one that read_file needed, if any"`
+}
+
+type editResult struct {
+	Path         string `json:"path"`
+	Size         int64  `json:"size"`
+	Replacements int    `json:"replacements"`
+	// Lines are where the first replacements started, before the edit.
+	Lines []int `json:"lines"`
+}
+
+func (f fileTools) edit(ctx context.Context, a editArguments) (tool.Result, error) {
+	a.Old, a.New = strings.ReplaceAll(a.Old, "\r\n", "\n"), strings.ReplaceAll(a.New, "\r\n", "\n")
+	switch a.Old {
+	case "":
+		return tool.Result{}, errors.New("old is empty; use write_file to create a file")
+	case a.New:
+		return tool.Result{}, errors.New("old and new are the same")
+	}
+	named, err := textenc.Lookup(a.Encoding)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	view := fileview.New(ctx, f.root)
+	if _, err := view.Writable(ctx, a.Path); err != nil {
+		return tool.Result{}, err
+	}
+	found, err := view.Stat(ctx, a.Path)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	opened, err := openViewed(ctx, found, named)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	defer opened.Close()
+	file, err := newEditedFile(opened, a)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	spans, err := file.find(ctx, a)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	entry, err := view.Write(ctx, a.Path, file.encode(textfile.Replace(file.decode(), spans, a.New)), 0)
+	return tool.Result{Value: editResult{entry.Path, entry.Size, len(spans), spanLines(spans)}}, err
+}
+
+func spanLines(spans []textfile.Span) (lines []int) {
+	for _, span := range spans[:min(len(spans), maxNamedLines)] {
+		lines = append(lines, span.Line)
+	}
+	return lines
+}
+
+func (e editedFile) locate(ctx context.Context, sought string) ([]textfile.Span, textfile.Miss, error) {
+	return textfile.Locate(ctx, e.decode(), sought, e.BareCR)
+}
+
+// find returns the places to change, or says why there is not exactly one.
+func (e editedFile) find(ctx context.Context, a editArguments) ([]textfile.Span, error) {
+	spans, _, err := e.locate(ctx, a.Old)
+	// A file may have é as two characters, where a model types one.
+	if decomposed := norm.NFD.String(a.Old); err == nil && len(spans) == 0 && decomposed != a.Old {
+		spans, _, err = e.locate(ctx, decomposed)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(spans) == 0:
+		return nil, e.explainMiss(ctx, a)
+	case len(spans) > 1 && !a.All:
+		return nil, fmt.Errorf("old is in the file %d times, first at lines %v; add the text around the one that you mean, or set all", len(spans), spanLines(spans))
+	}
+	return spans, nil
+}
+
+func (e editedFile) explainMiss(ctx context.Context, a editArguments) error {
+	// Text shorter than this is in many files by chance.
+	const telling = 8
+	const intro = "old is not in the file"
+	old := cmp.Or(strings.TrimLeftFunc(a.Old, unicode.IsSpace), a.Old)
+	spans, miss, err := e.locate(ctx, old)
+	if err != nil {
+		return err
+	}
+	if len(spans) > 0 {
+		return fmt.Errorf("%s. It is at line %d, but with other white space before it; check for tabs and spaces", intro, spans[0].Line)
+	}
+	reason := "No place starts like it; read the file again, and copy the text exactly"
+	if miss.Matched >= min(telling, len(old)/2+1) {
+		at := miss.Matched
+		for !utf8.RuneStart(old[at]) {
+			at--
+		}
+		next := fmt.Sprintf("has %.30q", strings.ToValidUTF8(old[at:miss.Matched]+miss.Next, ""))
+		if miss.Next == "" {
+			next = "ends"
+		}
+		agreed := strings.ToValidUTF8(old[max(0, at-30):at], "")
+		reason = fmt.Sprintf("The closest place differs at line %d: after %q the file %s, and old has %.30q", miss.Line, agreed, next, old[at:])
+	}
+	if len(a.New) >= telling {
+		if done, _, err := e.locate(ctx, a.New); err == nil && len(done) > 0 {
+			reason += fmt.Sprintf(". The text of new is at line %d, so the edit may have been made already", done[0].Line)
+		}
+	}
+	return fmt.Errorf("%s. %s", intro, reason)
+}

@@ -1,0 +1,118 @@
+package builtin
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/toolloop/toolloop/confine"
+	"github.com/toolloop/toolloop/document"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/internal/textenc"
+	"github.com/toolloop/toolloop/internal/textfile"
+	"github.com/toolloop/toolloop/tool"
+)
+
+const readFileDescription = "Read a text file, a PDF, Word, Excel or PowerPoint file as Markdown, or an image. " +
+	"If the result is truncated, call again with its next_offset."
+
+type readArguments struct {
+	Path     string `json:"path" jsonschema:"the file, relative to the root"`
+	Offset   int    `json:"offset,omitempty" jsonschema:"the first line, from 1; -50 gives the last 50 lines"`
+	Limit    int    `json:"limit,omitempty" jsonschema:"the most lines to return; about 32 KB by default"`
+	Column   int    `json:"column,omitempty" jsonschema:"next_column of the last result, or a match's column, to start inside a very long line"`
+	Encoding string `json:"encoding,omitempty" jsonschema:"of a text file that is not UTF-8, such as shift_jis"`
+	Page     int    `json:"page,omitempty" jsonschema:"a page of a PDF to see as an image, in place of the text"`
+}
+
+type readResult struct {
+	confine.Excerpt
+	// Offset is the first line, when that was counted from the end.
+	Offset     int             `json:"offset,omitempty"`
+	TotalLines int             `json:"total_lines,omitempty"`
+	Format     document.Format `json:"format,omitempty"`
+	Note       string          `json:"note,omitempty"`
+}
+
+func (f fileTools) read(ctx context.Context, a readArguments) (tool.Result, error) {
+	if a.Limit < 0 || a.Column < 0 || a.Page < 0 {
+		return tool.Result{}, errors.New("limit, column and page must not be negative")
+	}
+	named, err := textenc.Lookup(a.Encoding)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	found, err := f.stat(ctx, a.Path)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	file, err := openViewed(ctx, found, named)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	defer file.Close()
+	a.Path = found.Path
+
+	switch {
+	case file.isImage():
+		return readImage(ctx, a.Path, file)
+	case a.Page > 0 && file.kind.Format == document.PDF:
+		result, images, err := f.drawPages(ctx, a.Path, file, a.Page, 1)
+		return tool.Result{Value: result, Images: images}, err
+	case a.Page > 1:
+		return tool.Result{}, errors.New("page is only for a PDF; use offset to read on")
+	}
+	err = file.convert(ctx, f.documents, tool.Reserve)
+	if errors.Is(err, document.ErrScan) {
+		return f.readScan(ctx, a, file)
+	}
+	if err != nil {
+		return tool.Result{}, err
+	}
+	return readText(ctx, a, file)
+}
+
+func readText(ctx context.Context, a readArguments, file *openedFile) (tool.Result, error) {
+	var decoder textenc.Reader
+	result := readResult{Format: file.kind.Format}
+	from := textfile.Range{Line: a.Offset, Column: a.Column, Limit: a.Limit}
+	if a.Offset < 0 || file.isDocument() {
+		content, err := file.text(&decoder)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		if result.TotalLines, err = textfile.CountLines(ctx, content); err != nil {
+			return tool.Result{}, err
+		}
+	}
+	if a.Offset < 0 {
+		from.Line = max(1, result.TotalLines+1+a.Offset)
+		result.Offset = from.Line
+	}
+
+	content, err := file.text(&decoder)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	room := filePageBytes
+	if a.Limit > 0 {
+		room = tool.MaxResultBytes
+	}
+	whole, err := textfile.ReadPage(ctx, content, from, room)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	if decoder.NotUTF8() {
+		result.Note = "The file is not valid UTF-8, so other bytes were read as windows-1252. " + encodingAdvice
+	} else if a.Encoding != "" && !file.isDocument() && strings.Contains(whole.Text, "\uFFFD") {
+		result.Note = "Bytes that do not fit this encoding show as \uFFFD. Another encoding may be the right one."
+	}
+	return tool.Paged(len(whole.Text), func(keep int) readResult {
+		page, part := whole, result
+		if kept := text.FirstWords(whole.Text, keep); kept != whole.Text {
+			page = from.Cut(kept)
+		}
+		part.Excerpt = confine.Excerpt{Path: a.Path, Text: page.Text, Truncated: page.Truncated, NextOffset: page.NextLine, NextColumn: page.NextColumn}
+		return part
+	}), nil
+}

@@ -1,0 +1,177 @@
+package builtin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"time"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/toolloop/toolloop/activities/builtin/internal/fileview"
+	"github.com/toolloop/toolloop/confine"
+	"github.com/toolloop/toolloop/document"
+	"github.com/toolloop/toolloop/internal/textenc"
+	"github.com/toolloop/toolloop/internal/textfile"
+	"github.com/toolloop/toolloop/tool"
+)
+
+const searchFilesDescription = "Find the lines that match a pattern, in text files and in PDF, Word, Excel and PowerPoint files. " +
+	"If the result is truncated, narrow the pattern or the path, or call again with its next_offset."
+
+const (
+	maxContextLines = 20
+	// countingTime is how long a search goes on for its total, once its page is full.
+	countingTime = 5 * time.Second
+)
+
+type grepArguments struct {
+	Pattern  string `json:"pattern" jsonschema:"a regular expression (RE2); start it with (?i) to ignore case"`
+	Path     string `json:"path,omitempty" jsonschema:"a file or directory; the root by default"`
+	Context  int    `json:"context,omitempty" jsonschema:"how many lines to show before and after each match"`
+	Offset   int    `json:"offset,omitempty" jsonschema:"next_offset of the last result"`
+	Encoding string `json:"encoding,omitempty" jsonschema:"of text files that are not UTF-8, such as shift_jis"`
+}
+
+// fileSearch is the state of one call of search_files.
+type fileSearch struct {
+	grepArguments
+	documents *document.Reader
+	named     encoding.Encoding
+	searcher  *textfile.Searcher
+	decoder   textenc.Reader
+
+	searchFindings
+	room pageRoom
+	// pageFilled is called when no more matches fit.
+	pageFilled func()
+}
+
+func (f fileTools) search(ctx context.Context, a grepArguments) (tool.Result, error) {
+	s, err := newFileSearch(a, f.documents)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	start, err := f.stat(ctx, cmp.Or(a.Path, "."))
+	if err != nil {
+		return tool.Result{}, err
+	}
+	if err := tool.Reserve(ctx, textfile.SearchMemory); err != nil {
+		return tool.Result{}, err
+	}
+
+	// A search that runs out of time returns what it has, and says where it stopped.
+	timely, stop := context.WithTimeout(ctx, f.searchTime)
+	defer stop()
+	s.pageFilled = sync.OnceFunc(func() { time.AfterFunc(countingTime, stop) })
+	reached := start.Path
+	err = start.Walk(timely, func(file fileview.File) error {
+		reached = file.Path
+		return s.visit(timely, file, start.IsDir())
+	})
+	if err != nil && timely.Err() != nil && ctx.Err() == nil {
+		s.stoppedAt, err = reached, nil
+	}
+	if err != nil {
+		return tool.Result{}, err
+	}
+	s.uncertainLines = s.searcher.Uncertain
+	return s.result(), nil
+}
+
+func newFileSearch(a grepArguments, documents *document.Reader) (*fileSearch, error) {
+	if a.Offset < 0 || a.Context < 0 {
+		return nil, errors.New("offset and context must not be negative")
+	}
+	if a.Context > maxContextLines {
+		return nil, fmt.Errorf("context may be at most %d lines; use read_file for more", maxContextLines)
+	}
+	named, err := textenc.Lookup(a.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	// Pattern and text are both composed, as é can be saved as one character or as two.
+	searcher, err := textfile.NewSearcher(norm.NFC.String(a.Pattern))
+	if err != nil {
+		return nil, err
+	}
+	return &fileSearch{
+		grepArguments: a, documents: documents, named: named, searcher: searcher,
+		searchFindings: searchFindings{skipped: a.Offset, matches: []searchMatch{}},
+		room:           pageRoom{bytes: filePageBytes * 7 / 8}, // the rest is for the summary
+	}, nil
+}
+
+// visit searches a file. In a directory, one that has no text to search is passed
+// over. A failure of the disk or the store is not: it must not read as "no matches".
+func (s *fileSearch) visit(ctx context.Context, found fileview.File, inDirectory bool) error {
+	if found.Err != nil {
+		s.passOver(found.Path, found.Err, true)
+	}
+	if found.IsDir() {
+		return nil
+	}
+	file, err := openViewed(ctx, found, s.named)
+	if inDirectory && (errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist)) {
+		s.passOver(found.Path, err, true)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+
+	err = file.convert(ctx, s.documents, func(ctx context.Context, bytes int64) error {
+		return tool.Reserve(ctx, textfile.SearchMemory+bytes)
+	})
+	if err != nil && inDirectory && ctx.Err() == nil {
+		s.passOver(found.Path, err, true)
+		return nil
+	}
+	if err == nil {
+		err = s.searchText(ctx, found, file)
+	}
+	if binary, ok := errors.AsType[binaryError](err); ok && inDirectory {
+		s.passOver(found.Path, binary.reason, file.kind.Advice != "")
+		return nil
+	}
+	return err
+}
+
+func (s *fileSearch) searchText(ctx context.Context, found fileview.File, file *openedFile) error {
+	content, err := file.text(&s.decoder)
+	if err != nil {
+		return err
+	}
+	var shown []searchMatch
+	before, guess := s.total, s.room
+	err = s.searcher.Search(ctx, norm.NFC.Reader(content), func(hit textfile.Hit) error {
+		if s.total++; s.total > s.Offset && !guess.full {
+			match := searchMatch{Match: confine.Match{Path: found.Path, Line: hit.Line, Text: hit.Text(textfile.HitBytes)}, Column: hit.Column, Ignored: found.Ignored}
+			if guess.take(jsonSize(match), found.Ignored) {
+				shown = append(shown, match)
+			} else {
+				s.pageFilled()
+			}
+		}
+		return nil
+	})
+	s.countFile(found, s.total-before, !file.isDocument() && s.decoder.NotUTF8())
+	if len(shown) > 0 && (err == nil || ctx.Err() != nil) {
+		// Matches that were found in time still get their context.
+		err = cmp.Or(s.addContext(context.WithoutCancel(ctx), file, shown), err)
+	}
+	for _, match := range shown {
+		if s.room.take(jsonSize(match), found.Ignored) {
+			s.matches = append(s.matches, match)
+		}
+	}
+	if s.room.full = s.room.full || guess.full; s.room.full {
+		s.pageFilled()
+	}
+	return err
+}
