@@ -10,10 +10,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
@@ -98,72 +96,6 @@ func query[T any](ctx context.Context, c *Client, id, name string) (answer T, er
 		err = value.Get(&answer)
 	}
 	return answer, err
-}
-
-// ErrUnconfirmed says that a decision is in the run's history, but that no
-// worker has applied it yet. One will, unless another decision came first.
-var ErrUnconfirmed = errors.New("no worker answered; the decision is recorded, and takes effect when one does")
-
-// Approve lets a call run. It fails if the call is not waiting, or if edited
-// arguments do not fit the tool. See also [ErrUnconfirmed].
-func (c *Client) Approve(ctx context.Context, id string, grant protocol.Grant) error {
-	return c.decide(ctx, id, grant.Decision(), func() error {
-		return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalGranted, grant)
-	})
-}
-
-// Deny refuses a call, and the run goes on. It fails if the call is not waiting.
-// See also [ErrUnconfirmed].
-func (c *Client) Deny(ctx context.Context, id string, denial protocol.Denial) error {
-	return c.decide(ctx, id, denial.Decision(), func() error {
-		return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalDenied, denial)
-	})
-}
-
-// decide uses the update, which tells of a mistake at once, and falls back on
-// the signal, which needs no worker to be kept.
-func (c *Client) decide(ctx context.Context, id string, decision protocol.Decision, signal func() error) error {
-	if err := decision.Validate(); err != nil {
-		return err
-	}
-	// This outlasts the 5 s for which Temporal saves a task for a worker that has died.
-	const patience = 8 * time.Second
-	updateCtx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	handle, err := c.temporal.UpdateWorkflow(updateCtx, client.UpdateWorkflowOptions{
-		WorkflowID:   id,
-		UpdateName:   protocol.UpdateDecide,
-		Args:         []any{decision},
-		WaitForStage: client.WorkflowUpdateStageCompleted,
-	})
-	if err == nil {
-		return handle.Get(ctx, nil)
-	}
-	var timedOut *client.WorkflowUpdateServiceTimeoutOrCanceledError
-	if ctx.Err() != nil || updateCtx.Err() == nil && !errors.As(err, &timedOut) {
-		return err
-	}
-	run, err := c.Describe(ctx, id)
-	if err != nil {
-		return err
-	}
-	if !run.awaits(decision.CallID) {
-		return fmt.Errorf("no worker answered, and no call %.40q is listed as waiting for approval", decision.CallID)
-	}
-	return cmp.Or(signal(), ErrUnconfirmed)
-}
-
-// Send gives the model a message before its next step.
-func (c *Client) Send(ctx context.Context, id, text string) error {
-	message := protocol.Message{Text: text}
-	if err := message.Validate(); err != nil {
-		return err
-	}
-	// "message" is a signal that another workflow might well act on.
-	if _, err := c.latest(ctx, id); err != nil {
-		return err
-	}
-	return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalMessage, message)
 }
 
 // Resume carries on a stalled run from the same step.

@@ -3,7 +3,6 @@ package toolloop
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
@@ -34,7 +33,7 @@ func (d *eventDecoder) decode(h *history.HistoryEvent) (event protocol.Event, er
 	case enums.EVENT_TYPE_WORKFLOW_EXECUTION_STARTED:
 		event = d.started(h.GetWorkflowExecutionStartedEventAttributes())
 	case enums.EVENT_TYPE_MARKER_RECORDED:
-		// The workflow's only side effect is to record an event.
+		// A side effect that is no event decodes to one with no kind.
 		if marker := h.GetMarkerRecordedEventAttributes(); marker.GetMarkerName() == "SideEffect" {
 			var recorded protocol.Event
 			if d.converter.FromPayloads(marker.GetDetails()["data"], &recorded) == nil {
@@ -67,16 +66,28 @@ func plain(raw json.RawMessage) json.RawMessage {
 }
 
 func (d *eventDecoder) started(started *history.WorkflowExecutionStartedEventAttributes) protocol.Event {
-	var input protocol.Input
+	var task recordedTask
 	// An input that does not decode fails the run, which says why.
-	if predecessor(started) != "" || d.converter.FromPayloads(started.GetInput(), &input) != nil {
+	if predecessor(started) != "" || d.converter.FromPayloads(started.GetInput(), &task) != nil {
 		return protocol.Event{}
 	}
-	return protocol.Event{Kind: protocol.EventTask, Text: input.Task}
+	return protocol.Event{Kind: protocol.EventTask, Text: string(task)}
 }
 
-// predecessor is the execution that handed over to this one. A retry or a cron
-// run names its forerunner too, but carries no state from it.
+// recordedTask reads the task alone, since an input may have keys that only a later release knows.
+type recordedTask string
+
+func (t *recordedTask) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(t)) == nil {
+		return nil
+	}
+	return json.Unmarshal(data, &struct {
+		Task *string `json:"task"`
+	}{(*string)(t)})
+}
+
+// predecessor is the execution that continued as this one. A retry or a cron
+// run names an earlier execution too, but carries no state from it.
 func predecessor(started *history.WorkflowExecutionStartedEventAttributes) string {
 	if len(started.GetInput().GetPayloads()) < 2 {
 		return ""
@@ -100,9 +111,7 @@ func (d *eventDecoder) scheduled(id int64, activity *history.ActivityTaskSchedul
 		err := d.converter.FromPayloads(activity.GetInput(), &input)
 		d.open[id] = protocol.Event{Kind: protocol.EventResult, CallID: callID, Tool: input.Tool}
 		return protocol.Event{}, err
-	case strings.Contains(name, "."), strings.Contains(callID, "/"):
-		// Housekeeping, or someone else's activity, whose call the workflow records.
-	default:
+	case wire.RunsOwnTool(name, callID):
 		var input wire.ToolInput
 		err := d.converter.FromPayloads(activity.GetInput(), &input)
 		d.open[id] = protocol.Event{Kind: protocol.EventResult, CallID: callID, Tool: name}
@@ -125,7 +134,7 @@ func (d *eventDecoder) completed(event protocol.Event, result *common.Payloads) 
 	case protocol.EventReply:
 		var turn wire.Turn
 		err = d.converter.FromPayloads(result, &turn)
-		event.Text = turn.Message.Text
+		event.Text, event.Model = turn.Message.Text, turn.Model
 	case protocol.EventCompacted:
 		var compacted wire.Compacted
 		err = d.converter.FromPayloads(result, &compacted)
@@ -133,7 +142,7 @@ func (d *eventDecoder) completed(event protocol.Event, result *common.Payloads) 
 	case protocol.EventResult:
 		var output wire.ToolOutput
 		err = d.converter.FromPayloads(result, &output)
-		event.Result, event.Failed = output.Result, output.Failed
+		event.Result, event.Failed, event.Files = output.Result, output.Failed, output.Files
 	}
 	return event, err
 }

@@ -16,7 +16,7 @@ func (w *watcher) pollReply(ctx context.Context, runID string, reply *liveReply)
 	defer cancel()
 	described, _ := w.describe(ctx, w.id, runID)
 	for _, activity := range described.GetPendingActivities() {
-		// The run may be steps ahead of the history that has been told.
+		// The run may be steps ahead of the history that has been read.
 		if activity.GetActivityId() != reply.activityID {
 			continue
 		}
@@ -31,17 +31,22 @@ func (w *watcher) pollReply(ctx context.Context, runID string, reply *liveReply)
 
 // liveReply is what a watcher has been shown of one model call.
 type liveReply struct {
-	activityID    string
-	step, attempt int
-	shown         string
+	activityID              string
+	step, attempt, restarts int
+	shown                   string
 }
 
 // update returns what is new. A later attempt that writes the same words again
-// shows nothing until it gets further; one that differs starts over.
+// shows nothing until it gets further; one that differs starts over, and
+// so does a fallback.
 func (l *liveReply) update(attempt int, failure string, beat wire.Live) (events []protocol.Event) {
 	if attempt > l.attempt {
-		l.attempt = attempt
+		l.attempt, l.restarts = attempt, 0
 		events = append(events, protocol.Event{Kind: protocol.EventRetrying, Step: l.step, Text: failure})
+	}
+	if beat.Attempt == attempt && beat.Restarts > l.restarts {
+		l.restarts, l.shown = beat.Restarts, ""
+		events = append(events, protocol.Event{Kind: protocol.EventRetrying, Step: l.step, Text: beat.Cause})
 	}
 	if beat.Attempt != attempt || beat.Offset > len(l.shown) {
 		return events

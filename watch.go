@@ -27,7 +27,7 @@ const (
 // server. [Client.Result] says how the run ended.
 func (c *Client) Watch(ctx context.Context, id string) iter.Seq2[protocol.Event, error] {
 	return func(yield func(protocol.Event, error) bool) {
-		// A wait that was handed over began in an earlier execution, with its request.
+		// A wait that was carried across continue-as-new began in an earlier execution, with its request.
 		runIDs, _, err := c.chain(ctx, id, func(started *history.WorkflowExecutionStartedEventAttributes) bool {
 			return c.summaryIn(started.GetMemo()).State != protocol.StateRunning
 		})
@@ -64,7 +64,7 @@ func (w *watcher) emit(events ...protocol.Event) error {
 	return nil
 }
 
-// follow tells one execution to its end, and returns the next one, if any.
+// follow reads one execution to its end, and returns the next one, if any.
 func (w *watcher) follow(ctx context.Context, runID string) (next string, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -24,6 +24,7 @@ import (
 // Set is the activities of one worker.
 type Set struct {
 	options     Options
+	models      []*candidate
 	tools       *tool.Registry
 	webhook     *webhook.Sender
 	memory      *memoryBudget
@@ -39,7 +40,19 @@ func New(options Options) (*Set, error) {
 	if err := errors.Join(err, toolsErr, hookErr); err != nil {
 		return nil, err
 	}
-	return &Set{options: options, tools: tools, webhook: hook, memory: newMemoryBudget(int64(options.ToolMemoryMB) << 20), transcripts: newTranscriptCache(maxCachedBytes), cluster: &server{probes: map[string]probe{}}}, nil
+	models, err := newCandidates(options, tools.All())
+	if err != nil {
+		return nil, err
+	}
+	return &Set{
+		options:     options,
+		models:      models,
+		tools:       tools,
+		webhook:     hook,
+		memory:      newMemoryBudget(int64(options.ToolMemoryMB) << 20),
+		transcripts: newTranscriptCache(maxCachedBytes),
+		cluster:     &server{probes: map[string]probe{}},
+	}, nil
 }
 
 // Registry is a Temporal worker, or anything else that takes activities.
@@ -55,19 +68,22 @@ func (s *Set) Register(registry Registry) {
 	}
 	for _, t := range s.tools.All() {
 		if t.Target() == nil {
-			add(t.Spec().Name, s.toolActivity(t))
+			add(t.Spec().Name, scoped(s.toolActivity(t)))
 		}
 	}
 	if s.options.Model == nil {
 		return
 	}
-	add(wire.ActivityPrepare, s.prepare)
-	add(wire.ActivitySettings, func(ctx context.Context) (wire.Settings, error) { return s.settings(ctx), nil })
-	add(wire.ActivityModel, s.model)
-	add(wire.ActivityCompact, s.compact)
-	add(wire.ActivityCheckEdit, s.checkEdit)
-	add(wire.ActivityScreenMessage, s.screenMessage)
-	add(wire.ActivityScreenResult, s.screenResult)
+	add(wire.ActivityPrepare, scoped(s.prepare))
+	add(wire.ActivitySettings, func(ctx context.Context, scope wire.Scope) (wire.Settings, error) {
+		defer keepAlive(ctx)()
+		return s.settings(withScope(ctx, scope), s.lineUp()[0]), nil
+	})
+	add(wire.ActivityModel, scoped(s.model))
+	add(wire.ActivityCompact, scoped(s.compact))
+	add(wire.ActivityCheckEdit, scoped(s.checkEdit))
+	add(wire.ActivityScreenMessage, scoped(s.screenMessage))
+	add(wire.ActivityScreenResult, scoped(s.screenResult))
 	add(wire.ActivityNotify, s.notify)
 }
 
@@ -86,9 +102,10 @@ func (s *Set) RegisterForTest(env TestEnvironment) {
 	inTest.Register(env)
 }
 
-func (s *Set) settings(ctx context.Context) wire.Settings {
+// settings describe this worker, with the context of the model that the run is using.
+func (s *Set) settings(ctx context.Context, model *candidate) wire.Settings {
 	settings := wire.Settings{
-		ContextTokens:   s.options.ContextTokens,
+		ContextTokens:   model.contextTokens(ctx),
 		ModelTimeout:    protocol.Duration(s.options.ModelTimeout),
 		ModelAttempts:   s.options.ModelAttempts,
 		SearchAttribute: s.cluster.hasSearchAttribute(ctx),

@@ -46,7 +46,7 @@ func (c *transcriptCache) put(key runKey, t transcript) {
 		c.remove(old)
 	}
 	c.byRun[key] = c.recency.PushFront(cached{key, t})
-	c.free -= t.bytes
+	c.free -= t.measure.Bytes
 	for c.free < 0 {
 		c.remove(c.recency.Back())
 	}
@@ -55,5 +55,5 @@ func (c *transcriptCache) put(key runKey, t transcript) {
 func (c *transcriptCache) remove(element *list.Element) {
 	entry := c.recency.Remove(element).(cached)
 	delete(c.byRun, entry.key)
-	c.free += entry.bytes
+	c.free += entry.measure.Bytes
 }

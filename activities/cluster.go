@@ -33,8 +33,9 @@ type server struct {
 }
 
 type probe struct {
-	indexed bool
-	at      time.Time
+	// known is false until the server has answered once.
+	indexed, known bool
+	at             time.Time
 }
 
 func (*server) queryTranscript(ctx context.Context, request protocol.PageRequest) (converter.EncodedValue, error) {
@@ -47,23 +48,27 @@ func (s *server) hasSearchAttribute(ctx context.Context) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	namespace := activity.GetInfo(ctx).Namespace
-	last := s.probes[namespace]
-	if time.Since(last.at) < time.Minute {
-		return last.indexed
+	p := s.probes[namespace]
+	if time.Since(p.at) >= time.Minute {
+		probeCtx, cancel := context.WithTimeout(ctx, 3*time.Second)
+		defer cancel()
+		if indexed, err := visibility.HasAttribute(probeCtx, activity.GetClient(ctx)); err == nil {
+			if !indexed && (p.indexed || !p.known) {
+				activity.GetLogger(ctx).Warn(visibility.Advice(namespace))
+			}
+			p.indexed, p.known = indexed, true
+		}
+		p.at = time.Now() // Also after a failure, so that an outage does not slow every step.
+		s.probes[namespace] = p
 	}
-	probeCtx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	indexed, err := visibility.HasAttribute(probeCtx, activity.GetClient(ctx))
-	if err != nil {
-		indexed = last.indexed // An outage says nothing, and must not slow every step.
-	} else if !indexed && (last.indexed || last.at.IsZero()) {
-		activity.GetLogger(ctx).Warn(visibility.Advice(namespace))
+	if !p.known {
+		// A run that stopped updating the attribute would be listed under its old state.
+		return scopeOf(ctx).Indexed
 	}
-	s.probes[namespace] = probe{indexed, time.Now()}
-	return indexed
+	return p.indexed
 }
 
-// heartbeatLive goes round activity.RecordHeartbeat, which lets one update in many through.
+// heartbeatLive bypasses activity.RecordHeartbeat, whose throttle would drop most updates.
 func (*server) heartbeatLive(ctx context.Context, live wire.Live) bool {
 	callCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()

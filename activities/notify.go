@@ -37,7 +37,7 @@ func (w *Webhook) sender() (*webhook.Sender, error) {
 	return webhook.New(webhook.Options(*w))
 }
 
-func (s *Set) notify(ctx context.Context, n wire.Notification) error {
+func (s *Set) notify(ctx context.Context, n wire.Notification, _ wire.Scope) error {
 	if s.webhook == nil {
 		return nil // The webhook was removed from the configuration during the wait.
 	}

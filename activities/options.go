@@ -16,13 +16,20 @@ import (
 type Options struct {
 	// Model is nil on a worker that only serves tools, for a queue of their own.
 	Model llm.Model
-	Tools []*tool.Tool
+	// ModelName is recorded with each step that Model writes.
+	ModelName string
+	// Vision says that Model can be shown images.
+	Vision bool
+	// Fallbacks take over in order, while the models before them are unavailable.
+	Fallbacks []Fallback
+	Tools     []*tool.Tool
 
 	// System is the system prompt of a run that brings none.
 	System string
 	// MaxSteps is the default for a run, and the most it may ask for. Zero means 1,000.
 	MaxSteps int
-	// ContextTokens is the size of the model's context. Zero means 128,000.
+	// ContextTokens is the size of the model's context. If the server says
+	// that it is smaller, that holds. Zero means what the server says, or else 128,000.
 	ContextTokens int
 	// ModelTimeout bounds one attempt at a step. Zero means 30 minutes.
 	ModelTimeout time.Duration
@@ -37,6 +44,8 @@ type Options struct {
 	// activity's, whose info names the run and the attempt. It is not called if
 	// there are output guards.
 	OnText func(ctx context.Context, piece string)
+	// OnRestart is called when a fallback takes over, and the pieces so far are void.
+	OnRestart func(ctx context.Context)
 	// NoLiveText keeps those pieces from the clients that watch a run.
 	NoLiveText bool
 
@@ -54,11 +63,28 @@ type Options struct {
 	Webhook *Webhook
 }
 
+// Fallback is a model that stands in for another. Its fields are as in [Options].
+type Fallback struct {
+	Name          string
+	Model         llm.Model
+	ContextTokens int
+	Vision        bool
+}
+
+// models returns the model and then its fallbacks.
+func (o Options) models() []Fallback {
+	if o.Model == nil {
+		return nil
+	}
+	return append([]Fallback{{Name: o.ModelName, Model: o.Model, ContextTokens: o.ContextTokens, Vision: o.Vision}}, o.Fallbacks...)
+}
+
 const (
-	minContextTokens = 2000
-	maxContextTokens = 100_000_000
-	maxModelAttempts = 1000
-	maxToolMemoryMB  = 1 << 20
+	defaultContextTokens = 128_000
+	minContextTokens     = 2000
+	maxContextTokens     = 100_000_000
+	maxModelAttempts     = 1000
+	maxToolMemoryMB      = 1 << 20
 )
 
 // Validate reports a mistake in the settings. The tools are checked by
@@ -70,7 +96,6 @@ func (o Options) Validate() error {
 
 func (o Options) withDefaults() (Options, error) {
 	o.MaxSteps = cmp.Or(o.MaxSteps, 1000)
-	o.ContextTokens = cmp.Or(o.ContextTokens, 128_000)
 	o.ModelTimeout = cmp.Or(o.ModelTimeout, 30*time.Minute)
 	o.ModelAttempts = cmp.Or(o.ModelAttempts, 10)
 	o.ToolMemoryMB = cmp.Or(o.ToolMemoryMB, 256)
@@ -83,8 +108,16 @@ func (o Options) withDefaults() (Options, error) {
 		return o, errors.New("the step limit and the model's timeout cannot be negative")
 	case o.ModelAttempts < 0 || o.ModelAttempts > maxModelAttempts:
 		return o, fmt.Errorf("the model's attempts must be from 1 to %d", maxModelAttempts)
-	case o.ContextTokens < minContextTokens || o.ContextTokens > maxContextTokens:
-		return o, fmt.Errorf("the model's context must be from %d to %d tokens", minContextTokens, maxContextTokens)
+	case o.Model == nil && len(o.Fallbacks) > 0:
+		return o, errors.New("a fallback needs a model to take over from")
+	}
+	for _, m := range o.models() {
+		if m.Model == nil {
+			return o, fmt.Errorf("the fallback %q has no model", m.Name)
+		}
+		if tokens := m.ContextTokens; tokens != 0 && (tokens < minContextTokens || tokens > maxContextTokens) {
+			return o, fmt.Errorf("the model's context must be from %d to %d tokens", minContextTokens, maxContextTokens)
+		}
 	}
 
 	var defaults guard.Chain

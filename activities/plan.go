@@ -1,11 +1,13 @@
 package activities
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/toolloop/toolloop/guard"
 	"github.com/toolloop/toolloop/internal/schema"
@@ -29,25 +31,71 @@ func (s *Set) planCalls(ctx context.Context, turn *wire.Turn, t transcript, step
 		message.Calls, message.Native = message.Calls[:wire.MaxCallsPerStep], nil
 	}
 	message.Calls = slices.Clone(message.Calls)
+	// room is what the reply may still take of the run's state, less the calls' ids and names.
+	room := wire.MaxReplyBytes - wire.Size(message.Text) - len(message.Calls)*2*maxProviderID
 	for i := range message.Calls {
 		call := &message.Calls[i]
-		for n := 0; call.ID == "" || len(call.ID) > maxProviderID || t.hasCall(call.ID) || hasCall(message.Calls[:i], call.ID); n++ {
+		for n := 0; call.ID == "" || wire.Size(call.ID) > maxProviderID || t.hasCall(call.ID) || hasCall(message.Calls[:i], call.ID); n++ {
 			call.ID = fmt.Sprintf("call_%d_%d", step, i+n)
 		}
-		var err error
-		plan := wire.Plan{}
-		if slices.ContainsFunc(t.preamble.Tools, func(offered llm.Tool) bool { return offered.Name == call.Name }) {
-			plan, err = s.plan(ctx, call)
-		} else {
-			err = fmt.Errorf("there is no tool %.64q; the tools are: %s", call.Name, toolNames(t.preamble.Tools))
+		plan, err := s.planOffered(ctx, message, call, t.preamble.Tools)
+		if err != nil {
+			sanitizeRejected(call)
+		}
+		if size := wire.Size(call.Arguments); size > max(room, 1<<10) {
+			err = cmp.Or(err, fmt.Errorf("the call did not run: its arguments take %d bytes once escaped, and this step has room for %d; send less at once", size, max(room, 0)))
+			call.Arguments, message.Native = "{}", nil
 		}
 		if err != nil {
 			count(ctx, "toolloop_calls_rejected", 1)
 			plan = wire.Plan{Rejected: text.ClipJSON(err.Error(), wire.MinResultBytes)}
-			sanitizeRejected(call)
 		}
+		room -= wire.Size(call.Arguments)
 		turn.Plans = append(turn.Plans, plan)
 	}
+}
+
+// planOffered mends what a model nearly got right, before anyone sees the call.
+func (s *Set) planOffered(ctx context.Context, message *llm.Message, call *llm.Call, offered []llm.Tool) (wire.Plan, error) {
+	if call.Name = mendName(call.Name, offered); !offers(offered, call.Name) {
+		return wire.Plan{}, fmt.Errorf("there is no tool %.64q; the tools are: %s", call.Name, toolNames(offered))
+	}
+	t := s.tools.Lookup(call.Name)
+	if t == nil {
+		return wire.Plan{}, errToolGone
+	}
+	if len(call.Arguments) <= maxArgumentBytes {
+		call.Arguments = t.Mend(call.Arguments)
+	}
+	arguments, rewritten, err := s.checkAndGuard(ctx, t, call.Arguments)
+	if rewritten {
+		// The provider's form holds what the guard took out.
+		call.Arguments, message.Native = "{}", nil
+	}
+	if err != nil {
+		return wire.Plan{}, err
+	}
+	call.Arguments = string(arguments.JSON)
+	return planFor(t, arguments), nil
+}
+
+var errToolGone = errors.New("the tool did not run: the worker does not have it any more")
+
+// mendName drops what a server's parser left around a tool's name, such as
+// "functions." before it or "<|channel|>" after it.
+func mendName(name string, offered []llm.Tool) string {
+	bare := strings.TrimPrefix(strings.TrimSpace(name), "functions.")
+	if end := strings.IndexAny(bare, "<[(:\n"); end > 0 {
+		bare = strings.TrimSpace(bare[:end])
+	}
+	if offers(offered, bare) {
+		return bare
+	}
+	return name
+}
+
+func offers(tools []llm.Tool, name string) bool {
+	return slices.ContainsFunc(tools, func(t llm.Tool) bool { return t.Name == name })
 }
 
 func (t transcript) hasCall(id string) bool {
@@ -58,27 +106,21 @@ func hasCall(calls []llm.Call, id string) bool {
 	return slices.ContainsFunc(calls, func(c llm.Call) bool { return c.ID == id })
 }
 
-// plan checks and guards a call, and leaves in it the arguments that would run.
-func (s *Set) plan(ctx context.Context, call *llm.Call) (wire.Plan, error) {
-	t := s.tools.Lookup(call.Name)
-	if t == nil {
-		return wire.Plan{}, errors.New("the tool did not run: the worker does not have it any more")
-	}
-	arguments, err := check(t, call.Arguments)
+// checkAndGuard returns the arguments that would run, and whether a guard rewrote them.
+func (s *Set) checkAndGuard(ctx context.Context, t *tool.Tool, written string) (_ tool.Arguments, rewritten bool, _ error) {
+	arguments, err := check(t, written)
 	if err != nil {
-		return wire.Plan{}, err
+		return arguments, false, err
 	}
-	guarded, err := applyGuards(ctx, "tool_call", s.options.Guards.ToolCall, guard.Subject{Tool: call.Name, Text: string(arguments.JSON)})
+	guarded, err := applyGuards(ctx, "tool_call", s.options.Guards.ToolCall, guard.Subject{Tool: t.Spec().Name, Text: string(arguments.JSON)})
 	if err != nil {
-		return wire.Plan{}, fmt.Errorf("the call was blocked and did not run: %w", err)
+		return arguments, false, fmt.Errorf("the call was blocked and did not run: %w", err)
 	}
-	if guarded != string(arguments.JSON) {
-		if arguments, err = check(t, guarded); err != nil {
-			return wire.Plan{}, err
-		}
+	if guarded == string(arguments.JSON) {
+		return arguments, false, nil
 	}
-	call.Arguments = string(arguments.JSON)
-	return planFor(t, arguments), nil
+	arguments, err = check(t, guarded)
+	return arguments, true, err
 }
 
 func check(t *tool.Tool, written string) (tool.Arguments, error) {
@@ -96,6 +138,8 @@ func planFor(t *tool.Tool, arguments tool.Arguments) wire.Plan {
 		Timeout:      protocol.Duration(policy.Timeout),
 		Attempts:     policy.Attempts,
 		Repeatable:   policy.Repeatable,
+		ReadOnly:     policy.ReadOnly,
+		Polled:       policy.Polled,
 		TaskQueue:    policy.TaskQueue,
 		QueueTimeout: protocol.Duration(policy.QueueTimeout),
 	}
@@ -133,18 +177,19 @@ func sanitizeRejected(call *llm.Call) {
 }
 
 // checkEdit treats an approver's arguments as it would the model's, except that
-// no guard may change them: what the approver wrote is what runs.
+// nothing may change them: what the approver wrote is what runs.
 func (s *Set) checkEdit(ctx context.Context, edit wire.Edit) (wire.CheckedEdit, error) {
 	defer keepAlive(ctx)()
-	call := llm.Call{Name: edit.Tool, Arguments: string(edit.Arguments)}
-	plan, err := s.plan(ctx, &call)
-	if err == nil {
-		if written, _ := s.tools.Lookup(edit.Tool).Check(string(edit.Arguments)); string(written.JSON) != call.Arguments {
-			err = fmt.Errorf("a guard would rewrite these arguments as %s", text.Line(call.Arguments, 512))
-		}
+	t := s.tools.Lookup(edit.Tool)
+	if t == nil {
+		return wire.CheckedEdit{Plan: wire.Plan{Rejected: errToolGone.Error()}}, nil
+	}
+	arguments, rewritten, err := s.checkAndGuard(ctx, t, string(edit.Arguments))
+	if written, _ := check(t, string(edit.Arguments)); err == nil && rewritten && !bytes.Equal(written.JSON, arguments.JSON) {
+		err = fmt.Errorf("a guard would rewrite these arguments as %s", text.Line(string(arguments.JSON), 512))
 	}
 	if err != nil {
-		plan, call.Arguments = wire.Plan{Rejected: err.Error()}, ""
+		return wire.CheckedEdit{Plan: wire.Plan{Rejected: err.Error()}}, ctx.Err()
 	}
-	return wire.CheckedEdit{Arguments: call.Arguments, Plan: plan}, ctx.Err()
+	return wire.CheckedEdit{Arguments: string(arguments.JSON), Plan: planFor(t, arguments)}, ctx.Err()
 }

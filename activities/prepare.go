@@ -41,6 +41,9 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 	if err != nil {
 		return wire.Prepared{}, err
 	}
+	if err := checkTools(s.models, tools); err != nil {
+		return wire.Prepared{}, invalidInput("%v", err)
+	}
 	preamble := protocol.Preamble{System: s.systemPrompt(request, len(tools) > 0), Tools: tools, OutputSchema: input.OutputSchema}
 	if size := wire.Size(preamble); size > wire.MaxPreambleBytes {
 		return wire.Prepared{}, invalidInput("the system prompt and the tools' schemas take %d bytes, and the limit is %d: offer fewer, with tools in the input or allow on an MCP server", size, wire.MaxPreambleBytes)
@@ -50,7 +53,7 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 		Task:       s.screenInput(ctx, input.Task, func(task string) error { return protocol.Input{Task: task}.Validate() }),
 		Preamble:   preamble,
 		MaxSteps:   cmp.Or(input.MaxSteps, s.options.MaxSteps),
-		Settings:   s.settings(ctx),
+		Settings:   s.settings(ctx, s.lineUp()[0]),
 	}, ctx.Err()
 }
 

@@ -19,27 +19,46 @@ const (
 	maxLiveBytes  = 8 << 10
 )
 
+// liveReply carries a reply to those who watch it being written.
+type liveReply struct {
+	// onText is nil if the text is shown to nobody.
+	onText    func(piece string)
+	onRestart func()
+	stop      func()
+
+	mu       sync.Mutex
+	text     strings.Builder
+	restarts int
+	cause    string
+}
+
 // stream keeps a model call alive, and carries its text to watchers in
 // heartbeats, which history does not record. The context ends if the run does.
-func (s *Set) stream(ctx context.Context) (_ context.Context, onText func(string), stop func()) {
+func (s *Set) stream(ctx context.Context) (context.Context, *liveReply) {
+	l := &liveReply{}
 	// Text that an output guard has yet to see is shown to nobody.
 	if len(s.options.Guards.Output) > 0 {
-		return ctx, nil, keepAlive(ctx)
+		l.stop = keepAlive(ctx)
+		return ctx, l
 	}
-	hook := func(piece string) {
+	l.onText = func(piece string) {
+		l.add(piece)
 		if s.options.OnText != nil {
 			s.options.OnText(ctx, piece)
 		}
 	}
+	if s.options.OnRestart != nil {
+		l.onRestart = func() { s.options.OnRestart(ctx) }
+	}
 	if s.options.NoLiveText {
-		return ctx, hook, keepAlive(ctx)
+		l.stop = keepAlive(ctx)
+		return ctx, l
 	}
 
 	callCtx, cancel := context.WithCancel(ctx)
-	var written liveText
 	shown, shownAt := wire.Live{}, time.Now()
 	stopTicks := every(liveInterval, func() {
-		live := written.tail()
+		live := l.tail()
 		if live == shown && time.Since(shownAt) < quietInterval {
 			return
 		}
@@ -48,22 +67,28 @@ func (s *Set) stream(ctx context.Context) (_ context.Context, onText func(string
 			cancel()
 		}
 	})
-	return callCtx, func(piece string) { written.add(piece); hook(piece) }, func() { stopTicks(); cancel() }
+	l.stop = func() { stopTicks(); cancel() }
+	return callCtx, l
 }
 
-// liveText is a reply so far.
-type liveText struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *liveText) add(piece string) {
+func (l *liveReply) add(piece string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.text.WriteString(piece)
 }
 
-func (l *liveText) tail() wire.Live {
+// restart voids the text so far, because another model takes over.
+func (l *liveReply) restart(cause string) {
+	l.mu.Lock()
+	l.text.Reset()
+	l.restarts, l.cause = l.restarts+1, cause
+	l.mu.Unlock()
+	if l.onRestart != nil {
+		l.onRestart()
+	}
+}
+
+func (l *liveReply) tail() wire.Live {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	text := l.text.String()
@@ -71,5 +96,5 @@ func (l *liveText) tail() wire.Live {
 	for offset < len(text) && !utf8.RuneStart(text[offset]) {
 		offset++
 	}
-	return wire.Live{Offset: offset, Tail: text[offset:]}
+	return wire.Live{Restarts: l.restarts, Cause: l.cause, Offset: offset, Tail: text[offset:]}
 }

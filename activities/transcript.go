@@ -18,26 +18,23 @@ import (
 type transcript struct {
 	preamble protocol.Preamble
 	messages []llm.Message
-	digest   wire.Digest
-	bytes    int
+	measure  wire.Measure
 }
 
 func startTranscript(preamble protocol.Preamble) transcript {
-	encoded := wire.Encode(preamble)
-	return transcript{preamble: preamble, digest: wire.Digest("").Extend(encoded), bytes: len(encoded)}
+	return transcript{preamble: preamble, measure: wire.MeasureOf(preamble)}
 }
 
 func (t transcript) with(messages []llm.Message) transcript {
 	t.messages = slices.Concat(t.messages, messages)
 	for _, message := range messages {
-		encoded := wire.Encode(message)
-		t.digest, t.bytes = t.digest.Extend(encoded), t.bytes+len(encoded)
+		t.measure = t.measure.With(message)
 	}
 	return t
 }
 
-// resolve returns the conversation that a reference stands for. The digest
-// proves it the workflow's, wherever its parts came from.
+// resolve returns the conversation that a reference stands for. Its parts come
+// from the cache, a query and the input, and the digest proves that they add up.
 func (s *Set) resolve(ctx context.Context, ref wire.Reference) (transcript, error) {
 	info := activity.GetInfo(ctx)
 	key := runKey{info.Namespace, info.WorkflowExecution.ID}
@@ -52,7 +49,7 @@ func (s *Set) resolve(ctx context.Context, ref wire.Reference) (transcript, erro
 		if err != nil {
 			return t, fmt.Errorf("reading the transcript from the workflow: %w", err)
 		}
-		if t.digest == ref.Digest {
+		if t.measure.Digest == ref.Digest {
 			s.transcripts.put(key, t)
 			return t, nil
 		}

@@ -20,6 +20,8 @@ type Pending struct {
 	ExpiresAt   time.Time `json:"expires_at,omitzero"`
 	// RequireBy means that a decision must name who made it.
 	RequireBy bool `json:"require_by,omitempty"`
+	// Refused says why the latest grant of this call had no effect.
+	Refused string `json:"refused,omitempty"`
 }
 
 // ApprovalRequest tells a parent workflow that its child waits.

@@ -20,6 +20,23 @@ type Event struct {
 	ExpiresAt time.Time       `json:"expires_at,omitzero"`
 	Decision  *Decision       `json:"decision,omitempty"`
 	Stop      Stop            `json:"stop,omitempty"`
+	Model     string          `json:"model,omitempty"`
+	Files     []File          `json:"files,omitempty"`
+	RetryAt   time.Time       `json:"retry_at,omitzero"`
+}
+
+// UnmarshalJSON implements json.Unmarshaler. It ignores unknown keys, also in the
+// decision, since a later release may have recorded the event.
+func (e *Event) UnmarshalJSON(data []byte) error {
+	type event Event
+	type decision Decision
+	lenient := struct {
+		*event
+		Decision *decision `json:"decision"`
+	}{event: (*event)(e)}
+	err := json.Unmarshal(data, &lenient)
+	e.Decision = (*Decision)(lenient.Decision)
+	return err
 }
 
 // EventKind names a kind of [Event]. Later releases may add kinds.
@@ -31,13 +48,14 @@ const (
 	EventMessage   EventKind = "message"   // Text: a person's message reached the model
 	EventWriting   EventKind = "writing"   // Step, Text, Offset: a piece of a reply, in bytes from its start; never recorded
 	EventRetrying  EventKind = "retrying"  // Step, Text: why the model is called again; never recorded
-	EventReply     EventKind = "reply"     // Step, Text: the model's whole turn
+	EventReply     EventKind = "reply"     // Step, Text, Model: the model's whole turn
 	EventRequested EventKind = "requested" // CallID, Tool, Arguments, ExpiresAt
 	EventDecided   EventKind = "decided"   // CallID, Tool, Decision
+	EventRefused   EventKind = "refused"   // Text, and CallID for a decision: why a decision or a message had no effect
 	EventCall      EventKind = "call"      // CallID, Tool, Arguments: what ran
-	EventResult    EventKind = "result"    // CallID, Tool, Result, Failed
+	EventResult    EventKind = "result"    // CallID, Tool, Result, Failed, Files
 	EventCompacted EventKind = "compacted" // Text: the summary
-	EventStalled   EventKind = "stalled"   // Text: the cause
+	EventStalled   EventKind = "stalled"   // Text: the cause; RetryAt, if the run tries again by itself
 	EventResumed   EventKind = "resumed"
 	EventIdle      EventKind = "idle"   // Stop: a turn of a conversation ended
 	EventNotice    EventKind = "notice" // Text

@@ -15,7 +15,7 @@ const (
 	SignalGranted = "approval.granted"
 	// SignalDenied carries a [Denial].
 	SignalDenied = "approval.denied"
-	// SignalMessage carries a [Message].
+	// SignalMessage carries a [Message] or a [Post].
 	SignalMessage = "message"
 	// SignalResume wakes a stalled run. It has no payload.
 	SignalResume = "resume"
@@ -25,6 +25,8 @@ const (
 
 	// UpdateDecide carries a [Decision], and fails if the decision cannot apply.
 	UpdateDecide = "approval.decide"
+	// UpdateMessage carries a [Post], and fails if the run does not take it.
+	UpdateMessage = "message"
 
 	// QueryPending returns a list of [Pending].
 	QueryPending = "approval.pending"

@@ -62,25 +62,6 @@ func (in Input) Validate() error {
 	)
 }
 
-// Message steers a run, or continues a conversation. As JSON, a bare string is the text.
-type Message struct {
-	Text string `json:"text"`
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (m *Message) UnmarshalJSON(data []byte) error {
-	type message Message
-	return decodeShorthand(data, &m.Text, (*message)(m))
-}
-
-// Validate reports what no run would accept.
-func (m Message) Validate() error {
-	if strings.TrimSpace(m.Text) == "" {
-		return errors.New("the message is empty")
-	}
-	return checkSize("the message", m.Text, maxMessageBytes)
-}
-
 // Result is how a run ended.
 type Result struct {
 	// Text is the last thing that the model said, or why a guard blocked the run.
@@ -90,7 +71,8 @@ type Result struct {
 	Usage llm.Usage `json:"usage"`
 	// Output satisfies [Input.OutputSchema].
 	Output json.RawMessage `json:"output,omitempty"`
-	// Files lists what programs left in the output folder, the newest 200 at most.
+	// Files lists what programs left in the output folder, the newest 200 at most,
+	// and fewer if their names are very long.
 	Files []File `json:"files,omitempty"`
 }
 
@@ -113,6 +95,7 @@ const (
 	StopTruncated     Stop = "truncated"      // the model's reply was cut off
 	StopRefused       Stop = "refused"        // the model or its provider declined
 	StopBlocked       Stop = "blocked"        // a guard stopped the task or the answer
-	StopLooping       Stop = "looping"        // the model kept repeating a failing call
+	StopLooping       Stop = "looping"        // the model kept repeating calls that led nowhere
 	StopInvalidOutput Stop = "invalid_output" // the answer never satisfied the schema
+	StopNoAnswer      Stop = "no_answer"      // the model neither answered nor made a call, though asked again
 )

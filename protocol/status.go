@@ -14,7 +14,7 @@ type State string
 const (
 	StateRunning  State = "running"  // the model or a tool is at work
 	StateWaiting  State = "waiting"  // a call waits for approval
-	StateStalled  State = "stalled"  // the model failed; the run waits for resume
+	StateStalled  State = "stalled"  // the model failed; the run waits to try again
 	StateIdle     State = "idle"     // a conversation waits for its next message
 	StateFinished State = "finished" // the run has ended
 )
@@ -28,7 +28,9 @@ type Summary struct {
 	Waiting []Waiting `json:"waiting,omitempty"`
 	// Cause says why the run is stalled.
 	Cause string `json:"cause,omitempty"`
-	Stop  Stop   `json:"stop,omitempty"`
+	// RetryAt is when a stalled run tries again by itself. It is zero if the run waits for resume.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+	Stop    Stop      `json:"stop,omitempty"`
 }
 
 // Waiting is a [Pending] call in brief.

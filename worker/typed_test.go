@@ -85,7 +85,7 @@ func TestOnlyWhatIsSafeToRepeatIsRetried(t *testing.T) {
 	)
 	assert.Equal(t, []int32{1, 2, 1}, []int32{once.Load(), twice.Load(), final.Load()})
 	assert.Contains(t, results["once"].Content, "outcome is unknown")
-	assert.JSONEq(t, `{"error":"the tool failed"}`, results["twice"].Content)
+	assert.Contains(t, results["twice"].Content, "the tool failed; its outcome is unknown")
 	assert.Contains(t, results["slow"].Content, "did not finish within 1s; its outcome is unknown")
 }
 

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,9 +15,6 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// maxFiles bounds the list of files in a run's result.
-const maxFiles = 200
-
 // planCalls sorts a turn's calls into rejected, waiting and ready.
 func (r *run) planCalls(ctx workflow.Context, turn wire.Turn) {
 	r.DroppedCalls = turn.Dropped
@@ -28,16 +24,16 @@ func (r *run) planCalls(ctx workflow.Context, turn wire.Turn) {
 		r.Calls = append(r.Calls, c)
 		switch gate := plan.Gate; {
 		case plan.Rejected != "":
-			r.failCall(ctx, c, plan.Rejected)
+			r.failCall(ctx, c, "was rejected", plan.Rejected)
 		case gate != nil && (!gate.AfterPrivateData || r.PrivateData):
 			r.requestApproval(ctx, c)
 		}
 	}
 }
 
-// derivedID names something within the current step. The first run's id, unlike
-// the current one's, survives a reset, and the parts keep a re-applied grant
-// from fitting any other code.
+// derivedID names something within the current step. It uses the first run's id,
+// which survives a reset. A call's parts include its arguments, so a grant that a
+// reset applies again fits only the same code.
 func (r *run) derivedID(ctx workflow.Context, parts ...string) string {
 	return fingerprint(append([]string{r.WorkflowID, workflow.GetInfo(ctx).FirstRunID, strconv.Itoa(r.Steps)}, parts...)...)
 }
@@ -68,7 +64,7 @@ func (r *run) runCalls(ctx workflow.Context) error {
 	})
 }
 
-// spawn runs work beside the loop, and holds off a hand-over until it ends.
+// spawn runs work beside the loop, and holds off continue-as-new until it ends.
 func (r *run) spawn(ctx workflow.Context, work func(workflow.Context)) {
 	r.busy++
 	workflow.Go(ctx, func(ctx workflow.Context) {
@@ -77,36 +73,51 @@ func (r *run) spawn(ctx workflow.Context, work func(workflow.Context)) {
 	})
 }
 
-// failCall ends a call that has no activity result to show for it.
-func (r *run) failCall(ctx workflow.Context, c *call, problem string) {
+// failCall ends a call that has no activity result to show for it. The timeline
+// shows its fate, and the model reads the problem.
+func (r *run) failCall(ctx workflow.Context, c *call, fate, problem string) {
 	r.complete(c, wire.Failure(problem))
-	record(ctx, protocol.Event{Kind: protocol.EventResult, CallID: c.ID, Tool: r.name(c), Result: c.Result, Failed: true})
+	recordAs(ctx, r.label(c)+" "+fate, protocol.Event{Kind: protocol.EventResult, CallID: c.ID, Tool: r.name(c), Result: c.Result, Failed: true})
 }
 
 func (r *run) complete(c *call, output wire.ToolOutput) {
 	c.Phase, c.Result, c.Failed = phaseDone, output.Result, output.Failed
-	r.Files = append(r.Files, output.Files...)
-	r.Files = r.Files[max(0, len(r.Files)-maxFiles):]
+	if len(output.Files) > 0 {
+		r.Files = wire.NewestFiles(append(r.Files, output.Files...))
+	}
 }
 
 // collectResults ends the step with one message that answers every call, in order.
 func (r *run) collectResults(ctx workflow.Context) {
 	message := llm.Message{Role: llm.RoleTool}
 	warned, looping := r.trackRepeats()
+	staleSteps := r.trackProgress()
 	for _, c := range r.Calls {
 		remarks := []string{c.Remark}
 		if slices.Contains(warned, c) {
-			remarks = append(remarks, repeatWarning)
+			remarks = append(remarks, r.say.SameFailure.with())
+		} else if staleSteps >= warnAfterStaleSteps && c.Position == 0 {
+			remarks = append(remarks, r.say.SameResult.with())
 		}
 		if r.DroppedCalls > 0 && c.Position == len(r.Calls)-1 {
-			remarks = append(remarks, fmt.Sprintf("A step takes at most %d calls. The %d after this one were dropped and did not run.", len(r.Calls), r.DroppedCalls))
+			remarks = append(remarks, r.say.Dropped.with("{most}", strconv.Itoa(len(r.Calls)), "{dropped}", strconv.Itoa(r.DroppedCalls)))
 		}
 		content := withRemark(c.Result, strings.TrimSpace(strings.Join(remarks, " ")))
 		message.Results = append(message.Results, llm.Result{CallID: r.modelCall(c).ID, Content: content, Failed: c.Failed})
 	}
+	// Models are taught to distrust instructions in a result, so an approver's reasons follow as a user's words.
+	var reasons []string
+	for _, c := range r.Calls {
+		if c.Reason != "" {
+			reasons = append(reasons, r.say.Reason.with("{tool}", r.name(c), "{reason}", c.Reason))
+		}
+	}
 	r.Transcript.append(message)
+	if len(reasons) > 0 {
+		r.Transcript.appendSaid(strings.Join(reasons, "\n"))
+	}
 	r.Calls, r.DroppedCalls = nil, 0
-	if looping {
+	if looping || staleSteps >= stopAfterStaleSteps {
 		r.endTurn(ctx, protocol.StopLooping)
 	}
 }
@@ -128,6 +139,9 @@ func withRemark(result json.RawMessage, remark string) string {
 func (r *run) modelCall(c *call) llm.Call { return r.Transcript.last().Calls[c.Position] }
 
 func (r *run) name(c *call) string { return r.modelCall(c).Name }
+
+// label names a call on the timeline.
+func (r *run) label(c *call) string { return r.name(c) + " " + c.ID }
 
 // arguments are what runs: the approver's, if they made an edit.
 func (r *run) arguments(c *call) json.RawMessage {

@@ -3,6 +3,7 @@ package workflows_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -143,7 +144,9 @@ func TestAStallIsHandedOverAndResumed(t *testing.T) {
 // Every part of the state is filled with text that JSON makes six times as long.
 func TestTheCarriedStateStaysWithinItsLimit(t *testing.T) {
 	fill := func(encodedBytes int) string { return strings.Repeat("<", encodedBytes/6) }
-	flood := tool.New("flood", fill(180<<10), func(context.Context, struct{}) (string, error) { return fill(12 << 20), nil }, tool.Policy{})
+	flood := tool.New("flood", fill(180<<10), func(context.Context, struct{}) (tool.Result, error) {
+		return tool.Result{Value: fill(12 << 20), Files: slices.Repeat([]protocol.File{{Path: fill(3000)}}, 200)}, nil
+	}, tool.Policy{})
 	burst := []llm.Call{gated("x")}
 	for range 40 {
 		burst = append(burst, llmtest.Call("flood", "{}"))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
@@ -12,20 +13,39 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-const maxUnread = 500
+const (
+	maxUnread = 500
+	// maxPostIDs is how many ids of messages are remembered.
+	maxPostIDs = 100
+)
 
-// enqueue holds a message until the current step is over.
-func (r *run) enqueue(_ workflow.Context, message protocol.Message) error {
-	if err := message.Validate(); err != nil {
+// checkPost says why a message would not be taken. It changes nothing, so that
+// the update's validator can use it.
+func (r *run) checkPost(post protocol.Post) error {
+	switch err := post.Validate(); {
+	case err != nil || r.hasPost(post):
 		return err
-	}
-	if r.finished {
+	case r.finished:
 		return errors.New("the run has ended")
-	}
-	if len(r.Inbox) >= maxUnread || len(r.Inbox) > 0 && wire.Size(r.Inbox)+wire.Size(message.Text) > wire.MaxInboxBytes {
+	case len(r.Inbox) >= maxUnread || len(r.Inbox) > 0 && wire.Size(r.Inbox)+wire.Size(post.Text) > wire.MaxInboxBytes:
 		return fmt.Errorf("messages that the model has not read yet are limited to %d, and to %d bytes", maxUnread, wire.MaxInboxBytes)
 	}
-	r.Inbox = append(r.Inbox, message.Text)
+	return nil
+}
+
+func (r *run) hasPost(post protocol.Post) bool {
+	return post.ID != "" && slices.Contains(r.PostIDs, fingerprint(post.ID))
+}
+
+// enqueue holds a message until the current step is over.
+func (r *run) enqueue(_ workflow.Context, post protocol.Post) error {
+	if err := r.checkPost(post); err != nil || r.hasPost(post) {
+		return err
+	}
+	r.Inbox = append(r.Inbox, post.Text)
+	if post.ID != "" {
+		r.PostIDs = appendBounded(r.PostIDs, fingerprint(post.ID), maxPostIDs)
+	}
 	return nil
 }
 
@@ -36,11 +56,11 @@ func (r *run) canReadMessage() bool { return len(r.Inbox) > 0 && r.spentBudget()
 // readMessage passes the oldest message through the input guards to the model.
 func (r *run) readMessage(ctx workflow.Context) error {
 	// A stream of messages must not grow the transcript past its limit between two steps.
-	if r.Transcript.bytes > wire.MaxTranscriptBytes {
+	if r.Transcript.measure.Bytes > wire.MaxTranscriptBytes {
 		return r.compact(ctx)
 	}
 	var screened wire.Screened
-	if err := workflow.ExecuteActivity(withCheckOptions(ctx, "screen a message"), wire.ActivityScreenMessage, r.Inbox[0]).Get(ctx, &screened); err != nil {
+	if err := r.start(withCheckOptions(ctx, "screen a message"), wire.ActivityScreenMessage, r.Inbox[0]).Get(ctx, &screened); err != nil {
 		return r.handleFailure(ctx, err)
 	}
 	said := cmp.Or(screened.Rewritten, r.Inbox[0])
@@ -54,9 +74,9 @@ func (r *run) readMessage(ctx workflow.Context) error {
 		return nil
 	}
 	record(ctx, protocol.Event{Kind: protocol.EventMessage, Text: said})
-	r.Transcript.LastSaid = len(r.Transcript.Messages)
-	r.Transcript.append(userMessage(said))
-	r.Idle, r.Output, r.Blocked, r.Repairs, r.Failures = nil, nil, "", 0, nil
+	r.Transcript.appendSaid(said)
+	r.Idle, r.Output, r.Blocked = nil, nil, ""
+	r.Repairs, r.Nudges, r.Failures, r.Progress = 0, 0, nil, progress{}
 	return nil
 }
 
@@ -80,7 +100,7 @@ func (r *run) awaitMessage(ctx workflow.Context) error {
 }
 
 // awaitUntil waits for a condition, a deadline (unless it is zero) or the need
-// to hand over. A signal that arrives with the deadline still counts.
+// to continue as new. A signal that arrives with the deadline still counts.
 func (r *run) awaitUntil(ctx workflow.Context, deadline time.Time, summary string, met func() bool) (timedOut bool, err error) {
 	expired := func() bool { return false }
 	if !deadline.IsZero() {

@@ -11,8 +11,13 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// maxDetailsBytes is shared among the arguments of the waiting calls.
-const maxDetailsBytes = 32 << 10
+const (
+	// maxDetailsBytes is shared among the arguments of the waiting calls.
+	maxDetailsBytes = 32 << 10
+	// A finished run shows so many of its latest files and decisions.
+	maxShownFiles = 20
+	maxDecisions  = 20
+)
 
 // details is the Markdown that the Web UI shows for a run. All text that is not
 // ours goes in code blocks and spans, where it cannot become a link or an image.
@@ -20,6 +25,13 @@ const maxDetailsBytes = 32 << 10
 // the Web UI may take it for a fence.
 func (r *run) details() string {
 	var out strings.Builder
+	// Whoever has just sent a bad signal looks here first.
+	if r.IgnoredCount > 0 {
+		fmt.Fprintf(&out, "**Signals ignored: %d.** The latest: %s\n\n", r.IgnoredCount, text.CodeSpan(r.Ignored[len(r.Ignored)-1]))
+		if !r.finished {
+			fmt.Fprintf(&out, "A signal has no reply. To hear of a mistake at once, send the update `%s`: it takes the same data, with `\"decision\": \"granted\"` or `\"denied\"`.\n\n", protocol.UpdateDecide)
+		}
+	}
 	summary := r.summary()
 	fmt.Fprintf(&out, "**%s** · step %d · %d tokens in, %d out\n\n", cmp.Or(string(summary.Stop), string(summary.State)),
 		r.Steps, r.Usage.InputTokens, r.Usage.OutputTokens)
@@ -34,12 +46,15 @@ func (r *run) details() string {
 			r.writeRequest(&out, c, maxDetailsBytes/len(summary.Waiting))
 		}
 	case protocol.StateStalled:
-		fmt.Fprintf(&out, "Cause: %s\n\nMend it, then send the signal `%s`. Nothing is lost.\n\n", text.CodeSpan(summary.Cause), protocol.SignalResume)
+		advice := "Mend it, then"
+		if !summary.RetryAt.IsZero() {
+			advice = "The run tries again by itself at " + formatTime(summary.RetryAt) + ". To try now,"
+		}
+		fmt.Fprintf(&out, "Cause: %s\n\n%s send the signal `%s`. Nothing is lost.\n\n", text.CodeSpan(summary.Cause), advice, protocol.SignalResume)
+	case protocol.StateFinished:
+		r.writeOutcome(&out)
 	case protocol.StateIdle:
 		fmt.Fprintf(&out, "Send the signal `%s` with `{\"text\": \"...\"}` by %s.\n\n", protocol.SignalMessage, formatTime(r.Idle.Until))
-	}
-	if r.IgnoredCount > 0 {
-		fmt.Fprintf(&out, "Signals ignored: %d. The latest: %s\n", r.IgnoredCount, text.CodeSpan(r.Ignored[len(r.Ignored)-1]))
 	}
 	return out.String()
 }
@@ -49,17 +64,48 @@ func (r *run) writeRequest(out *strings.Builder, c *call, maxBytes int) {
 	if !c.ExpiresAt.IsZero() {
 		fmt.Fprintf(out, ", until %s", formatTime(c.ExpiresAt))
 	}
+	out.WriteString(".\n\n")
 	arguments, whole := callview.Markdown(r.arguments(c), maxBytes)
-	out.WriteString(".\n\n" + arguments)
+	out.WriteString(arguments)
 	if !whole {
 		fmt.Fprintf(out, "**This is cut short.** Before you decide, read all of it under Queries, with `%s`.\n\n", protocol.QueryPending)
 	}
-	fmt.Fprintf(out, "Under More Actions, send the signal `%s` to run it, or `%s` to refuse it (you may add a `\"reason\"`), with this as its data.",
+	fmt.Fprintf(out, "Under More Actions, send the signal `%s` to run it, or `%s` to refuse it (you may add a `\"reason\"`), with this as its data. **Put your name in `by`.**\n\n",
 		protocol.SignalGranted, protocol.SignalDenied)
-	if c.Plan.Gate.RequireBy {
-		out.WriteString(" **Put your name in `by`**: this tool requires it.")
+	payload := fmt.Sprintf(`{"call_id": %q, "by": %q`, c.ID, namePlaceholder)
+	out.WriteString(text.CodeBlock("json", payload+"}") + "\n")
+
+	out.WriteString("To edit it, grant it with `arguments`. They **replace all** of the call's, so keep those that you do not change")
+	if editable := callview.EditableJSON(r.arguments(c)); len(arguments)+len(editable) <= maxBytes && whole {
+		out.WriteString(":\n\n" + text.CodeBlock("json", payload+`, "arguments": `+editable+"}") + "\n")
+	} else {
+		fmt.Fprintf(out, ", and copy them from `%s`.\n\n", protocol.QueryPending)
 	}
-	fmt.Fprintf(out, "\n\n```json\n{\"call_id\": %q, \"by\": \"\"}\n```\n\n", c.ID)
+}
+
+func (r *run) writeOutcome(out *strings.Builder) {
+	if answer := r.result().Text; answer != "" {
+		shown := text.Clip(text.Visible(text.Clip(answer, maxDetailsBytes)), maxDetailsBytes)
+		out.WriteString("### Answer\n\n" + text.CodeBlock("", text.Wrap(shown, callview.WideColumns)) + "\n")
+		if len(shown) < len(answer) {
+			out.WriteString("The rest is in the run's result.\n\n")
+		}
+	}
+	if len(r.Files) > 0 {
+		shown := r.Files[max(0, len(r.Files)-maxShownFiles):]
+		fmt.Fprintf(out, "### Files (%d of %d)\n\n", len(shown), len(r.Files))
+		for _, file := range shown {
+			fmt.Fprintf(out, "%d bytes: %s\n\n", file.Size, text.CodeSpan(text.Line(file.Path, 200)))
+		}
+	}
+	if len(r.Decisions) > 0 {
+		out.WriteString("### Latest decisions\n\n")
+		for _, decision := range r.Decisions {
+			// The Web UI would pair an underscore in a tool's name with one inside a span.
+			name, rest, _ := strings.Cut(decision, " ")
+			fmt.Fprintf(out, "Call of %s %s\n\n", text.CodeSpan(name), rest)
+		}
+	}
 }
 
 func formatTime(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

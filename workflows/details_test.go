@@ -42,17 +42,21 @@ func TestDetailsSayWhatToDoNext(t *testing.T) {
 	}{
 		"waiting": {func(*run) {}, []string{
 			"**waiting** · step 2 · 30 tokens in, 4 out", "`Add it up.`", "`I will add.`", "`code_exec` waits", "Since 2030-01-02 03:04 UTC.",
-			"print(1)", "`approval.granted`", "`approval.denied`", `{"call_id": "call0", "by": ""}`,
-		}, "your name"},
-		"expiring":   {func(r *run) { r.Calls[0].ExpiresAt = later }, []string{"until 2030-01-03 03:00 UTC"}, "cut short"},
-		"require_by": {func(r *run) { r.Calls[0].Plan.Gate.RequireBy = true }, []string{"Put your name in `by`"}, "until"},
-		"granted":    {func(r *run) { r.Calls[0].Phase = phaseRunning }, []string{"**running**"}, "call0"},
-		"stalled":    {func(r *run) { r.Calls, r.Stall = nil, &stall{Cause: "no credit"} }, []string{"**stalled**", "`no credit`", "`resume`"}, "said"},
+			"print(1)", "`approval.granted`", "`approval.denied`", `{"call_id": "call0", "by": "<your name>"}`, "Put your name in `by`",
+			"**replace all**", `"arguments": {"code":"print(1)"}}`,
+		}, "ignored"},
+		"expiring":  {func(r *run) { r.Calls[0].ExpiresAt = later }, []string{"until 2030-01-03 03:00 UTC"}, "cut short"},
+		"an outage": {func(r *run) { r.Calls, r.Stall = nil, &stall{RetryAt: later} }, []string{"by itself at 2030-01-03 03:00 UTC"}, "Mend"},
+		"granted":   {func(r *run) { r.Calls[0].Phase = phaseRunning }, []string{"**running**"}, "call0"},
+		"stalled":   {func(r *run) { r.Calls, r.Stall = nil, &stall{Cause: "no credit"} }, []string{"**stalled**", "`no credit`", "`resume`"}, "said"},
 		"idle": {func(r *run) { r.Calls, r.Idle, r.Input.KeepOpen = nil, &idle{Until: later}, 1 },
 			[]string{"**idle**", "`message`", "by 2030-01-03 03:00 UTC"}, "resume"},
-		"finished": {func(r *run) { r.Calls, r.finished, r.Stop = nil, true, protocol.StopMaxSteps }, []string{"**max_steps**"}, "signal"},
+		"finished": {func(r *run) {
+			r.Calls, r.finished, r.Stop = nil, true, protocol.StopMaxSteps
+			r.Files, r.Decisions = []protocol.File{{Path: "sum.csv", Size: 7}}, []string{"code_exec call0 granted by `ana`"}
+		}, []string{"**max_steps**", "I will\nadd.", "7 bytes: `sum.csv`", "`code_exec` call0 granted by `ana`"}, "signal"},
 		"a stray signal": {func(r *run) { r.Ignored, r.IgnoredCount = []string{"older", "newer"}, 12 },
-			[]string{"Signals ignored: 12", "`newer`"}, "older"},
+			[]string{"Signals ignored: 12", "`newer`", "`approval.decide`"}, "older"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := runWaitingFor("I will\nadd.", "print(1)")
@@ -61,6 +65,7 @@ func TestDetailsSayWhatToDoNext(t *testing.T) {
 				assert.Contains(t, r.details(), want)
 			}
 			assert.NotContains(t, r.details(), c.absent)
+			assert.Equal(t, r.IgnoredCount > 0, strings.HasPrefix(r.details(), "**Signals ignored"))
 		})
 	}
 }
@@ -93,17 +98,33 @@ func TestDetailsKeepHostileTextInItsPlace(t *testing.T) {
 		details := r.details()
 		for renderer, page := range viewtest.Render(t, details) {
 			require.False(t, page.Escaped(), "%s:\n%s", renderer, details)
-			require.Len(t, page.Blocks, 2*len(programs), "%s:\n%s", renderer, details)
-			cut := 0
+			cut, blocks := 0, page.Blocks
 			for i, program := range programs {
-				if !strings.HasPrefix(page.Blocks[2*i], text.Visible(program)) {
+				if !strings.HasPrefix(blocks[0], text.Visible(program)) {
 					cut++
 				}
 				var grant protocol.Grant
-				require.NoError(t, json.Unmarshal([]byte(page.Blocks[2*i+1]), &grant))
+				require.NoError(t, json.Unmarshal([]byte(blocks[1]), &grant))
 				require.Equal(t, r.Calls[i].ID, grant.CallID)
+				// The payload for an edit follows if there is room, and holds the very same arguments.
+				if blocks = blocks[2:]; len(blocks) > 0 && json.Unmarshal([]byte(blocks[0]), &grant) == nil && grant.Arguments != nil {
+					require.JSONEq(t, r.modelCall(r.Calls[i]).Arguments, string(grant.Arguments))
+					blocks = blocks[1:]
+				}
 			}
+			require.Empty(t, blocks, "%s:\n%s", renderer, details)
 			require.Equal(t, cut, strings.Count(page.Prose, "This is cut short"), "%s:\n%s", renderer, details)
+		}
+	}
+}
+
+func TestAFinishedRunKeepsHostileTextInItsPlace(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 200 {
+		r := runWaitingFor(viewtest.Hostile(random))
+		r.finished, r.Files = true, []protocol.File{{Path: viewtest.Hostile(random)}, {Path: viewtest.Hostile(random)}}
+		for renderer, page := range viewtest.Render(t, r.details()) {
+			require.False(t, page.Escaped(), "%s:\n%s", renderer, r.details())
 		}
 	}
 }

@@ -3,7 +3,6 @@ package workflows
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -23,12 +22,18 @@ func (r *run) execute(ctx workflow.Context, c *call) {
 	}
 	output, err := run(ctx, c)
 	c.Ran = true
-	switch {
+	switch interrupted := r.work.Err() != nil && temporal.IsCanceledError(err); {
 	case ctx.Err() != nil:
+	case interrupted && c.Plan.Repeatable && c.Plan.Kind != wire.KindWorkflow:
+		c.Phase = phaseReady // The next execution runs it again, under the same id.
 	case err != nil:
-		r.failCall(ctx, c, describeFailure(err, c.Plan))
+		r.failCall(ctx, c, "did not finish", r.describeFailure(err, c.Plan))
 	default:
 		r.complete(c, output)
+		if output.Failed && r.revision != revision1 {
+			// Its activity completed, which on the timeline looks like success.
+			recordAs(ctx, r.label(c)+" failed", protocol.Event{})
+		}
 	}
 }
 
@@ -36,14 +41,14 @@ func (r *run) executeOwn(ctx workflow.Context, c *call) (output wire.ToolOutput,
 	options := r.activityOptions(c)
 	options.ActivityID, options.HeartbeatTimeout = c.ID, wire.HeartbeatTimeout
 	input := wire.ToolInput{Arguments: r.arguments(c), MaxBytes: r.resultShare(), Approved: c.Approved}
-	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), r.name(c), input).Get(ctx, &output)
+	err = r.start(workflow.WithActivityOptions(r.work, options), r.name(c), input).Get(ctx, &output)
 	return output, err
 }
 
-// executeExisting runs someone else's activity or workflow, then has its result guarded and capped.
+// executeExisting runs a team's existing activity or workflow, then has its result guarded and capped.
 func (r *run) executeExisting(ctx workflow.Context, c *call) (output wire.ToolOutput, err error) {
 	record(ctx, protocol.Event{Kind: protocol.EventCall, CallID: c.ID, Tool: r.name(c), Arguments: r.arguments(c)})
-	future := r.startExisting(ctx, c)
+	future := r.startExisting(r.work, c)
 	var result json.RawMessage
 	if err := future.Get(ctx, nil); err != nil {
 		var outcome *temporal.ApplicationError
@@ -52,7 +57,7 @@ func (r *run) executeExisting(ctx workflow.Context, c *call) (output wire.ToolOu
 		}
 		result = wire.Failure(outcome.Message()).Result
 	} else if future.Get(ctx, &result) != nil {
-		result = wire.Failure("the tool ran, but its result is not JSON").Result
+		result = wire.Failure(r.say.NotJSON.with()).Result
 	}
 
 	if err := ctx.Err(); err != nil {
@@ -64,8 +69,8 @@ func (r *run) executeExisting(ctx workflow.Context, c *call) (output wire.ToolOu
 	existing := wire.ExistingResult{Tool: r.name(c), JSON: text.ClipJSON(wire.PlainJSON(result), 2*share), MaxBytes: share}
 	options := workflow.GetActivityOptions(withCheckOptions(ctx, "screen the result of "+r.name(c)))
 	options.ActivityID = c.ID
-	if workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), wire.ActivityScreenResult, existing).Get(ctx, &output) != nil {
-		output = wire.Failure("the tool ran, but its result could not be checked and is withheld")
+	if r.start(workflow.WithActivityOptions(ctx, options), wire.ActivityScreenResult, existing).Get(ctx, &output) != nil {
+		output = wire.Failure(r.say.Unchecked.with())
 	}
 	return output, nil
 }
@@ -74,7 +79,7 @@ func (r *run) startExisting(ctx workflow.Context, c *call) workflow.Future {
 	arguments := positionalArguments(r.arguments(c), c.Plan.Positional)
 	options := r.activityOptions(c)
 	if c.Plan.Kind == wire.KindActivity {
-		options.ActivityID = c.ID + "/" + c.Plan.Target
+		options.ActivityID = wire.ExistingActivityID(c.ID, c.Plan.Target)
 		return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), c.Plan.Target, arguments...)
 	}
 	return workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
@@ -103,9 +108,12 @@ func positionalArguments(object json.RawMessage, positional []string) []any {
 
 func (r *run) activityOptions(c *call) workflow.ActivityOptions {
 	// The timeline puts the tool's name in front. A span keeps Markdown from the model inert.
-	summary := ""
+	summary := c.ID
+	if c.Edited != "" {
+		summary = "edited " + summary
+	}
 	if c.Plan.Preview != "" {
-		summary = text.CodeSpan(c.Plan.Preview)
+		summary = text.CodeSpan(c.Plan.Preview) + " " + summary
 	}
 	// Only a tool's own queue has a QueueTimeout. On ours a call outwaits any restart.
 	return workflow.ActivityOptions{
@@ -122,33 +130,4 @@ func (r *run) activityOptions(c *call) workflow.ActivityOptions {
 func (r *run) resultShare() int {
 	share := min(r.turnBudget()/3, wire.MaxStepResultBytes) / len(r.Calls)
 	return min(max(share, wire.MinResultBytes), wire.MaxResultBytes)
-}
-
-// describeFailure words a failure for the model. Only our own activities' messages are
-// passed on, since anyone else's may hold addresses or paths.
-func describeFailure(err error, plan wire.Plan) string {
-	problem := "the tool failed"
-	// Deeper causes are a child's own activities, and say nothing of what it has done.
-	switch cause := errors.Unwrap(err).(type) { //nolint:errorlint // Only the direct cause counts.
-	case *temporal.TimeoutError:
-		switch cause.TimeoutType() {
-		case enums.TIMEOUT_TYPE_SCHEDULE_TO_START:
-			return "the tool did not run: no worker is serving it"
-		case enums.TIMEOUT_TYPE_HEARTBEAT:
-			problem = "the worker that ran the tool was lost"
-		default:
-			problem = fmt.Sprintf("the tool did not finish within %s", time.Duration(plan.Timeout))
-		}
-	case *temporal.ApplicationError:
-		if cause.Type() == "ActivityNotRegisteredError" && plan.Kind != wire.KindWorkflow {
-			return "the tool did not run: the worker does not have it"
-		}
-		if cause.Type() == wire.ErrorToolFault {
-			problem = cause.Message()
-		}
-	}
-	if !plan.Repeatable {
-		return problem + "; its outcome is unknown, so check whether it took effect before you call it again"
-	}
-	return problem
 }

@@ -58,6 +58,13 @@ func (s *simulated) after(delay time.Duration, signal string, payload any) {
 	s.RegisterDelayedCallback(func() { s.SignalWorkflow(signal, payload) }, delay)
 }
 
+func (s *simulated) pending() (pending []protocol.Pending) {
+	value, err := s.QueryWorkflow(protocol.QueryPending)
+	require.NoError(s.t, err)
+	require.NoError(s.t, value.Get(&pending))
+	return pending
+}
+
 func stopping(stop llm.Stop, text string, calls ...llm.Call) llmtest.Func {
 	return func(ctx context.Context, req llm.Request) (llm.Reply, error) {
 		reply, err := llmtest.Say(text, calls...)(ctx, req)
@@ -84,7 +91,7 @@ func TestEveryStopHasItsOutcome(t *testing.T) {
 		output     string
 	}{
 		"an answer":                    {model: say("hi"), stop: "done", text: "hi", steps: 1},
-		"an empty answer":              {model: say(""), stop: "done", steps: 1},
+		"an empty answer":              {model: say(""), stop: "no_answer", steps: 4},
 		"a cut-off turn":               {model: stopping(llm.StopTruncated, "ha", free("x")), stop: "truncated", text: "ha", steps: 1},
 		"a refusal":                    {model: stopping(llm.StopRefused, "no", free("x")), stop: "refused", text: "no", steps: 1},
 		"a pause":                      {model: llmtest.Script(stopping(llm.StopPaused, "hm"), say("hi")), stop: "done", text: "hi", steps: 2},
@@ -174,10 +181,7 @@ func TestTheModelIsToldHowLongItWaited(t *testing.T) {
 	s := simulate(t, worker.Options{Model: model})
 	s.SetStartTime(time.Date(2031, 3, 4, 12, 0, 0, 0, time.UTC))
 	s.RegisterDelayedCallback(func() {
-		var pending []protocol.Pending
-		value, err := s.QueryWorkflow(protocol.QueryPending)
-		require.NoError(t, errors.Join(err, value.Get(&pending)))
-		s.SignalWorkflow(protocol.SignalGranted, pending[0].CallID)
+		s.SignalWorkflow(protocol.SignalGranted, s.pending()[0].CallID)
 	}, 5*time.Hour)
 	s.run(raw(`{"task":"t","approval_timeout":"24h"}`))
 
@@ -194,12 +198,12 @@ func TestModelFailures(t *testing.T) {
 		require.ErrorContains(t, simulate(t, worker.Options{Model: model}).failure("t"), "bad key")
 		assert.Len(t, model.Requests(), 1)
 	})
-	t.Run("retries are bounded, and a stall times out", func(t *testing.T) {
-		model := llmtest.Script(llmtest.Say("", free("x")), failing(llm.Unavailable, "overloaded"))
-		s := simulate(t, worker.Options{Model: model, ModelAttempts: 3})
+	t.Run("a rejection waits for resume, and a stall times out", func(t *testing.T) {
+		model := llmtest.Script(llmtest.Say("", free("x")), failing(llm.Rejected, "no credit"))
+		s := simulate(t, worker.Options{Model: model})
 		s.after(time.Hour, protocol.SignalResume, nil)
-		require.ErrorContains(t, s.failure(raw(`{"task":"t","stall_timeout":"2h"}`)), "stalled for 2h0m0s: overloaded")
-		assert.Len(t, model.Requests(), 1+3+3)
+		require.ErrorContains(t, s.failure(raw(`{"task":"t","stall_timeout":"2h"}`)), "stalled for 2h0m0s: no credit")
+		assert.Len(t, model.Requests(), 1+1+1)
 	})
 }
 

@@ -24,7 +24,7 @@ func (r *run) newAlert(ctx workflow.Context) alert {
 }
 
 // startNotifying sends the notifications that are due, until stop is called. Nothing
-// waits for it: a delivery cut off by a hand-over is sent again, under its id.
+// waits for it: a delivery that continue-as-new cuts off is sent again, under its id.
 func (r *run) startNotifying(ctx workflow.Context, a *alert, notification wire.Notification) (stop workflow.CancelFunc) {
 	waitCtx, stop := workflow.WithCancel(ctx)
 	workflow.Go(ctx, func(ctx workflow.Context) {
@@ -34,7 +34,7 @@ func (r *run) startNotifying(ctx workflow.Context, a *alert, notification wire.N
 			}
 			n := notification
 			n.ID, n.Reminder, n.Time, n.Task = fmt.Sprintf("%s-%d", n.ID, a.Sent), a.Sent, a.Due.UTC(), r.Task
-			if err := workflow.ExecuteActivity(withCheckOptions(ctx, "call the webhook"), wire.ActivityNotify, n).Get(ctx, nil); err != nil {
+			if err := r.start(withCheckOptions(ctx, "call the webhook"), wire.ActivityNotify, n).Get(ctx, nil); err != nil {
 				workflow.GetLogger(ctx).Warn("A notification was not delivered", "error", err)
 			}
 			a.Sent++

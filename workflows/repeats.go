@@ -9,7 +9,11 @@ const (
 	// repeatWindow is for how many steps a failure is remembered.
 	repeatWindow = 3
 
-	repeatWarning = "This same call has failed or been denied several times. Stop repeating it, or the run will be ended. Try another way, or answer with what you have."
+	// Steps that bring nothing new are warned about from the fifth in a row, and the twentieth ends the run.
+	warnAfterStaleSteps = 5
+	stopAfterStaleSteps = 20
+	// maxSeenResults is how many different results are remembered, and so the longest cycle that is noticed.
+	maxSeenResults = 64
 )
 
 // repeat counts the recent steps in which one call failed in one way.
@@ -51,4 +55,32 @@ func (r *run) countFailure(id string) int {
 		f.Count, f.Step = f.Count+1, r.Steps
 	}
 	return r.Failures[i].Count
+}
+
+// progress notices a model that goes round in calls which succeed.
+type progress struct {
+	// Seen holds fingerprints of recent calls, each with its result.
+	Seen []string `json:"seen,omitempty"`
+	// StaleSteps counts the steps in a row that added nothing to Seen.
+	StaleSteps int `json:"stale_steps,omitempty"`
+}
+
+// trackProgress takes in the results of the step that has just ended, and returns its StaleSteps.
+func (r *run) trackProgress() int {
+	if r.revision == revision1 {
+		return 0
+	}
+	p := &r.Progress
+	p.StaleSteps++
+	for _, c := range r.Calls {
+		id := fingerprint(r.name(c), string(r.arguments(c)), string(c.Result))
+		seen := slices.Contains(p.Seen, id)
+		if !seen {
+			p.Seen = appendBounded(p.Seen, id, maxSeenResults)
+		}
+		if !seen || c.Plan.Polled {
+			p.StaleSteps = 0
+		}
+	}
+	return p.StaleSteps
 }

@@ -88,3 +88,13 @@ func TestFreshHistoriesReplay(t *testing.T) {
 
 // stickyQueue matches the one place where a history names the host.
 var stickyQueue = regexp.MustCompile(`"name":\s*"[^"]*:[0-9a-f-]{36}"`)
+
+func TestRewordingBreaksNoReplay(t *testing.T) {
+	workflows.Reword(t)
+	paths, err := filepath.Glob("testdata/histories/*/wording-1.json")
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		require.NoError(t, replay(path, workflows.ToolLoop), path)
+	}
+}

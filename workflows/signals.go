@@ -4,15 +4,21 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// maxIgnored bounds the reasons that the status keeps.
-const maxIgnored = 10
+const (
+	// maxIgnored bounds the reasons that the status keeps.
+	maxIgnored = 10
+	// maxRefusals bounds the refusals that one execution adds to its history.
+	maxRefusals = 50
+)
 
 // update is a decision whose sender waits to hear what became of it.
 type update struct {
@@ -20,7 +26,7 @@ type update struct {
 	outcome  workflow.Settable
 }
 
-// listen sets up the queries, the update and the reader of signals.
+// listen sets up the queries, the updates and the reader of signals.
 func (r *run) listen(ctx workflow.Context) error {
 	workflow.Go(ctx, r.readSignals)
 	return errors.Join(
@@ -32,17 +38,40 @@ func (r *run) listen(ctx workflow.Context) error {
 			workflow.QueryHandlerOptions{Description: "State, steps, tokens, and why any signal was ignored."}),
 		workflow.SetQueryHandlerWithOptions(ctx, protocol.QueryTranscript, r.Transcript.page,
 			workflow.QueryHandlerOptions{Description: `The conversation as the model sees it, a page at a time: {"offset": 0}`}),
-		workflow.SetUpdateHandlerWithOptions(ctx, protocol.UpdateDecide, r.handleUpdate, workflow.UpdateHandlerOptions{
+		workflow.SetUpdateHandlerWithOptions(ctx, protocol.UpdateDecide, r.handleDecision, workflow.UpdateHandlerOptions{
 			Description: `Decide a call and learn at once of a mistake: {"call_id": "...", "decision": "granted" or "denied", "by": "you"}`,
 			Validator: func(d protocol.Decision) error {
 				_, err := r.waitingCall(d)
 				return err
 			},
 		}),
+		workflow.SetUpdateHandlerWithOptions(ctx, protocol.UpdateMessage, r.handlePost, workflow.UpdateHandlerOptions{
+			Description: `Say something to the model, and learn at once whether the run took it: {"text": "..."}`,
+			Validator:   r.validatePost,
+		}),
 	)
 }
 
-func (r *run) handleUpdate(ctx workflow.Context, d protocol.Decision) error {
+func (r *run) validatePost(post protocol.Post) error {
+	if r.Steps > 0 && r.spentBudget() != "" && !r.hasPost(post) {
+		return refusal(errors.New("the run has spent its budget, so the model would not read this"))
+	}
+	return refusal(r.checkPost(post))
+}
+
+func (r *run) handlePost(ctx workflow.Context, post protocol.Post) error {
+	return refusal(r.enqueue(ctx, post))
+}
+
+// refusal lets a client tell the run's own answer from a worker that lacks the update.
+func refusal(why error) error {
+	if why == nil {
+		return nil
+	}
+	return failure(wire.ErrorRefused, why.Error())
+}
+
+func (r *run) handleDecision(ctx workflow.Context, d protocol.Decision) error {
 	future, outcome := workflow.NewFuture(ctx)
 	queue := r.grants
 	if d.Verdict == protocol.Denied {
@@ -56,15 +85,17 @@ func (r *run) handleUpdate(ctx workflow.Context, d protocol.Decision) error {
 // arrive. So the first decision wins, and none is kept for later.
 func (r *run) readSignals(ctx workflow.Context) {
 	for shown := r.IgnoredCount; ; {
+		r.checkForFlood(ctx)
+
 		// The SDK tells which event of a workflow task came first, but not the order
 		// of the rest. Those are taken in this order, so that in doubt nothing runs.
 		s := workflow.NewSelector(ctx)
 		r.onExpiries(ctx, s)
-		r.onSignal(ctx, s, protocol.SignalDenied, `Refuse a waiting call: {"call_id": "...", "by": "you", "reason": "..."}`, decoded(r.deny))
+		r.onSignal(ctx, s, protocol.SignalDenied, `Refuse a waiting call: {"call_id": "...", "by": "you", "reason": "..."}`, onDecision[protocol.Denial](r, protocol.SignalDenied))
 		r.onUpdate(ctx, s, r.denials)
-		r.onSignal(ctx, s, protocol.SignalGranted, `Let a waiting call run: {"call_id": "...", "by": "you"}. Add "arguments" to edit it.`, decoded(r.grant))
+		r.onSignal(ctx, s, protocol.SignalGranted, `Let a waiting call run: {"call_id": "...", "by": "you"}. Add "arguments" to edit it.`, onDecision[protocol.Grant](r, protocol.SignalGranted))
 		r.onUpdate(ctx, s, r.grants)
-		r.onSignal(ctx, s, protocol.SignalMessage, `Say something to the model: {"text": "..."}`, decoded(r.enqueue))
+		r.onSignal(ctx, s, protocol.SignalMessage, `Say something to the model: {"text": "..."}`, decoded(r.onPost))
 		r.onSignal(ctx, s, protocol.SignalResume, "Carry on a stalled run from the same step. No payload.", r.resume)
 
 		// Rendering once for each of a pile of junk signals would look like a deadlock.
@@ -83,7 +114,7 @@ func (r *run) onExpiries(ctx workflow.Context, s workflow.Selector) {
 			continue
 		}
 		s.AddFuture(c.expiry, func(timer workflow.Future) {
-			if c.expiry = nil; timer.Get(ctx, nil) == nil && !r.finished {
+			if c.expiry = nil; timer.Get(ctx, nil) == nil {
 				r.expire(ctx, c)
 			}
 		})
@@ -106,7 +137,7 @@ func (r *run) onUpdate(ctx workflow.Context, s workflow.Selector, queue workflow
 	s.AddReceive(queue, func(workflow.ReceiveChannel, bool) {
 		var u *update
 		queue.Receive(ctx, &u)
-		u.outcome.Set(nil, r.decide(ctx, u.decision))
+		r.decide(ctx, u.decision, func(err error) { u.outcome.Set(nil, err) })
 	})
 }
 
@@ -114,11 +145,15 @@ func (r *run) onUpdate(ctx workflow.Context, s workflow.Selector, queue workflow
 // from the barrier only when it has nothing else.
 func (r *run) flushSignals(ctx workflow.Context) { r.barrier.Send(ctx, true) }
 
-// drain is flushSignals for the end of an execution, where updates must be answered too.
+// drain is flushSignals for the end of an execution, where updates must be answered
+// and the checks of grants must end too.
 func (r *run) drain(ctx workflow.Context) {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	for r.flushSignals(ctx); !workflow.AllHandlersFinished(ctx); r.flushSignals(ctx) {
-		_ = workflow.Await(ctx, func() bool { return workflow.AllHandlersFinished(ctx) }) // Only a cancel fails it.
+	quiet := func() bool {
+		return workflow.AllHandlersFinished(ctx) && !slices.ContainsFunc(r.Calls, func(c *call) bool { return c.checking })
+	}
+	for r.flushSignals(ctx); !quiet(); r.flushSignals(ctx) {
+		_ = workflow.Await(ctx, quiet) // Only a cancel fails it.
 	}
 }
 
@@ -132,12 +167,33 @@ func decoded[T any](handle func(workflow.Context, T) error) func(workflow.Contex
 	}
 }
 
-func (r *run) grant(ctx workflow.Context, g protocol.Grant) error { return r.decide(ctx, g.Decision()) }
+// onDecision handles a grant or a denial that came as a signal.
+func onDecision[T interface{ Decision() protocol.Decision }](r *run, signal string) func(workflow.Context, json.RawMessage) error {
+	return decoded(func(ctx workflow.Context, payload T) error {
+		r.decide(ctx, payload.Decision(), func(err error) {
+			if err != nil {
+				r.ignore(signal, err)
+			}
+		})
+		return nil
+	})
+}
 
-func (r *run) deny(ctx workflow.Context, d protocol.Denial) error { return r.decide(ctx, d.Decision()) }
+func (r *run) onPost(ctx workflow.Context, post protocol.Post) error {
+	err := r.enqueue(ctx, post)
+	if err != nil {
+		r.recordRefusal(ctx, "", "A message was not taken: "+err.Error())
+	}
+	return err
+}
 
 func (r *run) ignore(name string, why error) {
 	r.IgnoredCount++
-	r.Ignored = append(r.Ignored, text.Line(name+": "+why.Error(), 400))
-	r.Ignored = r.Ignored[max(0, len(r.Ignored)-maxIgnored):]
+	r.Ignored = appendBounded(r.Ignored, text.ClipJSON(text.Line(name+": "+why.Error(), 400), 512), maxIgnored)
+}
+
+func (r *run) recordRefusal(ctx workflow.Context, callID, why string) {
+	if r.refusals++; r.refusals <= maxRefusals && r.revision != revision1 && !r.finished {
+		record(ctx, protocol.Event{Kind: protocol.EventRefused, CallID: callID, Text: why})
+	}
 }

@@ -1,11 +1,14 @@
 package workflows
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -14,62 +17,109 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// handleFailure handles an activity that the run cannot go on without. Before the
-// first step is done there is nothing to lose, so the run fails; later it stalls.
-func (r *run) handleFailure(ctx workflow.Context, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
+// The waits between a stalled run's own tries double, from the first to the longest.
+const (
+	firstRetry   = 5 * time.Second
+	longestRetry = 5 * time.Minute
+)
+
+// activityFailure is why an activity that the run needs has failed for good.
+type activityFailure struct {
+	kind, cause string
+	// transient says that waiting may be enough, and retryAfter for how long at least.
+	transient  bool
+	retryAfter time.Duration
+	wire.ModelFailure
+}
+
+func classifyFailure(err error) activityFailure {
+	if timeout, ok := errors.AsType[*temporal.TimeoutError](err); ok {
+		return activityFailure{
+			kind:  wire.ErrorModelUnavailable,
+			cause: "the last attempt timed out (" + timeout.TimeoutType().String() + ")",
+			// A lost worker is replaced. A reply that outlasts its timeout would be paid for again and again.
+			transient: timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT,
+		}
 	}
-	kind, cause := classifyFailure(err)
-	if kind == wire.ErrorContextOverflow && r.Context.Overflows < maxOverflows && len(r.Transcript.Messages) > 1 {
-		r.Context.Overflows++
-		r.Context.Compacted = false
+	failed, ok := errors.AsType[*temporal.ApplicationError](err)
+	if !ok {
+		return activityFailure{kind: wire.ErrorModelUnavailable, cause: text.Line(err.Error(), 1<<10)}
+	}
+	f := activityFailure{kind: failed.Type(), cause: text.Line(failed.Message(), 1<<10), retryAfter: failed.NextRetryDelay()}
+	f.transient = f.kind == wire.ErrorModelUnavailable
+	_ = failed.Details(&f.ModelFailure) // Most errors have none.
+	return f
+}
+
+// handleFailure deals with an activity that the run cannot go on without. The run
+// stalls, unless it has nothing to lose yet and waiting would not help.
+func (r *run) handleFailure(ctx workflow.Context, err error) error {
+	if r.work.Err() != nil {
+		return ctx.Err() // If only the work was interrupted, the next execution does it again.
+	}
+	f := classifyFailure(err)
+	if r.noteOverflow(f) {
 		return nil
 	}
-	if r.Steps == 0 {
-		return failure(kind, cause)
+	retry := f.transient && r.revision != revision1 && len(r.Transcript.Messages) > 0
+	if r.Steps == 0 && !retry {
+		return failure(f.kind, f.cause)
 	}
 	r.flushSignals(ctx) // A resume that came before the stall is not meant for it.
-	r.Stall = &stall{Cause: cause, Since: workflow.Now(ctx), Alert: r.newAlert(ctx)}
-	record(ctx, protocol.Event{Kind: protocol.EventStalled, Text: cause})
+
+	// People are told of an outage once, and again if it turns out to need them.
+	s := r.Stall
+	if s == nil || !retry {
+		s = &stall{Since: workflow.Now(ctx), Alert: r.newAlert(ctx)}
+	}
+	s.Cause, s.Retrying = f.cause, false
+	if retry {
+		s.RetryAt = workflow.Now(ctx).UTC().Add(r.retryDelay(ctx, s.Retries, f.retryAfter))
+		s.Retries++
+	}
+	r.Stall = s
+	record(ctx, protocol.Event{Kind: protocol.EventStalled, Text: s.Cause, RetryAt: s.RetryAt})
 	return nil
 }
 
-func classifyFailure(err error) (kind, cause string) {
-	var timeout *temporal.TimeoutError
-	var failed *temporal.ApplicationError
-	switch {
-	case errors.As(err, &timeout):
-		return wire.ErrorModelUnavailable, "the last attempt timed out (" + timeout.TimeoutType().String() + ")"
-	case errors.As(err, &failed):
-		return failed.Type(), text.Line(failed.Message(), 1<<10)
-	}
-	return wire.ErrorModelUnavailable, text.Line(err.Error(), 1<<10)
+// retryDelay adds up to a quarter, so that runs which stalled together do not return together.
+func (r *run) retryDelay(ctx workflow.Context, retries int, atLeast time.Duration) time.Duration {
+	delay := max(min(firstRetry<<min(retries, 10), longestRetry), atLeast)
+	jitter := sha256.Sum256([]byte(r.derivedID(ctx, "retry", strconv.Itoa(retries))))[0]
+	return delay + delay/4/256*time.Duration(jitter)
 }
 
+func (r *run) stalled() bool { return r.Stall != nil && !r.Stall.Retrying }
+
+// awaitResume waits for an operator, the next try or the stall's timeout, whichever is first.
 func (r *run) awaitResume(ctx workflow.Context) error {
 	s := r.Stall
 	id := r.derivedID(ctx, "stall", s.Since.UTC().Format(time.RFC3339Nano))
-	stopAlert := r.startNotifying(ctx, &s.Alert, wire.Notification{ID: id, Cause: s.Cause})
-	defer stopAlert()
+	stopNotifying := r.startNotifying(ctx, &s.Alert, wire.Notification{ID: id, Cause: s.Cause, RetryAt: s.RetryAt})
+	defer stopNotifying()
 
-	var deadline time.Time
 	timeout := time.Duration(r.Input.StallTimeout)
-	if timeout > 0 {
-		deadline = s.Since.Add(timeout)
+	wake, summary, last := s.RetryAt, "the model is tried again", false
+	if end := s.Since.Add(timeout); timeout > 0 && (wake.IsZero() || end.Before(wake)) {
+		wake, summary, last = end, "the stall times out", true
 	}
-	timedOut, err := r.awaitUntil(ctx, deadline, "the stall times out", func() bool { return r.Stall == nil })
-	if timedOut {
+	woke, err := r.awaitUntil(ctx, wake, summary, func() bool { return r.Stall == nil })
+	switch {
+	case !woke:
+		return err
+	case last:
 		return failure("Stalled", fmt.Sprintf("stalled for %s: %s", timeout, s.Cause))
 	}
-	return err
+	s.Retrying, r.Resumed = true, true
+	record(ctx, protocol.Event{Kind: protocol.EventResumed})
+	return nil
 }
 
 func (r *run) resume(ctx workflow.Context, _ json.RawMessage) error {
-	if r.Stall == nil || r.finished {
+	if !r.stalled() || r.finished {
 		return errors.New("the run is not stalled")
 	}
-	r.Stall, r.Resumed, r.Context.Overflows = nil, true, 0
+	r.Stall, r.Resumed, r.Context.Overflows, r.Context.RefusedBytes = nil, true, 0, 0
 	record(ctx, protocol.Event{Kind: protocol.EventResumed})
 	return nil
 }
@@ -79,7 +129,7 @@ func (r *run) resume(ctx workflow.Context, _ json.RawMessage) error {
 func (r *run) refreshSettings(ctx workflow.Context) error {
 	r.Resumed = false
 	var settings wire.Settings
-	if err := workflow.ExecuteActivity(withCheckOptions(ctx, "read the worker's settings"), wire.ActivitySettings).Get(ctx, &settings); err != nil {
+	if err := r.start(withCheckOptions(ctx, "read the worker's settings"), wire.ActivitySettings).Get(ctx, &settings); err != nil {
 		return r.handleFailure(ctx, err)
 	}
 	r.Settings = settings

@@ -12,17 +12,17 @@ import (
 )
 
 // stateVersion goes up when an older worker would misread a state.
-const stateVersion = 1
+const stateVersion = 2
 
 // state is all of a run. It is in users' histories: a field may be added, and
 // none may be renamed or given a new meaning.
 type state struct {
-	Version    int            `json:"version"`
-	WorkflowID string         `json:"workflow_id"`
-	Task       string         `json:"task"`
-	Input      protocol.Input `json:"input"`
-	Settings   wire.Settings  `json:"settings"`
-	MaxSteps   int            `json:"max_steps"`
+	Version    int           `json:"version"`
+	WorkflowID string        `json:"workflow_id"`
+	Task       string        `json:"task"`
+	Input      recordedInput `json:"input"`
+	Settings   wire.Settings `json:"settings"`
+	MaxSteps   int           `json:"max_steps"`
 
 	Transcript transcript `json:"transcript"`
 	Context    contextUse `json:"context"`
@@ -33,22 +33,34 @@ type state struct {
 	Calls        []*call  `json:"calls,omitempty"`
 	DroppedCalls int      `json:"dropped_calls,omitempty"`
 	Inbox        []string `json:"inbox,omitempty"`
-	Stall        *stall   `json:"stall,omitempty"`
-	Resumed      bool     `json:"resumed,omitempty"`
-	Idle         *idle    `json:"idle,omitempty"`
+	// PostIDs are those of the latest messages, so that none is taken twice.
+	PostIDs []string `json:"post_ids,omitempty"`
+	Stall   *stall   `json:"stall,omitempty"`
+	Resumed bool     `json:"resumed,omitempty"`
+	Idle    *idle    `json:"idle,omitempty"`
 
-	PrivateData bool            `json:"private_data,omitempty"`
-	Failures    []repeat        `json:"failures,omitempty"`
-	Repairs     int             `json:"repairs,omitempty"`
-	Output      json.RawMessage `json:"output,omitempty"`
-	Files       []protocol.File `json:"files,omitempty"`
-	Blocked     string          `json:"blocked,omitempty"`
-	Stop        protocol.Stop   `json:"stop,omitempty"`
+	PrivateData bool     `json:"private_data,omitempty"`
+	Failures    []repeat `json:"failures,omitempty"`
+	Progress    progress `json:"progress,omitzero"`
+	// Nudges counts the turns in a row that were no answer, and Repairs the
+	// answers that did not fit the output schema.
+	Nudges  int             `json:"nudges,omitempty"`
+	Repairs int             `json:"repairs,omitempty"`
+	Output  json.RawMessage `json:"output,omitempty"`
+	Files   []protocol.File `json:"files,omitempty"`
+	Blocked string          `json:"blocked,omitempty"`
+	Stop    protocol.Stop   `json:"stop,omitempty"`
 
+	// Decisions are the latest ones, a line each, for the Web UI.
+	Decisions    []string  `json:"decisions,omitempty"`
 	Ignored      []string  `json:"ignored,omitempty"`
 	IgnoredCount int       `json:"ignored_count,omitempty"`
 	Published    published `json:"published"`
 }
+
+// recordedInput is an input without its strict decoding, since a later release
+// may have written the state.
+type recordedInput protocol.Input
 
 // phase is how far a call has come.
 type phase string
@@ -56,7 +68,7 @@ type phase string
 const (
 	phaseWaiting phase = "waiting"
 	phaseReady   phase = "ready"
-	// phaseRunning is never handed over.
+	// phaseRunning is never carried across continue-as-new.
 	phaseRunning phase = "running"
 	phaseDone    phase = "done"
 )
@@ -76,6 +88,10 @@ type call struct {
 	Approved bool   `json:"approved,omitempty"`
 	Edited   string `json:"edited,omitempty"`
 	Remark   string `json:"remark,omitempty"`
+	// Reason is the approver's own words about a denial.
+	Reason string `json:"reason,omitempty"`
+	// Refused is why the latest grant had no effect.
+	Refused string `json:"refused,omitempty"`
 
 	Result json.RawMessage `json:"result,omitempty"`
 	Failed bool            `json:"failed,omitempty"`
@@ -84,17 +100,32 @@ type call struct {
 	// expiry and stopTimers exist while the call waits in this execution.
 	expiry     workflow.Future
 	stopTimers workflow.CancelFunc
+	// checking is set while a worker checks a grant. What happens to the call
+	// meanwhile waits in deferred, so that the first decision still wins.
+	checking bool
+	deferred []func(workflow.Context)
 }
 
-// stall is a run that waits for an operator.
+// stall is a run whose model has failed.
 type stall struct {
 	Cause string    `json:"cause"`
 	Since time.Time `json:"since"`
 	Alert alert     `json:"alert,omitzero"`
+	// RetryAt is when the run tries again by itself, and zero if it waits for an operator.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+	Retries int       `json:"retries,omitempty"`
+	// Retrying is set during such a try. The stall ends only if the try succeeds.
+	Retrying bool `json:"retrying,omitempty"`
 }
 
 // idle is a finished turn that waits for the next message.
 type idle struct {
 	Stop  protocol.Stop `json:"stop"`
 	Until time.Time     `json:"until"`
+}
+
+// appendBounded keeps the newest items of a list in the state.
+func appendBounded[T any](list []T, item T, most int) []T {
+	list = append(list, item)
+	return list[max(0, len(list)-most):]
 }

@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"strings"
+
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -47,18 +49,11 @@ func logPublishError(ctx workflow.Context, err error) {
 // record writes to the history what no activity result shows. Clients follow and
 // audit a run from these markers, without a worker.
 func record(ctx workflow.Context, event protocol.Event) {
-	summary := string(event.Kind)
-	switch event.Kind {
-	case protocol.EventRequested:
-		summary = "approval requested: " + event.Tool + " " + event.CallID
-	case protocol.EventDecided:
-		summary = "call " + event.CallID + " " + string(event.Decision.Verdict)
-		if by := event.Decision.By; by != "" {
-			summary += " by " + text.CodeSpan(text.Line(by, 60))
-		}
-	case protocol.EventResult:
-		summary = "error result for " + event.CallID
-	}
+	recordAs(ctx, strings.TrimSpace(string(event.Kind)+" "+event.Tool+" "+event.CallID), event)
+}
+
+// recordAs is record with a line for the timeline. Clients skip an event that has no kind.
+func recordAs(ctx workflow.Context, summary string, event protocol.Event) {
 	workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: summary}, func(workflow.Context) any { return event })
 }
 
@@ -72,8 +67,8 @@ func (r *run) summary() protocol.Summary {
 		summary.State = protocol.StateFinished
 	case len(summary.Waiting) > 0:
 		summary.State = protocol.StateWaiting
-	case r.Stall != nil:
-		summary.State, summary.Cause = protocol.StateStalled, r.Stall.Cause
+	case r.stalled():
+		summary.State, summary.Cause, summary.RetryAt = protocol.StateStalled, r.Stall.Cause, r.Stall.RetryAt
 	case r.Idle != nil && r.Input.KeepOpen > 0 && len(r.Inbox) == 0:
 		summary.State = protocol.StateIdle
 	}
@@ -109,6 +104,7 @@ func (r *run) describe(c *call) protocol.Pending {
 		RequestedAt: c.RequestedAt,
 		ExpiresAt:   c.ExpiresAt,
 		RequireBy:   c.Plan.Gate.RequireBy,
+		Refused:     c.Refused,
 	}
 }
 

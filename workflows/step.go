@@ -2,9 +2,7 @@ package workflows
 
 import (
 	"fmt"
-	"time"
 
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/toolloop/toolloop/internal/wire"
@@ -12,24 +10,28 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// maxRepairs bounds the further tries at an answer that fits the output schema.
-const maxRepairs = 2
+const (
+	// maxRepairs bounds the further tries at an answer that fits the output schema.
+	maxRepairs = 2
+	// maxNudges bounds the further tries after a turn that is no answer.
+	maxNudges = 3
+)
 
 // step calls the model once, and sets up whatever its turn asks for.
 func (r *run) step(ctx workflow.Context) error {
 	input := wire.ModelInput{Step: r.Steps + 1, Transcript: r.Transcript.reference()}
-	modelCtx := r.withModelOptions(ctx, fmt.Sprintf("step %d", input.Step))
+	modelCtx := r.modelContext(fmt.Sprintf("step %d", input.Step))
 	var turn wire.Turn
-	if err := workflow.ExecuteActivity(modelCtx, wire.ActivityModel, input).Get(ctx, &turn); err != nil {
+	if err := r.start(modelCtx, wire.ActivityModel, input).Get(ctx, &turn); err != nil {
 		return r.handleFailure(ctx, err)
 	}
-	// A decision that is here already was sent before its request existed.
+	// Refuse the decisions that arrived during the call: nobody had seen this turn when they were sent.
 	r.flushSignals(ctx)
 
 	r.Steps++
 	r.Usage = r.Usage.Add(turn.Usage)
-	r.Settings = turn.Settings
-	r.Context.observe(r.Transcript.bytes, turn.Usage.InputTokens)
+	r.Settings, r.Stall = turn.Settings, nil
+	r.Context.observe(r.Transcript.measure.Bytes, turn.Usage.InputTokens)
 	r.Transcript.markSeen()
 	if m := turn.Message; m.Text != "" || len(m.Calls) > 0 || m.Native != nil {
 		r.Transcript.append(m)
@@ -48,14 +50,16 @@ func (r *run) applyTurn(ctx workflow.Context, turn wire.Turn) {
 	case turn.Stop == llm.StopRefused:
 		r.endTurn(ctx, protocol.StopRefused)
 	case len(turn.Plans) > 0:
+		r.Nudges = 0
 		r.planCalls(ctx, turn)
 	case turn.Stop == llm.StopPaused:
 		// The next step sends the turn again, and the provider carries on.
+	case turn.NoAnswer != "" && r.revision != revision1:
+		r.nudge(ctx, turn.NoAnswer)
 	case turn.Invalid != "" && r.Repairs < maxRepairs:
 		r.Repairs++
 		record(ctx, protocol.Event{Kind: protocol.EventNotice, Text: "The answer does not fit the output schema: " + turn.Invalid})
-		r.Transcript.append(userMessage("Your answer does not fit the required JSON Schema: " + turn.Invalid +
-			"\nAnswer again with the corrected JSON and nothing else."))
+		r.Transcript.append(userMessage(r.say.InvalidOutput.with("{problem}", turn.Invalid)))
 	case turn.Invalid != "":
 		r.endTurn(ctx, protocol.StopInvalidOutput)
 	default:
@@ -64,25 +68,16 @@ func (r *run) applyTurn(ctx workflow.Context, turn wire.Turn) {
 	}
 }
 
-func (r *run) withModelOptions(ctx workflow.Context, summary string) workflow.Context {
-	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		Summary:             summary,
-		StartToCloseTimeout: time.Duration(r.Settings.ModelTimeout),
-		HeartbeatTimeout:    wire.HeartbeatTimeout,
-		RetryPolicy:         backoff(r.Settings.ModelAttempts),
-	})
-}
-
-// withCheckOptions sets the options for an activity that does no more than run checks.
-func withCheckOptions(ctx workflow.Context, summary string) workflow.Context {
-	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		Summary:             summary,
-		StartToCloseTimeout: 2 * time.Minute,
-		HeartbeatTimeout:    wire.HeartbeatTimeout,
-		RetryPolicy:         backoff(8),
-	})
-}
-
-func backoff(attempts int) *temporal.RetryPolicy {
-	return &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: time.Minute, MaximumAttempts: int32(attempts)}
+// nudge asks the model again, since a run is never done without an answer.
+func (r *run) nudge(ctx workflow.Context, wrote wire.NoAnswer) {
+	if r.Nudges++; r.Nudges > maxNudges {
+		r.endTurn(ctx, protocol.StopNoAnswer)
+		return
+	}
+	notice, correction := "The model's reply was empty, so it is asked again.", r.say.EmptyTurn
+	if wrote == wire.CallAsText {
+		notice, correction = "The model wrote a call as text. Nothing ran, and it is asked again.", r.say.CallAsText
+	}
+	record(ctx, protocol.Event{Kind: protocol.EventNotice, Text: notice})
+	r.Transcript.append(userMessage(correction.with()))
 }

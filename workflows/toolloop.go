@@ -23,7 +23,7 @@ func ToolLoop(ctx workflow.Context, input protocol.Input, carried json.RawMessag
 	if err != nil {
 		return protocol.Result{}, err
 	}
-	if err := r.listen(ctx); err != nil {
+	if err := errors.Join(r.pinRevision(ctx), r.listen(ctx)); err != nil {
 		return protocol.Result{}, err
 	}
 	for r.Stop == "" && err == nil {
@@ -50,7 +50,7 @@ func (r *run) advance(ctx workflow.Context) error {
 		return r.prepare(ctx)
 	case len(r.Calls) > 0:
 		return r.runCalls(ctx)
-	case r.Stall != nil:
+	case r.stalled():
 		return r.awaitResume(ctx)
 	case r.Resumed:
 		return r.refreshSettings(ctx)
@@ -71,17 +71,25 @@ func (r *run) advance(ctx workflow.Context) error {
 // run is one execution in a chain: the carried state, and what is rebuilt from it.
 type run struct {
 	state
+	revision workflow.Version
+	say      wording
 
-	// busy counts the coroutines that must end before the state is handed over.
+	// busy counts the coroutines that must end before the run continues as new.
 	busy int
 	// These lead to the coroutine that reads signals.
 	denials, grants, barrier workflow.Channel
 	finished                 bool
+	// work is the context of model calls and tools. interrupt cancels it, and leaves the run alive.
+	work      workflow.Context
+	interrupt workflow.CancelFunc
+	// refusals counts the refused signals that this execution has recorded.
+	refusals int
 }
 
 func newRun(ctx workflow.Context, input protocol.Input, carried json.RawMessage) (*run, error) {
 	r := &run{denials: workflow.NewChannel(ctx), grants: workflow.NewChannel(ctx), barrier: workflow.NewChannel(ctx)}
-	// A state holds granted calls, so it must come from a hand-over, and only once.
+	r.work, r.interrupt = workflow.WithCancel(ctx)
+	// A state holds granted calls, so it must come from continue-as-new, and be used only once.
 	switch info := workflow.GetInfo(ctx); {
 	case info.CronSchedule != "":
 		return nil, failure(wire.ErrorInvalidInput, "ToolLoop cannot run under a cron schedule; use a Temporal Schedule")
@@ -89,7 +97,7 @@ func newRun(ctx workflow.Context, input protocol.Input, carried json.RawMessage)
 		if err := input.Validate(); err != nil {
 			return nil, failure(wire.ErrorInvalidInput, err.Error())
 		}
-		r.Version, r.Input, r.Task = stateVersion, input, taskSummary(input.Task)
+		r.Version, r.Input, r.Task = 1, recordedInput(input), taskSummary(input.Task)
 		return r, nil
 	case info.ContinuedExecutionRunID == "":
 		return nil, failure(wire.ErrorInvalidInput, "ToolLoop takes one argument")
@@ -106,9 +114,9 @@ func newRun(ctx workflow.Context, input protocol.Input, carried json.RawMessage)
 
 // prepare asks a worker for the tools, the prompt and the limits of this run.
 func (r *run) prepare(ctx workflow.Context) error {
-	request := wire.PrepareInput{Input: r.Input, StartedAt: workflow.GetInfo(ctx).WorkflowStartTime}
+	request := wire.PrepareInput{Input: protocol.Input(r.Input), StartedAt: workflow.GetInfo(ctx).WorkflowStartTime}
 	var prepared wire.Prepared
-	if err := workflow.ExecuteActivity(withCheckOptions(ctx, "prepare the run"), wire.ActivityPrepare, request).Get(ctx, &prepared); err != nil {
+	if err := r.start(withCheckOptions(ctx, "prepare the run"), wire.ActivityPrepare, request).Get(ctx, &prepared); err != nil {
 		return r.handleFailure(ctx, err)
 	}
 	r.WorkflowID, r.Settings, r.MaxSteps = prepared.WorkflowID, prepared.Settings, prepared.MaxSteps
@@ -132,25 +140,6 @@ func (r *run) spentBudget() protocol.Stop {
 		return protocol.StopMaxTokens
 	}
 	return ""
-}
-
-// shouldContinueAsNew reports whether it is time to continue as new, and safe to.
-func (r *run) shouldContinueAsNew(ctx workflow.Context) bool {
-	return r.busy == 0 && ctx.Err() == nil && len(r.Transcript.Messages) > 0 && historyIsLong(ctx)
-}
-
-func historyIsLong(ctx workflow.Context) bool {
-	return workflow.GetInfo(ctx).GetContinueAsNewSuggested()
-}
-
-// continueAsNew continues as new, with every signal so far applied to the state.
-func (r *run) continueAsNew(ctx workflow.Context) error {
-	r.drain(ctx)
-	if err := ctx.Err(); err != nil {
-		r.finish(ctx)
-		return err
-	}
-	return workflow.NewContinueAsNewError(ctx, protocol.Workflow, protocol.Input{Task: r.Task}, wire.Encode(r.state))
 }
 
 func (r *run) finish(ctx workflow.Context) {

@@ -22,26 +22,25 @@ type transcript struct {
 	Messages []llm.Message     `json:"messages"`
 	// Seen is how many messages a model activity has been given.
 	Seen int `json:"seen"`
-	// LastSaid is the index of the latest message that a person sent.
-	LastSaid int `json:"last_said,omitempty"`
+	// Said lists the messages that a person sent after the task. A state of version 1
+	// has only the latest, in LastSaid.
+	Said     []int `json:"said,omitempty"`
+	LastSaid int   `json:"last_said,omitempty"`
 
 	// The rest depends on how this release encodes a message, so it is not carried.
-	digest wire.Digest
-	// bytes is the encoded size of all of it, and fixedBytes that of the preamble
-	// and the task, which no compaction shrinks.
-	bytes, fixedBytes, seenBytes int
+	measure wire.Measure
+	// fixedBytes is the size of the preamble and the task, which no compaction shrinks.
+	fixedBytes, seenBytes int
 }
 
 func newTranscript(preamble protocol.Preamble, task llm.Message) transcript {
-	t := transcript{Preamble: preamble}
-	encoded := wire.Encode(preamble)
-	t.digest, t.bytes = t.digest.Extend(encoded), len(encoded)
+	t := transcript{Preamble: preamble, measure: wire.MeasureOf(preamble)}
 	t.append(task)
-	t.fixedBytes = t.bytes
+	t.fixedBytes = t.measure.Bytes
 	return t
 }
 
-// measured returns a transcript that was handed over, with its digest and sizes.
+// measured returns a transcript from a carried state, with its digest and sizes.
 func (t *transcript) measured() transcript {
 	next := newTranscript(t.Preamble, t.Messages[0])
 	for i, message := range t.Messages {
@@ -52,22 +51,33 @@ func (t *transcript) measured() transcript {
 			next.markSeen()
 		}
 	}
-	next.LastSaid = t.LastSaid
+	next.Said, next.LastSaid = t.Said, t.LastSaid
+	if len(t.Said) == 0 && t.LastSaid > 0 {
+		next.Said = []int{t.LastSaid}
+	}
 	return next
 }
 
 func (t *transcript) append(message llm.Message) {
-	encoded := wire.Encode(message)
-	t.Messages = append(t.Messages, message)
-	t.digest = t.digest.Extend(encoded)
-	t.bytes += len(encoded)
+	t.Messages, t.measure = append(t.Messages, message), t.measure.With(message)
+}
+
+// appendSaid adds a person's own words.
+func (t *transcript) appendSaid(words string) {
+	t.append(userMessage(words))
+	t.markSaid()
+}
+
+func (t *transcript) markSaid() {
+	t.LastSaid = len(t.Messages) - 1
+	t.Said = append(t.Said, t.LastSaid)
 }
 
 func (t *transcript) last() llm.Message { return t.Messages[len(t.Messages)-1] }
 
 func (t *transcript) reference() wire.Reference {
-	ref := wire.Reference{Length: len(t.Messages), Digest: t.digest}
-	if t.bytes-t.seenBytes <= maxInlineBytes {
+	ref := wire.Reference{Length: len(t.Messages), Digest: t.measure.Digest}
+	if t.measure.Bytes-t.seenBytes <= maxInlineBytes {
 		ref.Newest = t.Messages[t.Seen:]
 		if t.Seen == 0 {
 			ref.Preamble = &t.Preamble
@@ -76,7 +86,7 @@ func (t *transcript) reference() wire.Reference {
 	return ref
 }
 
-func (t *transcript) markSeen() { t.Seen, t.seenBytes = len(t.Messages), t.bytes }
+func (t *transcript) markSeen() { t.Seen, t.seenBytes = len(t.Messages), t.measure.Bytes }
 
 // lastReply is the latest text that the model wrote.
 func (t *transcript) lastReply() string {

@@ -5,9 +5,12 @@ package callview
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf16"
 
+	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/internal/wire"
 )
 
@@ -96,4 +99,22 @@ func membersOf(object json.RawMessage) (members []member, ok bool) {
 func asString(value json.RawMessage) (s string, ok bool) {
 	ok = bytes.HasPrefix(value, []byte(`"`)) && json.Unmarshal(value, &s) == nil
 	return s, ok
+}
+
+// EditableJSON returns arguments as JSON that can be copied from a page and still
+// mean the same: what would be invisible there is written as an escape.
+func EditableJSON(arguments json.RawMessage) string {
+	plain := wire.PlainJSON(arguments)
+	if text.Visible(plain) == plain {
+		return plain
+	}
+	var out strings.Builder
+	for _, unit := range utf16.Encode([]rune(plain)) {
+		if unit <= '~' {
+			out.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
 }

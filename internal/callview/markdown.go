@@ -10,8 +10,8 @@ import (
 	"github.com/toolloop/toolloop/internal/text"
 )
 
-// wideColumns is about what the Web UI shows of a line on a laptop. It wraps no code.
-const wideColumns = 64
+// WideColumns is about what the Web UI shows of a line on a laptop. It wraps no code.
+const WideColumns = 64
 
 var plainName = regexp.MustCompile(`^[A-Za-z](_?[A-Za-z0-9]){0,31}$`)
 
@@ -79,7 +79,7 @@ func extent(value string) string {
 	if lines > 1 {
 		out = fmt.Sprintf(", %d lines", lines)
 	}
-	if widest > wideColumns {
+	if widest > WideColumns {
 		out += fmt.Sprintf(", **%d columns wide (scroll right)**", widest)
 	}
 	return out

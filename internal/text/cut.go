@@ -36,3 +36,20 @@ func FirstWords(s string, maxBytes int) string {
 	}
 	return start
 }
+
+// Wrap breaks lines at spaces, so that they are about columns wide.
+func Wrap(s string, columns int) string {
+	var out strings.Builder
+	for line := range strings.Lines(s) {
+		width := 0
+		for word := range strings.SplitAfterSeq(line, " ") {
+			if width > 0 && width+utf8.RuneCountInString(strings.TrimSpace(word)) > columns {
+				out.WriteByte('\n')
+				width = 0
+			}
+			out.WriteString(word)
+			width += utf8.RuneCountInString(word)
+		}
+	}
+	return out.String()
+}

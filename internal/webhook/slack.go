@@ -26,6 +26,9 @@ type slackText struct {
 // which Slack makes no mention and no link. Only our own words are markup.
 func slackMessageFor(data eventData) slackMessage {
 	headline, detail := "A run has stalled", data.Cause
+	if !data.RetryAt.IsZero() {
+		headline += ", and will try again by itself"
+	}
 	if call := data.Approval; call != nil {
 		headline = fmt.Sprintf("%s waits for approval (call %s)", call.Name, call.CallID)
 		detail = strings.TrimSpace(data.Note + "\n" + call.Name + " " + call.Preview)

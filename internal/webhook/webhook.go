@@ -84,6 +84,7 @@ type eventData struct {
 	Approval   *protocol.Waiting `json:"approval,omitempty"`
 	Note       string            `json:"note,omitempty"`
 	Cause      string            `json:"cause,omitempty"`
+	RetryAt    time.Time         `json:"retry_at,omitzero"`
 }
 
 // Send makes one attempt at a delivery. Its context is an activity's, which names the run.
@@ -98,6 +99,7 @@ func (w *Sender) Send(ctx context.Context, n wire.Notification) error {
 		Approval:   n.Approval,
 		Note:       n.Note,
 		Cause:      n.Cause,
+		RetryAt:    n.RetryAt,
 	}}
 	if n.Approval == nil {
 		e.Type = "run.stalled"

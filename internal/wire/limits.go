@@ -37,7 +37,7 @@ const HeartbeatTimeout = 15 * time.Second
 // The bounds of the list of files in a run's result.
 const (
 	maxFiles         = 200
-	maxFileListBytes = 64 << 10
+	maxFileListBytes = 40 << 10
 )
 
 // NewestFiles returns the end of a list, as much as its bounds allow.

@@ -23,10 +23,22 @@ type Reference struct {
 // Digest is a hash chain over a preamble and the messages after it.
 type Digest string
 
-// Extend returns the digest with one more encoded part.
-func (d Digest) Extend(part json.RawMessage) Digest {
-	sum := sha256.Sum256(append([]byte(d), part...))
-	return Digest(base64.RawURLEncoding.EncodeToString(sum[:]))
+// Measure is a transcript's digest and encoded size. The workflow and the model's
+// activity each keep one, and so agree on what the transcript is.
+type Measure struct {
+	Digest Digest
+	Bytes  int
+}
+
+// MeasureOf starts a transcript.
+func MeasureOf(preamble protocol.Preamble) Measure { return Measure{}.extend(Encode(preamble)) }
+
+// With returns the measure with one more message.
+func (m Measure) With(message llm.Message) Measure { return m.extend(Encode(message)) }
+
+func (m Measure) extend(part json.RawMessage) Measure {
+	sum := sha256.Sum256(append([]byte(m.Digest), part...))
+	return Measure{Digest(base64.RawURLEncoding.EncodeToString(sum[:])), m.Bytes + len(part)}
 }
 
 // ModelInput asks for one step.
@@ -40,21 +52,38 @@ type Turn struct {
 	Message llm.Message `json:"message"`
 	Stop    llm.Stop    `json:"stop"`
 	Usage   llm.Usage   `json:"usage"`
+	// Model names the model that wrote it.
+	Model string `json:"model,omitempty"`
 	// Plans has one entry for each of Message.Calls.
 	Plans []Plan `json:"plans,omitempty"`
 	// Dropped counts the calls past MaxCallsPerStep.
 	Dropped int `json:"dropped,omitempty"`
 	// Blocked is why an output guard withheld the turn.
 	Blocked string `json:"blocked,omitempty"`
+	// NoAnswer is set for a final turn that is no answer.
+	NoAnswer NoAnswer `json:"no_answer,omitempty"`
 	// With an output schema, a final turn has either Output or Invalid.
 	Output   json.RawMessage `json:"output,omitempty"`
 	Invalid  string          `json:"invalid,omitempty"`
 	Settings Settings        `json:"settings"`
 }
 
+// NoAnswer says what a model wrote in place of an answer.
+type NoAnswer string
+
+// The kinds of turn that are no answer.
+const (
+	EmptyTurn  NoAnswer = "empty"
+	CallAsText NoAnswer = "call_as_text"
+)
+
 // Live is the heartbeat of a model call: the end of the text so far.
 type Live struct {
 	Attempt int `json:"attempt"`
+	// Restarts counts the times that a fallback has begun the text again within
+	// this attempt, and Cause says why the latest did.
+	Restarts int    `json:"restarts,omitempty"`
+	Cause    string `json:"cause,omitempty"`
 	// Offset is where Tail starts in the text, in bytes.
 	Offset int    `json:"offset"`
 	Tail   string `json:"tail"`
@@ -65,10 +94,16 @@ type CompactInput struct {
 	Transcript Reference `json:"transcript"`
 	Cut        int       `json:"cut"`
 	MaxBytes   int       `json:"max_bytes"`
+	// Condense lists a person's messages that are too long to keep word for word.
+	// They get a summary of their own, within CondensedBytes.
+	Condense       []int `json:"condense,omitempty"`
+	CondensedBytes int   `json:"condensed_bytes,omitempty"`
 }
 
 // Compacted is that summary.
 type Compacted struct {
-	Summary string    `json:"summary"`
-	Usage   llm.Usage `json:"usage"`
+	Summary string `json:"summary"`
+	// Condensed was written from a person's words alone.
+	Condensed string    `json:"condensed,omitempty"`
+	Usage     llm.Usage `json:"usage"`
 }

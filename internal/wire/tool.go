@@ -29,6 +29,8 @@ type Plan struct {
 	Timeout      protocol.Duration `json:"timeout,omitempty"`
 	Attempts     int               `json:"attempts,omitempty"`
 	Repeatable   bool              `json:"repeatable,omitempty"`
+	ReadOnly     bool              `json:"read_only,omitempty"`
+	Polled       bool              `json:"polled,omitempty"`
 	TaskQueue    string            `json:"task_queue,omitempty"`
 	QueueTimeout protocol.Duration `json:"queue_timeout,omitempty"`
 	// MaxWait is added to Timeout for a call that may wait its turn inside a worker.

@@ -11,19 +11,6 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// The activity types besides the tools. The dot keeps them apart from every
-// tool's name.
-const (
-	ActivityPrepare       = "toolloop.prepare"
-	ActivitySettings      = "toolloop.settings"
-	ActivityModel         = "toolloop.model"
-	ActivityCompact       = "toolloop.compact"
-	ActivityCheckEdit     = "toolloop.check_edit"
-	ActivityScreenMessage = "toolloop.screen_message"
-	ActivityScreenResult  = "toolloop.screen_result"
-	ActivityNotify        = "toolloop.notify"
-)
-
 // The types of ApplicationError that the workflow tells apart.
 const (
 	ErrorInvalidInput     = "InvalidInput"
@@ -31,7 +18,17 @@ const (
 	ErrorModelRejected    = "ModelRejected"
 	ErrorContextOverflow  = "ContextOverflow"
 	ErrorToolFault        = "ToolFault"
+	// ErrorRefused is the answer to an update that the run does not take.
+	ErrorRefused = "Refused"
 )
+
+// ModelFailure is the details of a model's error.
+type ModelFailure struct {
+	// ContextTokens is the size of the context that overflowed, if the server stated it.
+	ContextTokens int `json:"context,omitempty"`
+	// MaybeOverflow marks a rejection that an overflow would explain.
+	MaybeOverflow bool `json:"maybe_overflow,omitempty"`
+}
 
 // PrepareInput asks the worker what a new run may use.
 type PrepareInput struct {
@@ -76,6 +73,7 @@ type Notification struct {
 	Approval *protocol.Waiting `json:"approval,omitempty"`
 	Note     string            `json:"note,omitempty"`
 	Cause    string            `json:"cause,omitempty"`
+	RetryAt  time.Time         `json:"retry_at,omitzero"`
 }
 
 // Size is the number of bytes that a value takes in a payload.

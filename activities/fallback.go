@@ -1,0 +1,135 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/tool"
+)
+
+const (
+	// restAfterFailure is how long a model that was unavailable goes to the back of
+	// the line, so that each step does not wait for it to fail again.
+	restAfterFailure = 30 * time.Second
+	// statedSizeLife is how long a size from an overflow error is believed. The
+	// server may be restarted with another.
+	statedSizeLife = time.Hour
+)
+
+// candidate is a model, and what this worker has learned about it.
+type candidate struct {
+	Fallback
+
+	mu           sync.Mutex
+	restUntil    time.Time
+	statedTokens int
+	statedAt     time.Time
+}
+
+// newCandidates names each tool that a model could never be sent.
+func newCandidates(options Options, tools []*tool.Tool) (candidates []*candidate, err error) {
+	for _, m := range options.models() {
+		candidates = append(candidates, &candidate{Fallback: m})
+	}
+	// One at a time, since a run may ask for fewer tools than the worker has.
+	for _, t := range tools {
+		err = errors.Join(err, checkTools(candidates, []llm.Tool{t.Spec()}))
+	}
+	return candidates, err
+}
+
+func checkTools(candidates []*candidate, tools []llm.Tool) error {
+	for _, c := range candidates {
+		if checker, ok := c.Model.(llm.ToolChecker); ok {
+			if err := checker.CheckTools(tools); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// contextTokens is the smallest of the sizes that the operator and the server have given.
+func (c *candidate) contextTokens(ctx context.Context) int {
+	sizes := []int{c.ContextTokens}
+	if sizer, ok := c.Model.(llm.ContextSizer); ok {
+		found, _ := sizer.ContextTokens(ctx) // If the server is away, the model call says so.
+		sizes = append(sizes, found)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.statedAt) < statedSizeLife {
+		sizes = append(sizes, c.statedTokens)
+	}
+	if sizes = slices.DeleteFunc(sizes, func(tokens int) bool { return tokens <= 0 }); len(sizes) == 0 {
+		return defaultContextTokens
+	}
+	return min(slices.Min(sizes), maxContextTokens)
+}
+
+func (c *candidate) learn(failure *llm.Error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if failure.Kind == llm.Unavailable {
+		c.restUntil = time.Now().Add(min(max(restAfterFailure, failure.RetryAfter), maxModelRetryAfter))
+	}
+	if failure.ContextTokens > 0 {
+		c.statedTokens, c.statedAt = failure.ContextTokens, time.Now()
+	}
+}
+
+func (c *candidate) resting() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Now().Before(c.restUntil)
+}
+
+// lineUp returns the models in the order in which to try them.
+func (s *Set) lineUp() []*candidate {
+	var ready, resting []*candidate
+	for _, c := range s.models {
+		if c.resting() {
+			resting = append(resting, c)
+		} else {
+			ready = append(ready, c)
+		}
+	}
+	return append(ready, resting...)
+}
+
+// callModel returns the first reply that any model gives, and that model. Before
+// a fallback takes over, restart is told why.
+func (s *Set) callModel(ctx context.Context, request llm.Request, restart func(cause string)) (llm.Reply, *candidate, error) {
+	var causes []string
+	wait := maxModelRetryAfter
+	for i, c := range s.lineUp() {
+		if i > 0 {
+			count(ctx, "toolloop_fallbacks", 1)
+			restart(s.redact(ctx, causes[i-1]+"; "+cmp.Or(c.Name, "the next model")+" takes over"))
+		}
+		reply, err := c.Model.Complete(ctx, request)
+		count(ctx, "toolloop_tokens", reply.Usage.InputTokens, "kind", "input")
+		count(ctx, "toolloop_tokens", reply.Usage.CachedTokens, "kind", "cached")
+		count(ctx, "toolloop_tokens", reply.Usage.OutputTokens, "kind", "output")
+		if err == nil || ctx.Err() != nil {
+			return reply, c, err
+		}
+		failure := asModelFailure(err)
+		c.learn(failure)
+		// A fallback's bad key is no reason to stop waiting for the first model.
+		if failure.Kind == llm.Overflow || failure.MaybeOverflow || failure.Kind == llm.Rejected && c == s.models[0] {
+			return reply, c, failure
+		}
+		if failure.Kind != llm.Rejected {
+			wait = min(wait, failure.RetryAfter)
+		}
+		causes = append(causes, failure.Message)
+	}
+	return llm.Reply{}, nil, &llm.Error{Kind: llm.Unavailable, Message: strings.Join(causes, "; "), RetryAfter: wait}
+}

@@ -1,0 +1,34 @@
+package toolloop
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/common/v1"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
+	"go.temporal.io/sdk/converter"
+)
+
+func TestEventsMayHaveFieldsOfALaterRelease(t *testing.T) {
+	payloads := func(recorded string) *common.Payloads {
+		encoded, err := converter.GetDefaultDataConverter().ToPayloads(json.RawMessage(recorded))
+		require.NoError(t, err)
+		return encoded
+	}
+	decoder := NewClient(nil, Options{}).newEventDecoder()
+	for _, input := range []string{`"Add."`, `{"task":"Add.","new":1}`} {
+		assert.Equal(t, "Add.", decoder.started(&history.WorkflowExecutionStartedEventAttributes{Input: payloads(input)}).Text)
+	}
+	event, err := decoder.decode(&history.HistoryEvent{
+		EventType: enums.EVENT_TYPE_MARKER_RECORDED,
+		Attributes: &history.HistoryEvent_MarkerRecordedEventAttributes{MarkerRecordedEventAttributes: &history.MarkerRecordedEventAttributes{
+			MarkerName: "SideEffect",
+			Details:    map[string]*common.Payloads{"data": payloads(`{"kind":"decided","new":1,"decision":{"by":"ana","new":1}}`)},
+		}},
+	})
+	require.NoError(t, err)
+	assert.Equal(t, "ana", event.Decision.By)
+}

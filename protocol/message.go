@@ -1,0 +1,43 @@
+package protocol
+
+import (
+	"errors"
+	"strings"
+)
+
+// Message steers a run, or continues a conversation. As JSON, a bare string is the text.
+type Message struct {
+	Text string `json:"text"`
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (m *Message) UnmarshalJSON(data []byte) error {
+	type message Message
+	return decodeShorthand(data, &m.Text, (*message)(m))
+}
+
+// Validate reports what no run would accept.
+func (m Message) Validate() error {
+	if strings.TrimSpace(m.Text) == "" {
+		return errors.New("the message is empty")
+	}
+	return checkSize("the message", m.Text, maxMessageBytes)
+}
+
+// Post is a [Message] with all that can go with one. As JSON, a bare string is the text.
+type Post struct {
+	Text string `json:"text"`
+	// ID makes it safe to send a post again: a run takes each of its latest ids once.
+	ID string `json:"id,omitempty"`
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (p *Post) UnmarshalJSON(data []byte) error {
+	type post Post
+	return decodeShorthand(data, &p.Text, (*post)(p))
+}
+
+// Validate reports what no run would accept.
+func (p Post) Validate() error {
+	return errors.Join(Message{Text: p.Text}.Validate(), checkSize("id", p.ID, maxNameBytes))
+}

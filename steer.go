@@ -1,0 +1,118 @@
+package toolloop
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// ErrUnconfirmed says that a decision or a message is in the run's history, but that no
+// worker has applied it yet. One will, unless another decision came first.
+var ErrUnconfirmed = errors.New("no worker answered; the decision is recorded, and takes effect when one does")
+
+// Approve lets a call run. It fails if the call is not waiting, or if edited
+// arguments do not fit the tool. See also [ErrUnconfirmed].
+func (c *Client) Approve(ctx context.Context, id string, grant protocol.Grant) error {
+	return c.decide(ctx, id, grant.Decision(), func() error {
+		return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalGranted, grant)
+	})
+}
+
+// Deny refuses a call, and the run goes on. It fails if the call is not waiting.
+// See also [ErrUnconfirmed].
+func (c *Client) Deny(ctx context.Context, id string, denial protocol.Denial) error {
+	return c.decide(ctx, id, denial.Decision(), func() error {
+		return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalDenied, denial)
+	})
+}
+
+// decide uses the update, which tells of a mistake at once, and falls back on
+// the signal, which needs no worker to be kept.
+func (c *Client) decide(ctx context.Context, id string, decision protocol.Decision, signal func() error) error {
+	if err := decision.Validate(); err != nil {
+		return err
+	}
+	if answered, err := c.update(ctx, id, protocol.UpdateDecide, decision); answered {
+		return err
+	}
+	run, err := c.Describe(ctx, id)
+	if err != nil {
+		return err
+	}
+	if !run.awaits(decision.CallID) {
+		return fmt.Errorf("no worker answered, and no call %.40q is listed as waiting for approval", decision.CallID)
+	}
+	return cmp.Or(signal(), ErrUnconfirmed)
+}
+
+// update sends an update, and reports false if no worker answered it in time.
+func (c *Client) update(ctx context.Context, id, name string, payload any) (answered bool, err error) {
+	// This outlasts the 5 s for which Temporal saves a task for a worker that has died.
+	const patience = 8 * time.Second
+	updateCtx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	handle, err := c.temporal.UpdateWorkflow(updateCtx, client.UpdateWorkflowOptions{
+		WorkflowID:   id,
+		UpdateName:   name,
+		Args:         []any{payload},
+		WaitForStage: client.WorkflowUpdateStageCompleted,
+	})
+	if err == nil {
+		return true, handle.Get(ctx, nil)
+	}
+	var timedOut *client.WorkflowUpdateServiceTimeoutOrCanceledError
+	return ctx.Err() != nil || updateCtx.Err() == nil && !errors.As(err, &timedOut), err
+}
+
+// Send gives the model a message before its next step. It fails if the run refuses
+// the message. If no worker answers, the message is recorded for the next one; to
+// learn of that, use [Client.Post].
+func (c *Client) Send(ctx context.Context, id, text string) error {
+	if err := c.Post(ctx, id, protocol.Post{Text: text}); !errors.Is(err, ErrUnconfirmed) {
+		return err
+	}
+	return nil
+}
+
+// Post is [Client.Send], except that it returns [ErrUnconfirmed] if no worker answers.
+func (c *Client) Post(ctx context.Context, id string, post protocol.Post) error {
+	if err := post.Validate(); err != nil {
+		return err
+	}
+	// "message" is a name that another workflow might well act on.
+	if _, err := c.latest(ctx, id); err != nil {
+		return err
+	}
+	// An update that got no answer may still arrive, beside the signal that replaces it.
+	post.ID = cmp.Or(post.ID, rand.Text())
+	answered, err := c.update(ctx, id, protocol.UpdateMessage, post)
+	if !answered {
+		return cmp.Or[error](c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalMessage, post), unconfirmedPost{})
+	}
+	switch refused, ok := errors.AsType[*temporal.ApplicationError](err); {
+	case !ok:
+		return err
+	case refused.Type() == wire.ErrorRefused:
+		return errors.New(refused.Message())
+	}
+	// The worker is of a release that has only the signal.
+	return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalMessage, protocol.Message{Text: post.Text})
+}
+
+// unconfirmedPost is [ErrUnconfirmed] in words that suit a message.
+type unconfirmedPost struct{}
+
+func (unconfirmedPost) Error() string {
+	return "no worker answered; the message is recorded, and the next worker takes it unless too many are unread"
+}
+
+func (unconfirmedPost) Unwrap() error { return ErrUnconfirmed }

@@ -1,0 +1,43 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/toolloop/toolloop/internal/wire"
+)
+
+// start runs one of our own activities, with the run's scope as its last argument.
+func (r *run) start(ctx workflow.Context, activity string, input ...any) workflow.Future {
+	scope := wire.Scope{Indexed: r.Settings.SearchAttribute}
+	return workflow.ExecuteActivity(ctx, activity, append(input, scope)...)
+}
+
+func (r *run) modelContext(summary string) workflow.Context {
+	attempts := r.Settings.ModelAttempts
+	if r.Stall != nil {
+		attempts = 1 // The stall spaces the tries.
+	}
+	return workflow.WithActivityOptions(r.work, workflow.ActivityOptions{
+		Summary:             summary,
+		StartToCloseTimeout: time.Duration(r.Settings.ModelTimeout),
+		HeartbeatTimeout:    wire.HeartbeatTimeout,
+		RetryPolicy:         backoff(attempts),
+	})
+}
+
+// withCheckOptions sets the options for an activity that does no more than run checks.
+func withCheckOptions(ctx workflow.Context, summary string) workflow.Context {
+	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary:             summary,
+		StartToCloseTimeout: 2 * time.Minute,
+		HeartbeatTimeout:    wire.HeartbeatTimeout,
+		RetryPolicy:         backoff(8),
+	})
+}
+
+func backoff(attempts int) *temporal.RetryPolicy {
+	return &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: time.Minute, MaximumAttempts: int32(attempts)}
+}
