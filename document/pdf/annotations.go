@@ -27,7 +27,7 @@ func (f *file) annotations(ref requests.Page) ([]string, error) {
 		return nil, err
 	}
 	var found []string
-	var flatten bool
+	var flatten, blank bool
 	for i, size := 0, 0; i < count.Count; i++ {
 		if i == maxAnnotations || size > maxAnnotationBytes {
 			found = append(found, markdown.Mark("%d more annotations on this page are left out", count.Count-i))
@@ -37,14 +37,21 @@ func (f *file) annotations(ref requests.Page) ([]string, error) {
 		if err != nil {
 			continue // The array may hold something other than an annotation.
 		}
-		text, drawn := annotation{f, opened.Annotation}.describe()
+		a := annotation{f, opened.Annotation}
+		text, drawn := a.describe()
 		if text = markdown.Text(text); text != "" && !slices.Contains(found, text) {
 			found = append(found, text)
 			size += len(text)
 		}
-		flatten = flatten || drawn
+		flatten, blank = flatten || drawn, blank || drawn && a.isUndrawnKid()
 		if _, err := f.FPDFPage_CloseAnnot(&requests.FPDFPage_CloseAnnot{Annotation: opened.Annotation}); err != nil {
 			return nil, err
+		}
+	}
+	if blank { // Rendering makes PDFium draw the fields that the file leaves to the viewer.
+		rendered, err := f.RenderPageInPixels(&requests.RenderPageInPixels{Page: ref, Width: 16, Height: 16, RenderFlags: enums.FPDF_RENDER_FLAG_ANNOT})
+		if err == nil {
+			rendered.Cleanup()
 		}
 	}
 	if flatten {
@@ -111,6 +118,14 @@ func (a annotation) link() string {
 		return ""
 	}
 	return "Link: " + *uri.URIPath
+}
+
+// isUndrawnKid reports whether a field's value may be its parent's, and has no appearance.
+func (a annotation) isUndrawnKid() bool { return a.has("Parent") && a.value("T") == "" && !a.has("AP") }
+
+func (a annotation) has(key string) bool {
+	found, err := a.FPDFAnnot_HasKey(&requests.FPDFAnnot_HasKey{Annotation: a.ref, Key: key})
+	return err == nil && found.HasKey
 }
 
 // value returns an entry of the annotation's dictionary, if it has one.

@@ -12,21 +12,21 @@ package pdf
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 	"sync"
 	"time"
 
 	"github.com/klippa-app/go-pdfium"
-	pdfiumerrors "github.com/klippa-app/go-pdfium/errors"
 	"github.com/klippa-app/go-pdfium/references"
 	"github.com/klippa-app/go-pdfium/requests"
 	"github.com/klippa-app/go-pdfium/webassembly"
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/toolloop/toolloop/document"
 	"github.com/toolloop/toolloop/tool"
@@ -40,21 +40,22 @@ const (
 // Options configure an [Engine]. Each has a default.
 type Options struct {
 	// CacheDir keeps the compiled engine between processes, which saves several
-	// seconds on the first PDF. It holds machine code, so only the worker's user
-	// may be able to write to it. By default nothing is kept.
+	// seconds on the first PDF. It holds machine code, so it must belong to the
+	// worker's user, and is ignored if others can write to it. By default nothing is kept.
 	CacheDir string
 	// MemoryBytes limits one instance. The default is 384 MiB.
 	MemoryBytes int64
 	// Timeout limits the work on one file. The default is two minutes.
 	Timeout time.Duration
-	// Concurrency is how many files are read at once. The default is 2.
+	// Concurrency is how many instances run at once. The default is 2. A long
+	// file uses up to four of them, if they are idle.
 	Concurrency int
 }
 
 // An Engine reads PDFs. It is safe for concurrent use.
 type Engine struct {
 	opts  Options
-	slots chan struct{}
+	slots *semaphore.Weighted
 
 	once     sync.Once
 	compiled chan struct{} // closed once pool and err are set
@@ -70,25 +71,43 @@ func New(opts Options) *Engine {
 	opts.MemoryBytes = cmp.Or(max(opts.MemoryBytes, 0), 384<<20)
 	opts.Timeout = cmp.Or(max(opts.Timeout, 0), 2*time.Minute)
 	opts.Concurrency = cmp.Or(max(opts.Concurrency, 0), 2)
-	return &Engine{opts: opts, slots: make(chan struct{}, opts.Concurrency), compiled: make(chan struct{})}
+	return &Engine{opts: opts, slots: semaphore.NewWeighted(int64(opts.Concurrency)), compiled: make(chan struct{})}
 }
 
 // compile belongs to no call, so a caller that gives up does not waste the work.
 func (e *Engine) compile() {
 	defer close(e.compiled)
-	config := wazero.NewRuntimeConfig().
+	if config, err := e.cachedConfig(); err == nil {
+		if e.pool, e.err = e.newPool(config); e.err == nil {
+			return
+		}
+	}
+	// A cache that is absent, read-only or damaged costs only time.
+	e.pool, e.err = e.newPool(e.config())
+}
+
+func (e *Engine) config() wazero.RuntimeConfig {
+	return wazero.NewRuntimeConfig().
 		WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
 		WithMemoryLimitPages(uint32(min(e.opts.MemoryBytes/wasmPageBytes, maxWasmPages))).
 		WithCloseOnContextDone(true)
-	if e.opts.CacheDir != "" {
-		if cache, err := wazero.NewCompilationCacheWithDir(e.opts.CacheDir); err == nil {
-			if e.pool, e.err = e.newPool(config.WithCompilationCache(cache)); e.err == nil {
-				return
-			}
-		}
+}
+
+// cachedConfig refuses a directory that others can write to, since what is
+// found there runs outside the sandbox. Processes can share one: wazero renames
+// each entry into place.
+func (e *Engine) cachedConfig() (wazero.RuntimeConfig, error) {
+	if err := os.MkdirAll(e.opts.CacheDir, 0o700); err != nil {
+		return nil, err
 	}
-	// A cache that is read-only or damaged costs only time.
-	e.pool, e.err = e.newPool(config)
+	if info, err := os.Stat(e.opts.CacheDir); err != nil || runtime.GOOS != "windows" && info.Mode()&0o022 != 0 {
+		return nil, cmp.Or(err, os.ErrPermission)
+	}
+	cache, err := wazero.NewCompilationCacheWithDir(e.opts.CacheDir)
+	if err != nil {
+		return nil, err
+	}
+	return e.config().WithCompilationCache(cache), nil
 }
 
 func (e *Engine) newPool(config wazero.RuntimeConfig) (pdfium.Pool, error) {
@@ -114,12 +133,7 @@ func (e *Engine) acquire(ctx context.Context) error {
 	if e.err != nil {
 		return errStart.because(e.err)
 	}
-	select {
-	case e.slots <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return e.slots.Acquire(ctx, 1)
 }
 
 // A file is a PDF that is open in an instance of its own.
@@ -133,28 +147,15 @@ func (f *file) page(index int) requests.Page {
 	return requests.Page{ByIndex: &requests.PageByIndex{Document: f.ref, Index: index}}
 }
 
-// with opens data in a new instance, calls use, and destroys the instance.
-func (e *Engine) with(ctx context.Context, data []byte, use func(*file) error) error {
+// with waits for a slot, opens data, and calls use with the deadline for the file.
+func (e *Engine) with(ctx context.Context, data []byte, use func(context.Context, *file) error) error {
 	if err := e.acquire(ctx); err != nil {
 		return err
 	}
-	defer func() { <-e.slots }()
-	instance, err := e.pool.GetInstanceWithContext(context.WithoutCancel(ctx))
-	if err != nil {
-		return errStart.because(err)
-	}
-	// Kill interrupts the engine. Close would run more of its code, with no deadline.
-	kill := sync.OnceFunc(func() { _ = instance.Kill() })
-	defer kill()
+	defer e.slots.Release(1)
 	limited, cancel := context.WithTimeout(ctx, e.opts.Timeout)
 	defer cancel()
-	context.AfterFunc(limited, kill)
-
-	f, err := open(instance, data)
-	if err == nil {
-		err = use(f)
-	}
-	switch {
+	switch err := e.run(limited, data, func(f *file) error { return use(limited, f) }); {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case limited.Err() != nil:
@@ -163,6 +164,23 @@ func (e *Engine) with(ctx context.Context, data []byte, use func(*file) error) e
 		return e.explain(err)
 	}
 	return nil
+}
+
+// run opens data in a new instance, calls use, and destroys the instance. The caller holds a slot.
+func (e *Engine) run(ctx context.Context, data []byte, use func(*file) error) error {
+	instance, err := e.pool.GetInstanceWithContext(context.WithoutCancel(ctx))
+	if err != nil {
+		return errStart.because(err)
+	}
+	// Kill interrupts the engine. Close would run more of its code, with no deadline.
+	kill := sync.OnceFunc(func() { _ = instance.Kill() })
+	defer kill()
+	defer context.AfterFunc(ctx, kill)()
+	f, err := open(instance, data)
+	if err != nil {
+		return err
+	}
+	return use(f)
 }
 
 func open(instance pdfium.Pdfium, data []byte) (*file, error) {
@@ -176,36 +194,3 @@ func open(instance pdfium.Pdfium, data []byte) (*file, error) {
 	}
 	return &file{Pdfium: instance, ref: opened.Document, pages: count.PageCount}, nil
 }
-
-func (e *Engine) explain(err error) error {
-	message := fmt.Sprintf("the file is a PDF that is damaged or needs more than %d MiB to read: save a new copy, or split it", e.opts.MemoryBytes>>20)
-	switch {
-	case errors.As(err, new(failure)):
-		return err
-	case errors.Is(err, pdfiumerrors.ErrPassword):
-		message = "the file is a PDF protected by a password: save a copy without the password"
-	case errors.Is(err, pdfiumerrors.ErrSecurity):
-		message = "the file is a PDF protected by a certificate or by rights management: save a copy without the protection"
-	case errors.Is(err, pdfiumerrors.ErrFormat):
-		message = "the file is a PDF that is damaged or cut short: get a complete copy"
-	}
-	return failure{message: message, cause: err}
-}
-
-// A failure has words for the model, and keeps its cause for the operator.
-type failure struct {
-	message   string
-	cause     error
-	temporary bool
-}
-
-var errStart = failure{message: "the PDF engine could not start on this worker", temporary: true}
-
-func (f failure) because(cause error) failure {
-	f.cause = cause
-	return f
-}
-
-func (f failure) Error() string   { return f.message }
-func (f failure) Unwrap() error   { return f.cause }
-func (f failure) Temporary() bool { return f.temporary }

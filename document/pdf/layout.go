@@ -3,6 +3,7 @@ package pdf
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -30,19 +31,19 @@ type flow struct {
 func readingOrder(lines []line) []line {
 	var bytesAt [4]int
 	for _, l := range lines {
-		bytesAt[l.first.angle] += len(l.text)
+		bytesAt[l.first.angle] += len(l.text())
 	}
-	upright := slices.Index(bytesAt[:], slices.Max(bytesAt[:]))
+	commonest := slices.Index(bytesAt[:], slices.Max(bytesAt[:]))
 
 	var flows []*flow
 	var sideways []line
 	var current *flow
 	for _, l := range lines {
-		if l.first.angle != upright {
+		if l.first.angle != commonest {
 			sideways = append(sideways, l)
 			continue
 		}
-		if current == nil || l.first.y > current.bottom+2*l.first.size {
+		if current == nil || l.first.y > current.bottom+l.first.size {
 			current = &flow{top: l.first.y, bottom: l.first.y}
 			flows = append(flows, current)
 		}
@@ -73,8 +74,8 @@ func headingLevels(pages []page) map[float64]int {
 	bytesAt := map[float64]int{}
 	for _, p := range pages {
 		for _, l := range p.lines {
-			if l.size() > 0 && hasWord(l.text) {
-				bytesAt[l.size()] += len(l.text)
+			if l.size() > 0 && hasWord(l.text()) {
+				bytesAt[l.size()] += len(l.text())
 			}
 		}
 	}
@@ -106,19 +107,30 @@ func hasWord(s string) bool {
 	})
 }
 
-// writeLines groups lines into paragraphs and headings. It keeps the line
-// breaks of a paragraph, which may be the rows of a table.
+// bullet matches the sign before an item of a list. Symbol fonts have theirs in the private range.
+var bullet = regexp.MustCompile(`(?m)^[•◦▪▫■●○‣\x{f0a7}\x{f0b7}] *`)
+
+// writeLines groups lines into tables, paragraphs and headings. It keeps the
+// line breaks of a paragraph, which may be an address or a list.
 func writeLines(w *markdown.Writer, lines []line, levels map[float64]int) {
-	for len(lines) > 0 {
-		level, texts := levels[lines[0].size()], []string{lines[0].text}
+	for len(lines) > 0 && !w.Full() {
+		if text, taken := table(lines); taken > 0 {
+			w.Block(text)
+			lines = lines[taken:]
+			continue
+		}
+		level, texts := levels[lines[0].size()], []string{lines[0].text()}
 		for n := 1; n < len(lines) && levels[lines[n].size()] == level && follows(lines[n-1], lines[n]); n++ {
-			texts = append(texts, lines[n].text)
+			if _, taken := table(lines[n:]); taken > 0 {
+				break
+			}
+			texts = append(texts, lines[n].text())
 		}
 		lines = lines[len(texts):]
 		if text := strings.Join(texts, "\n"); level > 0 && len(text) <= maxHeadingBytes && hasWord(text) {
 			w.Block(markdown.Heading(level, text))
 		} else {
-			w.Block(markdown.Text(text))
+			w.Block(bullet.ReplaceAllString(markdown.Text(text), "- "))
 		}
 	}
 }

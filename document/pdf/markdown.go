@@ -1,14 +1,17 @@
 package pdf
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/klippa-app/go-pdfium/enums"
 	pdfiumerrors "github.com/klippa-app/go-pdfium/errors"
 	"github.com/klippa-app/go-pdfium/requests"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/toolloop/toolloop/document"
 	"github.com/toolloop/toolloop/document/internal/markdown"
@@ -16,38 +19,20 @@ import (
 
 const (
 	maxPages = 50_000
-	// A scanner or a fax may stamp this many bytes of text on a page.
-	stampBytes = 120
-	// lineOverhead is charged for each line, so that tiny ones are bounded too.
-	lineOverhead = 8
+	// Each instance has to start, and holds its own copy of the file.
+	pagesPerInstance = 8
+	maxInstances     = 4
+	maxSharedBytes   = 16 << 20
 )
-
-type page struct {
-	lines       []line
-	annotations []string
-	picture     bool // what the page shows is mostly not text
-	damaged     bool
-}
-
-func (p page) hasText() bool { return len(p.lines)+len(p.annotations) > 0 }
-
-func (p page) size() (bytes int) {
-	for _, l := range p.lines {
-		bytes += len(l.text) + lineOverhead
-	}
-	for _, a := range p.annotations {
-		bytes += len(a)
-	}
-	return bytes
-}
 
 // Markdown returns the text of a PDF, with a mark before each page.
 func (e *Engine) Markdown(ctx context.Context, pdf []byte) (string, error) {
 	var pages []page
 	var total int
-	err := e.with(ctx, pdf, func(f *file) (err error) {
-		total = f.pages
-		pages, err = f.readPages()
+	var dynamicForm bool
+	err := e.with(ctx, pdf, func(ctx context.Context, f *file) (err error) {
+		total, dynamicForm = f.pages, f.isDynamicForm()
+		pages, err = e.readPages(ctx, f, pdf)
 		return err
 	})
 	if err != nil {
@@ -57,6 +42,9 @@ func (e *Engine) Markdown(ctx context.Context, pdf []byte) (string, error) {
 		return "", fmt.Errorf("%w, with pictures of its pages (%d) and no text: run OCR on it, or get the original document", document.ErrScan, total)
 	}
 	var w markdown.Writer
+	if dynamicForm {
+		w.Block(markdown.Mark("this is a dynamic XFA form, whose fields cannot be read: print it to PDF from Adobe Reader"))
+	}
 	levels := headingLevels(pages)
 	for i, p := range pages {
 		w.Block(markdown.Mark("page %d", i+1))
@@ -77,61 +65,39 @@ func (e *Engine) Markdown(ctx context.Context, pdf []byte) (string, error) {
 	return w.String(), nil
 }
 
-func (f *file) readPages() ([]page, error) {
-	var pages []page
-	for size := 0; len(pages) < min(f.pages, maxPages) && size < markdown.MaxBytes; {
-		p, err := f.readPage(f.page(len(pages)))
-		if errors.Is(err, pdfiumerrors.ErrPage) {
-			p = page{damaged: true}
-		} else if err != nil {
-			return nil, err
+// readPages shares a long file's pages among the slots that are idle, since the
+// checks that make the engine interruptible also make it several times slower.
+func (e *Engine) readPages(ctx context.Context, first *file, pdf []byte) ([]page, error) {
+	pages := make([]page, min(first.pages, maxPages))
+	var next, size atomic.Int64
+	read := func(f *file) (err error) {
+		for size.Load() < markdown.MaxBytes {
+			i := int(next.Add(1) - 1)
+			if i >= len(pages) {
+				break
+			}
+			if pages[i], err = f.readPage(f.page(i)); errors.Is(err, pdfiumerrors.ErrPage) {
+				pages[i] = page{damaged: true}
+			} else if err != nil {
+				next.Store(maxPages) // stops the others
+				return err
+			}
+			size.Add(int64(pages[i].size()))
 		}
-		pages = append(pages, p)
-		size += p.size()
+		return nil
 	}
-	return pages, nil
+	var others errgroup.Group
+	for n := 1; n < min(len(pages)/pagesPerInstance, maxInstances) && len(pdf) <= maxSharedBytes && e.slots.TryAcquire(1); n++ {
+		others.Go(func() error {
+			defer e.slots.Release(1)
+			return e.run(ctx, pdf, read)
+		})
+	}
+	err := cmp.Or(read(first), others.Wait())
+	return pages[:min(int(next.Load()), len(pages))], err
 }
 
-func (f *file) readPage(ref requests.Page) (p page, err error) {
-	// Annotations come first, because reading them may add to the page's text.
-	if p.annotations, err = f.annotations(ref); err != nil {
-		return p, err
-	}
-	if p.lines, err = f.lines(ref); err != nil {
-		return p, err
-	}
-	p.lines = readingOrder(p.lines)
-	if p.size() <= stampBytes {
-		p.picture, err = f.isPicture(ref, len(p.lines) > 0)
-	}
-	return p, err
-}
-
-// isPicture reports whether an image covers most of a page that has little
-// text. With no text, any image counts, and so do letters drawn as outlines.
-func (f *file) isPicture(ref requests.Page, hasText bool) (bool, error) {
-	const manyObjects = 50
-	objects, err := f.FPDFPage_CountObjects(&requests.FPDFPage_CountObjects{Page: ref})
-	if err != nil {
-		return false, err
-	}
-	size, err := f.GetPageSize(&requests.GetPageSize{Page: ref})
-	if err != nil {
-		return false, err
-	}
-	var covered float64
-	for i := range min(objects.Count, manyObjects) {
-		object, err := f.FPDFPage_GetObject(&requests.FPDFPage_GetObject{Page: ref, Index: i})
-		if err != nil {
-			return false, err
-		}
-		kind, err := f.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object.PageObject})
-		if err != nil || kind.Type != enums.FPDF_PAGEOBJ_IMAGE && (hasText || kind.Type != enums.FPDF_PAGEOBJ_FORM) {
-			continue
-		}
-		if box, err := f.FPDFPageObj_GetBounds(&requests.FPDFPageObj_GetBounds{PageObject: object.PageObject}); err == nil {
-			covered += float64((box.Right - box.Left) * (box.Top - box.Bottom))
-		}
-	}
-	return covered > size.Width*size.Height/2 || !hasText && (covered > 0 || objects.Count >= manyObjects), nil
+func (f *file) isDynamicForm() bool {
+	form, err := f.FPDF_GetFormType(&requests.FPDF_GetFormType{Document: f.ref})
+	return err == nil && form.FormType == enums.FPDF_FORMTYPE_XFA_FULL
 }

@@ -3,6 +3,8 @@ package doctest
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -12,6 +14,8 @@ type Page struct {
 	Content string
 	// Entries are added to the page's dictionary, such as /Annots.
 	Entries string
+	// Stream is added to the dictionary of Content, such as its /Filter.
+	Stream string
 }
 
 // Picture is content that covers a page with an image, as a scanner does. Its
@@ -42,7 +46,7 @@ func PDFPages(catalog string, pages ...Page) []byte {
 		fmt.Fprintf(&kids, "%d 0 R ", number)
 		objects = append(objects,
 			fmt.Sprintf("<< /Type /Page /Parent 2 0 R /Resources << /Font << /F1 3 0 R >> >> /Contents %d 0 R %s >>", number+1, page.Entries),
-			fmt.Sprintf("<< /Length %d >>\nstream\n%s\nendstream", len(page.Content), page.Content))
+			fmt.Sprintf("<< /Length %d %s >>\nstream\n%s\nendstream", len(page.Content), page.Stream, page.Content))
 	}
 	objects[1] = fmt.Sprintf("<< /Type /Pages /MediaBox [0 0 612 792] /Count %d /Kids [%s] >>", len(pages), &kids)
 
@@ -55,4 +59,14 @@ func PDFPages(catalog string, pages ...Page) []byte {
 	fmt.Fprintf(out, "xref\n0 %[1]d\n0000000000 65535 f \n%[2]strailer\n<< /Size %[1]d /Root 1 0 R >>\nstartxref\n%[3]d\n%%%%EOF\n",
 		len(objects)+1, &xref, out.Len())
 	return out.Bytes()
+}
+
+// EngineCache returns where tests keep the compiled PDF engine. It is empty if
+// the user has no cache directory.
+func EngineCache() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "toolloop-test", "wazero")
 }

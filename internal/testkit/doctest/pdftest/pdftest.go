@@ -3,12 +3,11 @@
 package pdftest
 
 import (
-	"os"
-	"path/filepath"
 	"sync"
 	"testing"
 
 	"github.com/toolloop/toolloop/document/pdf"
+	"github.com/toolloop/toolloop/internal/testkit/doctest"
 )
 
 var shared = sync.OnceValue(func() *pdf.Engine { return pdf.New(pdf.Options{CacheDir: CacheDir()}) })
@@ -16,12 +15,5 @@ var shared = sync.OnceValue(func() *pdf.Engine { return pdf.New(pdf.Options{Cach
 // Engine returns the shared engine.
 func Engine(testing.TB) *pdf.Engine { return shared() }
 
-// CacheDir is for a test that needs an engine of its own. It is empty if the
-// user has no cache directory.
-func CacheDir() string {
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(dir, "toolloop-test", "wazero")
-}
+// CacheDir is for a test that needs an engine of its own.
+func CacheDir() string { return doctest.EngineCache() }
