@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/gabriel-vasile/mimetype"
@@ -104,7 +105,8 @@ func officeType(r io.ReaderAt, size int64) Type {
 	}
 }
 
-// oleTypes are told apart by the name of a stream in the container.
+// oleTypes are told apart by the name of a stream in the container. The first
+// match counts, since a message or a document can embed the types after it.
 var oleTypes = []struct{ stream, name, advice string }{
 	{"EncryptedPackage", "an Office document protected by a password", "save a copy without the password"},
 	{"EncryptionInfo", "an Office document protected by a password", "save a copy without the password"},
@@ -123,13 +125,14 @@ func oleType(r io.ReaderAt, head []byte) Type {
 		sectorShift := min(binary.LittleEndian.Uint16(head[30:]), 12)
 		firstSector := int64(binary.LittleEndian.Uint32(head[48:]))
 		directory := readAt(r, (firstSector+1)<<sectorShift, directoryBytes)
+		var streams []string
 		for ; len(directory) >= entryBytes; directory = directory[entryBytes:] {
 			utf16Name, _, _ := strings.Cut(string(directory[:64]), "\x00\x00")
-			stream := strings.ReplaceAll(utf16Name, "\x00", "")
-			for _, t := range oleTypes {
-				if strings.EqualFold(stream, t.stream) {
-					return Type{Name: t.name, Advice: t.advice}
-				}
+			streams = append(streams, strings.ToLower(strings.ReplaceAll(utf16Name, "\x00", "")))
+		}
+		for _, t := range oleTypes {
+			if slices.Contains(streams, strings.ToLower(t.stream)) {
+				return Type{Name: t.name, Advice: t.advice}
 			}
 		}
 	}

@@ -20,7 +20,10 @@ import (
 	"image"
 	"io"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/toolloop/toolloop/document/internal/office"
+	"github.com/toolloop/toolloop/tool"
 )
 
 // MaxBytes is the size of the largest file that a [Reader] takes.
@@ -28,7 +31,9 @@ const MaxBytes = 128 << 20
 
 const (
 	defaultCacheBytes = 64 << 20
-	maxImageSide      = 4096
+	// maxConversions bounds memory even when the caller has no budget.
+	maxConversions = 4
+	maxImageSide   = 4096
 	// pdfWorkingBytes is what the engine usually needs beside the file.
 	pdfWorkingBytes = 64 << 20
 )
@@ -71,11 +76,16 @@ type Options struct {
 type Reader struct {
 	pdf   PDFEngine
 	cache *cache
+	// The two kinds have their own slots, so that slow PDFs hold up no Office file.
+	pdfSlots, officeSlots *semaphore.Weighted
 }
 
 // NewReader returns a Reader. It starts nothing.
 func NewReader(opts Options) *Reader {
-	return &Reader{pdf: opts.PDF, cache: newCache(cmp.Or(opts.CacheBytes, defaultCacheBytes))}
+	return &Reader{
+		pdf: opts.PDF, cache: newCache(cmp.Or(opts.CacheBytes, defaultCacheBytes)),
+		pdfSlots: semaphore.NewWeighted(maxConversions), officeSlots: semaphore.NewWeighted(maxConversions),
+	}
 }
 
 // Markdown returns the text of a document. Each page, slide and sheet starts
@@ -93,10 +103,10 @@ func (r *Reader) Markdown(ctx context.Context, src io.ReaderAt, size int64, rese
 	if found, ok := r.cache.await(ctx, key); ok {
 		return found.markdown, found.err
 	}
-	memory := 2*size + pdfWorkingBytes
+	memory, slots := 2*size+pdfWorkingBytes, r.pdfSlots
 	convert := func(data []byte) (string, error) { return r.pdf.Markdown(ctx, data) }
 	if t.Format != PDF {
-		memory = size + office.Memory(src, size)
+		memory, slots = size+office.Memory(src, size), r.officeSlots
 		convert = func(data []byte) (string, error) { return office.Markdown(ctx, data) }
 	}
 	// Memory comes before the claim on the key. Otherwise calls that hold memory
@@ -105,6 +115,10 @@ func (r *Reader) Markdown(ctx context.Context, src io.ReaderAt, size int64, rese
 		return "", err
 	}
 	done := r.cache.fill(ctx, key, func() result {
+		if err := acquire(ctx, slots); err != nil {
+			return result{err: err}
+		}
+		defer slots.Release(1)
 		data, err := readAll(src, size)
 		if err != nil {
 			return result{err: err}
@@ -136,6 +150,10 @@ func (r *Reader) RenderPage(ctx context.Context, src io.ReaderAt, size int64, pa
 	if err := reserve.reserve(ctx, 2*size+pdfWorkingBytes+int64(2*4*maxSide*maxSide)); err != nil {
 		return nil, 0, err
 	}
+	if err := acquire(ctx, r.pdfSlots); err != nil {
+		return nil, 0, err
+	}
+	defer r.pdfSlots.Release(1)
 	data, err := readAll(src, size)
 	if err != nil {
 		return nil, 0, err
@@ -154,6 +172,11 @@ func (r *Reader) check(src io.ReaderAt, size int64) (Type, error) {
 		return t, fmt.Errorf("the file is %s larger than the limit of %d MiB: split it", t.Name, MaxBytes>>20)
 	}
 	return t, nil
+}
+
+func acquire(ctx context.Context, slots *semaphore.Weighted) error {
+	defer tool.StopClock(ctx)()
+	return slots.Acquire(ctx, 1)
 }
 
 func digestOf(src io.ReaderAt, size int64) (digest, error) {

@@ -74,6 +74,9 @@ func (p *Package) points(n *node) map[int]string {
 	numbers := cmp.Or(n.find("numCache"), n.find("numLit"))
 	format := numfmt.Parse(numbers.child("formatCode").content())
 	for _, point := range n.all("pt") {
+		if p.stopped() {
+			break
+		}
 		text := point.child("v").content()
 		if number, err := strconv.ParseFloat(text, 64); err == nil && numbers != nil {
 			text = format.Number(number, p.date1904)

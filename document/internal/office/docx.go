@@ -61,6 +61,8 @@ func (p *Package) writeDocument() {
 func (w *wordReader) blocks(found []block, nodes []*node, flat bool) []block {
 	for _, n := range nodes {
 		switch {
+		case w.stopped():
+			return found
 		case n.name == "p" || n.name == "oMathPara":
 			found = w.paragraph(found, n, flat)
 		case n.name == "tbl" && !flat:

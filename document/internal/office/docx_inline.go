@@ -8,7 +8,10 @@ import (
 	"github.com/toolloop/toolloop/document/internal/markdown"
 )
 
-const maxOpenFields = 64
+const (
+	maxOpenFields       = 64
+	maxInstructionBytes = 8 << 10
+)
 
 var hyperlinkField = regexp.MustCompile(`^\s*HYPERLINK\s+"([^"]+)"`)
 
@@ -114,8 +117,6 @@ func (l *inline) addField(n *node) {
 		l.fields[open-1].WriteString(n.text)
 	}
 }
-
-const maxInstructionBytes = 8 << 10
 
 func formValue(form *node) string {
 	if box := form.child("checkBox"); box != nil {

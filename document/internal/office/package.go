@@ -3,6 +3,13 @@
 // Elements and relationships are matched by their local names. That makes the
 // Strict and Transitional forms of the standard, which differ in namespaces,
 // read alike.
+//
+// A document's body and a sheet's rows are streamed, one paragraph, table or row
+// at a time. Other parts are small and are read whole. Formulas are never
+// calculated: a cell or a field shows the result that was saved with it.
+//
+// A docx file has no pages of its own. Its page marks follow the breaks that it
+// records, which are all of them if Word saved it, and otherwise only the forced ones.
 package office
 
 import (
@@ -98,6 +105,14 @@ func (p *Package) fail(err error) {
 	}
 }
 
+// stopped reports whether work should end. Loops that read no XML have to ask.
+func (p *Package) stopped() bool {
+	if p.ctx.Err() != nil {
+		p.fail(context.Cause(p.ctx))
+	}
+	return p.err != nil || p.out.Full()
+}
+
 // partKey evens out the ways in which writers spell one part's name.
 func partKey(name string) string {
 	if unescaped, err := url.PathUnescape(name); err == nil {
@@ -130,7 +145,7 @@ func (p *Package) relationships(part string) relationships {
 		}
 		rels.list = append(rels.list, relationship{path.Base(n.attr("Type")), target})
 		rels.byID[n.attr("Id")] = target
-		p.retain(1 + len(target)/nodeBytes)
+		p.retain(2 + (len(target)+len(n.attr("Type"))+len(n.attr("Id")))/nodeBytes)
 	}, "Relationship")
 	return rels
 }

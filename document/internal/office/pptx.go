@@ -23,7 +23,7 @@ func (p *Package) writePresentation() {
 		}
 	}
 	for i, id := range p.tree(p.main).child("sldIdLst").all("sldId") {
-		if p.out.Full() || p.err != nil {
+		if p.stopped() {
 			return
 		}
 		p.transient(func() { r.writeSlide(i+1, rels.byID[id.relID()]) })

@@ -36,7 +36,7 @@ func (p *Package) writeWorkbook() {
 		b.people[person.attr("id")] = person.attr("displayName")
 	}
 	for i, sheet := range root.child("sheets").all("sheet") {
-		if p.out.Full() || p.err != nil {
+		if p.stopped() {
 			return
 		}
 		p.out.Block(markdown.Mark("sheet %d: %s", i+1, unescape(sheet.attr("name"))))

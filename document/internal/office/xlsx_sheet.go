@@ -29,6 +29,7 @@ func (b *workbook) writeSheet(part string) {
 			for _, margin := range n.children {
 				if text := marginText(margin); text != "" {
 					extras = append(extras, b.repeat(text))
+					b.retain(1)
 				}
 			}
 		}
@@ -53,7 +54,7 @@ func (b *workbook) readRow(cells *grid, number int, row *node) {
 			return
 		}
 		cells.add(number, column, strings.TrimSpace(b.cellText(c)), isTrue(row.attr("hidden")))
-		if cells.room < 0 {
+		if cells.room < 0 || b.stopped() {
 			return
 		}
 	}

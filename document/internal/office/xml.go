@@ -15,7 +15,7 @@ import (
 
 const (
 	maxXMLBytes   = 512 << 20 // inflated, over the whole package
-	maxTokenBytes = 16 << 20  // one tag, or one run of text
+	maxTokenBytes = 8 << 20   // one tag, or one run of text
 	maxDepth      = 256
 	// maxNodes bounds the elements and attributes that are in memory at once.
 	// Text counts as one of them for every nodeBytes.
@@ -48,8 +48,11 @@ type parser struct {
 
 // parse returns nil for a part that the package does not have.
 func (p *Package) parse(part string) *parser {
+	if p.stopped() {
+		return nil
+	}
 	f := p.parts[partKey(part)]
-	if f == nil || p.err != nil {
+	if f == nil {
 		return nil
 	}
 	p.bytesLeft -= openCost
