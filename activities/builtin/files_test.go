@@ -38,9 +38,10 @@ type grepArguments struct {
 	Path    string `json:"path,omitempty"`
 }
 
-func rootHolding(t *testing.T, files map[string]string) *confine.Root {
+func rootHolding(t testing.TB, files map[string]string) *confine.Root {
 	dir := t.TempDir()
 	for name, content := range files {
+		require.NoError(t, os.MkdirAll(filepath.Join(dir, filepath.Dir(name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	root, err := confine.Open(dir, confine.Options{})

@@ -1,8 +1,10 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/toolloop/toolloop/confine"
@@ -22,12 +24,13 @@ type readArguments struct {
 	Limit    int    `json:"limit,omitempty" jsonschema:"the most lines to return; about 32 KB by default"`
 	Column   int    `json:"column,omitempty" jsonschema:"next_column of the last result, or a match's column, to start inside a very long line"`
 	Encoding string `json:"encoding,omitempty" jsonschema:"of a text file that is not UTF-8, such as shift_jis"`
-	Page     int    `json:"page,omitempty" jsonschema:"a page of a PDF to see as an image, in place of the text"`
+	Page     int    `json:"page,omitempty" jsonschema:"the page, slide or sheet of a document to start at, in place of offset"`
+	AsImage  bool   `json:"as_image,omitempty" jsonschema:"show that page of a PDF as an image, to see a figure or a scanned page"`
 }
 
 type readResult struct {
 	confine.Excerpt
-	// Offset is the first line, when that was counted from the end.
+	// Offset is the first line, when the call did not give its number.
 	Offset     int             `json:"offset,omitempty"`
 	TotalLines int             `json:"total_lines,omitempty"`
 	Format     document.Format `json:"format,omitempty"`
@@ -53,14 +56,12 @@ func (f fileTools) read(ctx context.Context, a readArguments) (tool.Result, erro
 	defer file.Close()
 	a.Path = found.Path
 
-	switch {
-	case file.isImage():
+	if file.isImage() {
 		return readImage(ctx, a.Path, file)
-	case a.Page > 0 && file.kind.Format == document.PDF:
-		result, images, err := f.drawPages(ctx, a.Path, file, a.Page, 1)
+	}
+	if a.AsImage && file.isDocument() {
+		result, images, err := f.drawPages(ctx, a.Path, file, max(1, a.Page), 1)
 		return tool.Result{Value: result, Images: images}, err
-	case a.Page > 1:
-		return tool.Result{}, errors.New("page is only for a PDF; use offset to read on")
 	}
 	err = file.convert(ctx, f.documents, tool.Reserve)
 	if errors.Is(err, document.ErrScan) {
@@ -85,10 +86,15 @@ func readText(ctx context.Context, a readArguments, file *openedFile) (tool.Resu
 			return tool.Result{}, err
 		}
 	}
-	if a.Offset < 0 {
-		from.Line = max(1, result.TotalLines+1+a.Offset)
-		result.Offset = from.Line
+	switch {
+	case a.Offset < 0:
+		result.Offset = max(1, result.TotalLines+1+a.Offset)
+	case a.Offset == 0 && a.Page > 1:
+		if result.Offset = lineOfPage(file.markdown, a.Page); result.Offset == 0 {
+			return tool.Result{}, fmt.Errorf("the file has no page, slide or sheet %d; use offset, which counts lines", a.Page)
+		}
 	}
+	from.Line = cmp.Or(result.Offset, a.Offset)
 
 	content, err := file.text(&decoder)
 	if err != nil {

@@ -63,7 +63,7 @@ func readImage(ctx context.Context, path string, file *openedFile) (tool.Result,
 
 // readScan pages through a PDF that has no text, with pages in the place of lines.
 func (f fileTools) readScan(ctx context.Context, a readArguments, file *openedFile) (tool.Result, error) {
-	first := max(1, a.Offset)
+	first := max(1, cmp.Or(a.Offset, a.Page))
 	if a.Offset < 0 {
 		_, total, err := f.documents.RenderPage(ctx, file, file.size, 1, 1, tool.Reserve)
 		if err != nil {

@@ -2,14 +2,9 @@ package builtin
 
 import (
 	"context"
-	"regexp"
-	"strings"
 
 	"github.com/toolloop/toolloop/internal/textfile"
 )
-
-// documentMark is the line that starts a page, a slide or a sheet.
-var documentMark = regexp.MustCompile(`^<!-- ((?:page|slide|sheet)\b.{0,100}) -->\n`)
 
 // addContext gives the matches of one file their surroundings. It shows no line twice.
 func (s *fileSearch) addContext(ctx context.Context, file *openedFile, matches []searchMatch) error {
@@ -46,20 +41,4 @@ func (s *fileSearch) addContext(ctx context.Context, file *openedFile, matches [
 		}
 	}
 	return err
-}
-
-// addPlaces says which page, slide or sheet of a document each match is in.
-func addPlaces(markdown string, matches []searchMatch) {
-	place, number := "", 0
-	for line := range strings.Lines(markdown) {
-		if mark := documentMark.FindStringSubmatch(line); mark != nil {
-			place = mark[1]
-		}
-		for number++; len(matches) > 0 && matches[0].Line == number; matches = matches[1:] {
-			matches[0].In = place
-		}
-		if len(matches) == 0 {
-			return
-		}
-	}
 }

@@ -21,7 +21,7 @@ import (
 )
 
 const searchFilesDescription = "Find the lines that match a pattern, in text files and in PDF, Word, Excel and PowerPoint files. " +
-	"If the result is truncated, narrow the pattern or the path, or call again with its next_offset."
+	"Hidden files are not searched. If the result is truncated, narrow the pattern or the path, or call again with its next_offset."
 
 const (
 	maxContextLines = 20

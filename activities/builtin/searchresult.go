@@ -116,7 +116,7 @@ func (f *searchFindings) result() tool.Result {
 }
 
 func (m searchMatch) bare() searchMatch {
-	m.Before, m.After, m.Text = nil, nil, text.Clip(m.Text, 160)
+	m.Before, m.After, m.Text = nil, nil, text.ClipJSON(m.Text, 200)
 	return m
 }
 
