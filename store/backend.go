@@ -10,21 +10,33 @@ import (
 // Backend holds bytes under keys, which are relative paths with slashes. Digests
 // and the layout are the Store's job.
 //
-// Get and Renew return ErrMissing for a key that is not there. The Store reports
-// every other error as ErrUnavailable. A Backend must be safe for concurrent use.
+// Get, Stat and Renew return ErrMissing for a key that is not there. The Store
+// reports every other error as ErrUnavailable. A Backend must be safe for
+// concurrent use, and a read must see every write that has ended.
 type Backend interface {
 	// String names the place, for messages. It holds no secret.
 	String() string
-	// Create prepares the place for a new store, and writes its first key.
-	Create(ctx context.Context, key string, content []byte) error
-	// Put replaces the content of key, atomically and durably, and renews it.
+	// Prepare makes the place ready for a new store.
+	Prepare(ctx context.Context) error
+	// Put replaces the content of key, atomically and durably.
 	Put(ctx context.Context, key string, content *io.SectionReader) error
+	// Claim makes key, empty, and reports false if it was there already.
+	Claim(ctx context.Context, key string) (bool, error)
 	// Get streams the content of key.
 	Get(ctx context.Context, key string) (io.ReadCloser, error)
-	// Renew records that key is in use now, and returns its size.
-	Renew(ctx context.Context, key string) (size int64, err error)
-	// Sweep removes each key beneath folder that was last put or renewed before
-	// the given time, and that unused approves, and yields its size. A key that
-	// is put or renewed meanwhile stays.
-	Sweep(ctx context.Context, folder string, before time.Time, unused func(key string) bool) iter.Seq2[int64, error]
+	// Stat describes key.
+	Stat(ctx context.Context, key string) (Object, error)
+	// Renew sets the modification time of key to now.
+	Renew(ctx context.Context, key string) error
+	// List yields the keys at any depth beneath folder, which need not exist.
+	List(ctx context.Context, folder string) iter.Seq2[Object, error]
+	// Delete removes key, which need not exist.
+	Delete(ctx context.Context, key string) error
+}
+
+// Object describes one key of a Backend.
+type Object struct {
+	Key      string
+	Size     int64
+	Modified time.Time
 }

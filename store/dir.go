@@ -1,13 +1,14 @@
 package store
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
 	"iter"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,7 +20,7 @@ func Dir(path string) *Store { return New(dir(path)) }
 
 type dir string
 
-// tempFolder holds files that are being written. Only Create makes it, so a
+// tempFolder holds files that are being written. Only Prepare makes it, so a
 // write fails when the mount has gone, and does not fill the empty mount point.
 const tempFolder = "tmp"
 
@@ -27,14 +28,11 @@ func (d dir) String() string { return string(d) }
 
 func (d dir) path(key string) string { return filepath.Join(string(d), filepath.FromSlash(key)) }
 
-func (d dir) Create(ctx context.Context, key string, content []byte) error {
+func (d dir) Prepare(context.Context) error {
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(d.path(tempFolder), 0o777); err != nil {
-		return err
-	}
-	return d.Put(ctx, key, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
+	return errors.Join(os.MkdirAll(d.path(tempFolder), 0o777), os.MkdirAll(d.path(claimFolder), 0o777))
 }
 
 func (d dir) Put(_ context.Context, key string, content *io.SectionReader) error {
@@ -77,20 +75,65 @@ func (d dir) Get(_ context.Context, key string) (io.ReadCloser, error) {
 	return file, nil
 }
 
-func (d dir) Renew(_ context.Context, key string) (int64, error) {
-	now := time.Now()
-	if err := os.Chtimes(d.path(key), now, now); err != nil {
-		return 0, missing(err)
+func (d dir) Claim(_ context.Context, key string) (bool, error) {
+	file, err := os.OpenFile(d.path(key), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return false, nil
 	}
-	info, err := os.Stat(d.path(key))
 	if err != nil {
-		return 0, missing(err)
+		return false, err
 	}
-	return info.Size(), nil
+	return true, file.Close()
 }
 
-func (d dir) Sweep(context.Context, string, time.Time, func(string) bool) iter.Seq2[int64, error] {
-	return func(yield func(int64, error) bool) { yield(0, errors.ErrUnsupported) }
+func (d dir) Stat(_ context.Context, key string) (Object, error) {
+	info, err := os.Stat(d.path(key))
+	if err != nil {
+		return Object{}, missing(err)
+	}
+	return Object{key, info.Size(), info.ModTime()}, nil
+}
+
+func (d dir) Renew(ctx context.Context, key string) error {
+	now := time.Now()
+	err := os.Chtimes(d.path(key), now, now)
+	if !errors.Is(err, fs.ErrPermission) {
+		return missing(err)
+	}
+	// Only its owner may set a file's time, but anyone who shares the store may replace it.
+	file, err := os.Open(d.path(key))
+	if err != nil {
+		return missing(err)
+	}
+	defer file.Close()
+	return d.Put(ctx, key, io.NewSectionReader(file, 0, math.MaxInt64))
+}
+
+func (d dir) List(ctx context.Context, folder string) iter.Seq2[Object, error] {
+	return func(yield func(Object, error) bool) {
+		err := fs.WalkDir(os.DirFS(string(d)), folder, func(key string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type().IsRegular() {
+				var object Object
+				if object, err = d.Stat(ctx, key); err == nil && !yield(object, nil) {
+					return fs.SkipAll
+				}
+			}
+			if errors.Is(missing(err), ErrMissing) {
+				err = nil // it was removed meanwhile, or never made
+			}
+			return cmp.Or(err, ctx.Err())
+		})
+		if err != nil {
+			yield(Object{}, err)
+		}
+	}
+}
+
+func (d dir) Delete(_ context.Context, key string) error {
+	if err := os.Remove(d.path(key)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 func missing(err error) error {

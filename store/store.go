@@ -7,6 +7,13 @@
 //
 // The store does not encrypt, and has no permissions of its own: whoever knows
 // a digest and can reach the store can read that content.
+//
+// # Layout
+//
+//	toolloop-store       the version of this layout, which is 1
+//	sha256/ab/abcd...    content, exactly as it was put
+//	pruning/abcd...      a claim, while Prune decides on that content
+//	tmp/                 files that are being written, in a directory only
 package store
 
 import (
@@ -39,7 +46,10 @@ func New(b Backend) *Store { return &Store{backend: b} }
 func (s *Store) Init(ctx context.Context) error {
 	err := s.readMarker(ctx)
 	if errors.Is(err, ErrMissing) {
-		err = s.backend.Create(ctx, markerKey, []byte(layout+"\n"))
+		const marker = layout + "\n"
+		if err = s.backend.Prepare(ctx); err == nil {
+			err = s.backend.Put(ctx, markerKey, io.NewSectionReader(strings.NewReader(marker), 0, int64(len(marker))))
+		}
 	}
 	return unavailable(ctx, err)
 }
@@ -81,7 +91,17 @@ func (s *Store) Put(ctx context.Context, r io.Reader) (digest string, size int64
 		return "", 0, err
 	}
 	defer content.Close()
-	if err := s.backend.Put(ctx, keyOf(content.digest), content.SectionReader); err != nil {
+	// A pruner that had already chosen this content can remove it once more.
+	key := keyOf(content.digest)
+	for range 2 {
+		if err = s.backend.Put(ctx, key, io.NewSectionReader(content, 0, content.Size())); err == nil {
+			_, err = s.confirm(ctx, key)
+		}
+		if !errors.Is(err, ErrMissing) {
+			break
+		}
+	}
+	if err != nil {
 		return "", 0, unavailable(ctx, err)
 	}
 	return content.digest, content.Size(), nil
@@ -117,8 +137,11 @@ func (s *Store) Renew(ctx context.Context, digest string) (size int64, err error
 	if err := CheckDigest(digest); err != nil {
 		return 0, err
 	}
-	size, err = s.backend.Renew(ctx, keyOf(digest))
-	return size, s.explain(ctx, digest, err)
+	var object Object
+	if err = s.backend.Renew(ctx, keyOf(digest)); err == nil {
+		object, err = s.confirm(ctx, keyOf(digest))
+	}
+	return object.Size, s.explain(ctx, digest, err)
 }
 
 // explain calls content missing only if the store itself is still there.

@@ -1,0 +1,164 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// No backend can delete a key only if it is still old, so a worker could write
+// content again between a pruner's last look and its delete. To close that gap,
+// a pruner holds a claim on the content from before the look until after the
+// delete. A writer waits for any claim to go, and then looks for what it wrote.
+const (
+	claimFolder = "pruning"
+	// A pruner gives up after claimTime. Writers honour a claim for much longer,
+	// since clocks differ, but not for ever, since the pruner may have been killed.
+	claimTime   = 30 * time.Second
+	claimExpiry = 5 * time.Minute
+	claimPoll   = 100 * time.Millisecond
+
+	pruneParallelism = 16
+)
+
+// leftover matches the names of claims and temporary files, and not those that a
+// person might keep in a folder called tmp.
+var leftover = regexp.MustCompile(`^(` + claimFolder + `/[0-9a-f]{64}|` + tempFolder + `/[A-Z2-7]{26,})$`)
+
+func claimOf(key string) string { return path.Join(claimFolder, path.Base(key)) }
+
+// PruneOptions says what Prune may remove.
+type PruneOptions struct {
+	// Before ends the grace period: content that was put or renewed since then stays.
+	// Choose it before finding out what is needed, and earlier than now by more than
+	// the longest tool call, whose files nothing refers to until it ends.
+	Before time.Time
+	// DryRun counts, and removes nothing.
+	DryRun bool
+}
+
+// Pruned counts the content that Prune found.
+type Pruned struct {
+	Removed, Kept           int
+	RemovedBytes, KeptBytes int64
+}
+
+// Prune removes the content that is past its grace period and is not needed, and
+// what killed processes left behind. It is safe beside writers and other pruners.
+// For a store that holds workspaces, use workspace.Prune.
+func (s *Store) Prune(ctx context.Context, needed func(digest string) bool, options PruneOptions) (Pruned, error) {
+	if options.Before.After(time.Now()) {
+		return Pruned{}, fmt.Errorf("cannot prune up to %s, which is in the future", options.Before.Format(time.RFC3339))
+	}
+	if err := s.Check(ctx); err != nil {
+		return Pruned{}, err
+	}
+	if !options.DryRun {
+		if err := s.removeLeftovers(ctx, options.Before); err != nil {
+			return Pruned{}, unavailable(ctx, err)
+		}
+	}
+	var tally tally
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(pruneParallelism)
+	for object, err := range s.backend.List(groupCtx, algorithm) {
+		digest := digestPrefix + path.Base(object.Key)
+		switch {
+		case err != nil:
+			group.Go(func() error { return err })
+		case CheckDigest(digest) != nil || keyOf(digest) != object.Key:
+			// It is somebody else's file.
+		case !object.Modified.Before(options.Before) || needed(digest):
+			tally.add(object, false)
+		case options.DryRun:
+			tally.add(object, true)
+		default:
+			group.Go(func() error {
+				removed, err := s.removeIfOld(groupCtx, object.Key, options.Before)
+				tally.add(object, removed)
+				return err
+			})
+		}
+	}
+	err := group.Wait()
+	return tally.Pruned, unavailable(ctx, err)
+}
+
+// removeIfOld runs to its end even if ctx is cancelled, so as to leave no claim behind.
+func (s *Store) removeIfOld(ctx context.Context, key string, before time.Time) (removed bool, err error) {
+	if err := ctx.Err(); err != nil {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), claimTime)
+	defer cancel()
+	if claimed, err := s.backend.Claim(ctx, claimOf(key)); !claimed {
+		return false, err
+	}
+	object, err := s.backend.Stat(ctx, key)
+	switch {
+	case errors.Is(err, ErrMissing):
+		removed, err = true, nil // by another pruner
+	case err == nil && object.Modified.Before(before):
+		if err := s.backend.Delete(ctx, key); err != nil {
+			return false, err // The delete may yet happen, so the claim stays.
+		}
+		removed = true
+	}
+	return removed, errors.Join(err, s.backend.Delete(ctx, claimOf(key)))
+}
+
+func (s *Store) removeLeftovers(ctx context.Context, before time.Time) error {
+	for _, folder := range []string{claimFolder, tempFolder} {
+		for object, err := range s.backend.List(ctx, folder) {
+			if err == nil && leftover.MatchString(object.Key) && object.Modified.Before(before) && time.Since(object.Modified) > claimExpiry {
+				err = s.backend.Delete(ctx, object.Key)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// confirm is the writer's side: it describes key, which was just put or renewed,
+// once no pruner can still take it for old.
+func (s *Store) confirm(ctx context.Context, key string) (Object, error) {
+	for {
+		claim, err := s.backend.Stat(ctx, claimOf(key))
+		if errors.Is(err, ErrMissing) || err == nil && time.Since(claim.Modified) > claimExpiry {
+			return s.backend.Stat(ctx, key)
+		}
+		if err != nil {
+			return Object{}, err
+		}
+		select {
+		case <-time.After(claimPoll):
+		case <-ctx.Done():
+			return Object{}, ctx.Err()
+		}
+	}
+}
+
+type tally struct {
+	sync.Mutex
+	Pruned
+}
+
+func (t *tally) add(object Object, removed bool) {
+	t.Lock()
+	defer t.Unlock()
+	if removed {
+		t.Removed++
+		t.RemovedBytes += object.Size
+	} else {
+		t.Kept++
+		t.KeptBytes += object.Size
+	}
+}
