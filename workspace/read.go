@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
 	"iter"
@@ -130,4 +131,22 @@ func (w *Workspace) file(ctx context.Context, path string) (File, error) {
 	default:
 		return e.File, nil
 	}
+}
+
+// copyFile writes the content of f to out, and nothing for the zero File. It
+// holds f to its size, on which limits rely.
+func (w *Workspace) copyFile(ctx context.Context, out io.Writer, f File) error {
+	if f == (File{}) {
+		return nil
+	}
+	r, err := w.store.Open(ctx, f.Digest)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	n, err := io.Copy(out, io.LimitReader(r, f.Size+1))
+	if err == nil && n != f.Size {
+		return fmt.Errorf("%w: %s does not have %d bytes", store.ErrCorrupt, f.Digest, f.Size)
+	}
+	return err
 }

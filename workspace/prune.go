@@ -1,0 +1,83 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/toolloop/toolloop/store"
+)
+
+// Needs is what must outlive a prune.
+type Needs struct {
+	// Workspaces are the digests of trees. Their files and originals stay too.
+	Workspaces []string
+	// Digests name single files, such as attachments and images.
+	Digests []string
+	// IgnoreMissing goes on past a tree that is missing or corrupt. Otherwise such
+	// a tree stops the prune, since it suggests that this is the wrong store.
+	IgnoreMissing bool
+}
+
+// Prune removes from s all that is past its grace period and that needs does not
+// reach. It removes nothing until it has read every tree.
+func Prune(ctx context.Context, s *store.Store, needs Needs, options store.PruneOptions) (store.Pruned, error) {
+	m := marker{w: New(s, Limits{}), ignoreMissing: needs.IgnoreMissing, needed: map[string]bool{}, visited: map[string]bool{}}
+	for _, digest := range needs.Digests {
+		m.needed[digest] = true
+	}
+	for digests := needs.Workspaces; len(digests) > 0; {
+		var err error
+		if digests, err = m.visit(ctx, digests); err != nil {
+			return store.Pruned{}, fmt.Errorf("nothing was pruned, because a workspace that is still needed cannot be read: %w", err)
+		}
+	}
+	return s.Prune(ctx, func(digest string) bool { return m.needed[digest] }, options)
+}
+
+// marker finds all that some trees refer to.
+type marker struct {
+	w             *Workspace
+	ignoreMissing bool
+
+	mu     sync.Mutex
+	needed map[string]bool
+	// A file can have the same content as a node, so needed does not imply visited.
+	visited map[string]bool
+}
+
+// visit marks the nodes that digests name and their files, and returns the pages that they list.
+func (m *marker) visit(ctx context.Context, digests []string) ([]string, error) {
+	pages := map[string]bool{}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelism)
+	for _, digest := range digests {
+		if digest == "" || m.visited[digest] {
+			continue
+		}
+		m.visited[digest] = true
+		group.Go(func() error {
+			n, err := m.w.readNode(ctx, digest)
+			if err != nil && (!m.ignoreMissing || errors.Is(err, store.ErrUnavailable)) {
+				return err
+			}
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			m.needed[digest] = true
+			for _, p := range n.Pages {
+				pages[p.Digest] = true
+			}
+			for _, e := range n.Entries {
+				m.needed[e.Digest], m.needed[e.Original.Digest] = true, true
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return slices.Collect(maps.Keys(pages)), err
+}
