@@ -7,7 +7,7 @@ import "context"
 // Model writes the next assistant turn.
 //
 // An implementation is safe for concurrent use, does not change the request,
-// and never retries: Temporal does that. It reports a failure that it
+// and never repeats a request: Temporal does that. It reports a failure that it
 // understands as an [*Error]; any other error counts as [Unavailable]. No error
 // may hold a key.
 type Model interface {

@@ -16,10 +16,12 @@ import (
 
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/internal/provider"
+	"github.com/toolloop/toolloop/llm/internal/toolschema"
 )
 
-// defaultMaxTokens is sent when no limit is set, because the API requires one.
-const defaultMaxTokens = 32000
+// schemaForm changes only what the API refuses. Thinking is signed together with
+// the tools, so any other change would void it in runs that are under way.
+var schemaForm = toolschema.Form{PlainNames: true}
 
 // Model is a model behind the Messages API.
 type Model struct {
@@ -27,15 +29,29 @@ type Model struct {
 	service  sdk.MessageService
 	settings sdk.MessageNewParams
 	format   string
+	// notes is set if all text in thinking blocks is meant for the reader.
+	notes bool
 }
 
 // New returns a model that is called at BaseURL + "/v1/messages"; a BaseURL
 // that already ends in "/v1" works too.
 //
-// MaxOutputTokens defaults to 32,000. A ReasoningEffort of "none" switches
-// thinking off; any other switches adaptive thinking on, at that effort.
+// MaxOutputTokens defaults to 32,000, and to 64,000 from Claude 5 on. A
+// ReasoningEffort of "none" switches thinking off, and is an error for a model
+// that always thinks; any other switches adaptive thinking on, at that effort.
+// Notes that a model writes before its tool calls are part of the reply's text,
+// also where the API sends them as thinking.
 func New(opts llm.Options) (*Model, error) {
-	endpoint, err := provider.NewEndpoint(opts, provider.Service{DefaultURL: "https://api.anthropic.com", KeyHeader: "X-Api-Key"})
+	model := parseName(opts.Model)
+	settings, err := settings(opts, model)
+	if err != nil {
+		return nil, err
+	}
+	service := provider.Service{DefaultURL: "https://api.anthropic.com", KeyHeader: "X-Api-Key"}
+	if model.notesAreThinking() && settings.Thinking.OfAdaptive != nil {
+		service.ListHeader, service.ListItem = "Anthropic-Beta", updatesBeta
+	}
+	endpoint, err := provider.NewEndpoint(opts, service)
 	if err != nil {
 		return nil, err
 	}
@@ -50,32 +66,31 @@ func New(opts llm.Options) (*Model, error) {
 			// A variable could otherwise make the SDK copy conversations into traces.
 			option.WithoutOpenTelemetry(),
 		),
-		settings: settings(opts),
+		settings: settings,
 		format:   provider.Format("anthropic", opts.Model),
+		notes:    model.notesAreThinking(),
 	}, nil
 }
 
-func settings(opts llm.Options) sdk.MessageNewParams {
+func settings(opts llm.Options, model claude) (sdk.MessageNewParams, error) {
+	thinking, err := model.thinking(opts)
 	params := sdk.MessageNewParams{
 		Model:     opts.Model,
-		MaxTokens: int64(cmp.Or(opts.MaxOutputTokens, defaultMaxTokens)),
-		// At the top level this marks the newest block without changing any message.
-		CacheControl: sdk.NewCacheControlEphemeralParam(),
+		MaxTokens: int64(cmp.Or(opts.MaxOutputTokens, model.defaultMaxTokens())),
+		Thinking:  thinking,
 	}
-	switch opts.ReasoningEffort {
-	case "":
-	case "none":
-		params.Thinking.OfDisabled = new(sdk.NewThinkingConfigDisabledParam())
-	default:
-		params.Thinking.OfAdaptive = &sdk.ThinkingConfigAdaptiveParam{}
+	if opts.ReasoningEffort != "none" {
 		params.OutputConfig.Effort = sdk.OutputConfigEffort(opts.ReasoningEffort)
 	}
 	if opts.Temperature != nil {
 		// The SDK has dropped the field, which only older models take.
 		params.SetExtraFields(map[string]any{"temperature": *opts.Temperature})
 	}
-	return params
+	return params, err
 }
+
+// CheckTools implements [llm.ToolChecker].
+func (m *Model) CheckTools(tools []llm.Tool) error { return schemaForm.Check(tools) }
 
 // Complete implements [llm.Model].
 func (m *Model) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
@@ -87,5 +102,5 @@ func (m *Model) Complete(ctx context.Context, req llm.Request) (llm.Reply, error
 		err = m.service.NewStreaming(ctx, params, option.WithHTTPClient(client), option.WithResponseInto(&res)).Err()
 		return res, err
 	}
-	return m.endpoint.Exchange(ctx, send, &decoder{Progress: provider.Progress{Request: req}, format: m.format, binding: binding})
+	return m.endpoint.Exchange(ctx, send, &decoder{Progress: provider.Progress{Request: req}, format: m.format, binding: binding, notes: m.notes})
 }

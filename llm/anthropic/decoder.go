@@ -17,6 +17,10 @@ import (
 type decoder struct {
 	provider.Progress
 	format, binding string
+	// notes is set if the text of thinking blocks belongs to the reply's text.
+	notes bool
+	// lastSaid is the block that last added to the reply's text.
+	lastSaid *block
 
 	blocks     []*block
 	stopReason sdk.StopReason
@@ -29,6 +33,9 @@ type block struct {
 	// body is the block's text, thinking or input.
 	body      strings.Builder
 	signature strings.Builder
+	// gap parts a note from the text before it, or text from a note.
+	gap  strings.Builder
+	note bool
 }
 
 func (d *decoder) Decode(data []byte) (bool, error) {
@@ -58,8 +65,8 @@ func (d *decoder) Decode(data []byte) (bool, error) {
 			return false, errors.New("a block was continued before it began")
 		}
 		b := d.blocks[event.Index]
-		d.Say(&b.body, event.Delta.Text)
-		d.Keep(&b.body, event.Delta.Thinking+event.Delta.PartialJSON)
+		d.add(b, event.Delta.Text, event.Delta.Thinking)
+		d.Keep(&b.body, event.Delta.PartialJSON)
 		d.Keep(&b.signature, event.Delta.Signature)
 	case "message_delta":
 		d.stopReason = cmp.Or(event.Delta.StopReason, d.stopReason)
@@ -83,10 +90,27 @@ func (d *decoder) start(message sdk.Message) {
 }
 
 func (d *decoder) startBlock(start sdk.ContentBlockUnion) {
-	b := &block{start: start}
+	b := &block{start: start, note: d.notes && start.Type == "thinking"}
 	d.blocks = append(d.blocks, b)
-	d.AddPart(len(start.RawJSON()) - len(start.Text))
-	d.Say(&b.body, start.Text)
+	d.AddPart(len(start.RawJSON()) - len(start.Text) - len(start.Thinking))
+	d.add(b, start.Text, start.Thinking)
+}
+
+// add continues a block with a piece of text or of thinking.
+func (d *decoder) add(b *block, text, thinking string) {
+	if b.note {
+		text = thinking
+	} else {
+		d.Keep(&b.body, thinking)
+	}
+	if text == "" {
+		return
+	}
+	if last := d.lastSaid; last != nil && last != b && (last.note || b.note) {
+		d.Say(&b.gap, "\n\n")
+	}
+	d.lastSaid = b
+	d.Say(&b.body, text)
 }
 
 // count takes running totals, of which an event may leave any out.
@@ -107,6 +131,9 @@ func (d *decoder) Finish() (llm.Reply, error) {
 		part, err := b.part()
 		if err != nil {
 			return llm.Reply{}, err
+		}
+		if b.gap.Len() > 0 {
+			turn.Parts = append(turn.Parts, provider.Part{Kind: provider.Text, Text: b.gap.String()})
 		}
 		turn.Parts = append(turn.Parts, part)
 	}
@@ -137,12 +164,15 @@ func (b *block) part() (provider.Part, error) {
 	}
 	if b.start.Type == "thinking" {
 		// Strings always marshal.
-		fields["thinking"], _ = json.Marshal(b.start.Thinking + body)
+		fields["thinking"], _ = json.Marshal(body)
 		fields["signature"], _ = json.Marshal(cmp.Or(b.signature.String(), b.start.Signature))
 	} else if json.Valid([]byte(body)) {
 		fields["input"] = json.RawMessage(body)
 	}
 	data, err := json.Marshal(fields)
+	if b.note && body != "" {
+		return provider.Part{Kind: provider.Text, Text: body, Data: data}, err
+	}
 	return provider.Part{Kind: provider.Opaque, Data: data}, err
 }
 

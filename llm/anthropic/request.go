@@ -2,6 +2,7 @@ package anthropic
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
 	"hash"
@@ -11,6 +12,7 @@ import (
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
+	"github.com/tidwall/gjson"
 
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/internal/provider"
@@ -42,7 +44,7 @@ func (m *Model) params(req llm.Request) (sdk.MessageNewParams, string, error) {
 		}
 	}
 	for _, tool := range tools {
-		schema, err := provider.Schema(tool)
+		schema, err := schemaForm.Schema(tool)
 		if err != nil {
 			return params, "", err
 		}
@@ -62,13 +64,16 @@ func (m *Model) params(req llm.Request) (sdk.MessageNewParams, string, error) {
 	before := prefix{sha256.New()}
 	before.add(req.System, tools)
 	for i, msg := range req.Messages {
+		for _, image := range msg.Images {
+			before.add(image, len(image.Data))
+		}
 		switch msg.Role {
 		case llm.RoleUser:
 			before.add(msg.Role, msg.Text)
-			params.Messages = append(params.Messages, sdk.NewUserMessage(sdk.NewTextBlock(provider.UserText(msg.Text))))
+			params.Messages = append(params.Messages, userMessage(provider.UserContent(msg)))
 		case llm.RoleTool:
 			before.add(msg.Role, msg.Results)
-			params.Messages = append(params.Messages, resultsMessage(msg.Results))
+			params.Messages = append(params.Messages, resultsMessage(msg))
 		case llm.RoleAssistant:
 			// The API rejects a turn that it is to continue if that ends in white space.
 			if i == len(req.Messages)-1 || req.Messages[i+1].Role == llm.RoleAssistant {
@@ -80,7 +85,20 @@ func (m *Model) params(req llm.Request) (sdk.MessageNewParams, string, error) {
 			}
 		}
 	}
+	markForCache(params.Messages)
 	return params, before.String(), nil
+}
+
+// markForCache marks the end of the newest user message. A cache_control at the
+// top of the request would do as well, but Bedrock, Vertex and some gateways
+// refuse it.
+func markForCache(messages []sdk.MessageParam) {
+	for _, msg := range slices.Backward(messages) {
+		if user := msg.OfUser; user != nil && len(user.Content) > 0 {
+			*user.Content[len(user.Content)-1].GetCacheControl() = sdk.NewCacheControlEphemeralParam()
+			return
+		}
+	}
 }
 
 func calledTools(messages []llm.Message) []llm.Tool {
@@ -105,37 +123,66 @@ func (m *Model) replay(msg llm.Message, binding string) []provider.Part {
 	if msg.Text != "" && strings.TrimSpace(msg.Text) == "" && len(msg.Calls) == 0 {
 		void = true
 	}
-	return slices.DeleteFunc(turn.Parts, func(part provider.Part) bool {
-		return (void && isThinking(part)) || (part.Kind == provider.Text && strings.TrimSpace(part.Text) == "")
-	})
+	void = void || slices.ContainsFunc(turn.Parts, isEditedNote)
+	var parts []provider.Part
+	for _, part := range turn.Parts {
+		if void && part.Kind == provider.Text {
+			part.Data = nil // A note goes back as plain text.
+		}
+		blank := part.Kind == provider.Text && part.Data == nil && strings.TrimSpace(part.Text) == ""
+		if !blank && (!void || !isThinking(part)) {
+			parts = append(parts, part)
+		}
+	}
+	return parts
 }
 
 func isThinking(part provider.Part) bool {
-	var block struct {
-		Type string `json:"type"`
-	}
-	return json.Unmarshal(part.Data, &block) == nil && (block.Type == "thinking" || block.Type == "redacted_thinking")
+	kind := gjson.GetBytes(part.Data, "type").Str
+	return kind == "thinking" || kind == "redacted_thinking"
+}
+
+// isEditedNote is true of a note whose text is no longer what its thinking block holds.
+func isEditedNote(part provider.Part) bool {
+	return part.Kind == provider.Text && part.Data != nil && gjson.GetBytes(part.Data, "thinking").Str != part.Text
 }
 
 func assistantMessage(parts []provider.Part) sdk.MessageParam {
 	blocks := make([]sdk.ContentBlockParamUnion, len(parts))
 	for i, part := range parts {
-		switch part.Kind {
-		case provider.Text:
-			blocks[i] = sdk.NewTextBlock(part.Text)
-		case provider.Call:
+		switch {
+		case part.Kind == provider.Call:
 			blocks[i] = sdk.NewToolUseBlock(provider.CallID(part.Call.ID, maxCallID), json.RawMessage(part.Call.Arguments), part.Call.Name)
-		case provider.Opaque:
+		case part.Data != nil:
 			blocks[i] = param.Override[sdk.ContentBlockParamUnion](part.Data)
+		default:
+			blocks[i] = sdk.NewTextBlock(part.Text)
 		}
 	}
 	return sdk.NewAssistantMessage(blocks...)
 }
 
-func resultsMessage(results []llm.Result) sdk.MessageParam {
-	blocks := make([]sdk.ContentBlockParamUnion, len(results))
-	for i, result := range results {
-		blocks[i] = sdk.NewToolResultBlock(provider.CallID(result.CallID, maxCallID), provider.UserText(result.Content), result.Failed)
+func userMessage(content provider.Content) sdk.MessageParam {
+	var blocks []sdk.ContentBlockParamUnion
+	for _, image := range content.Images {
+		blocks = append(blocks, imageBlock(image))
+	}
+	return sdk.NewUserMessage(append(blocks, sdk.NewTextBlock(content.Text))...)
+}
+
+func resultsMessage(msg llm.Message) sdk.MessageParam {
+	blocks := make([]sdk.ContentBlockParamUnion, len(msg.Results))
+	for i, result := range msg.Results {
+		content := provider.ResultContent(msg, result)
+		blocks[i] = sdk.NewToolResultBlock(provider.CallID(result.CallID, maxCallID), provider.UserText(content.Text), result.Failed)
+		block := blocks[i].OfToolResult
+		for _, image := range content.Images {
+			block.Content = append(block.Content, sdk.ToolResultBlockParamContentUnion{OfImage: imageBlock(image).OfImage})
+		}
 	}
 	return sdk.NewUserMessage(blocks...)
+}
+
+func imageBlock(image llm.Image) sdk.ContentBlockParamUnion {
+	return sdk.NewImageBlockBase64(image.MediaType, base64.StdEncoding.EncodeToString(image.Data))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/internal/provider"
+	"github.com/toolloop/toolloop/llm/internal/toolschema"
 )
 
 // Chat is a model behind a Chat Completions endpoint.
@@ -20,32 +22,12 @@ type Chat struct {
 	settings sdk.ChatCompletionNewParams
 	format   string
 	dialect  dialect
-}
-
-// dialect is a service that needs something which the others would reject.
-type dialect int
-
-const (
-	dialectCommon dialect = iota
-	dialectOpenAI
-	dialectDeepSeek
-	dialectGemini
-	dialectOpenRouter
-)
-
-func dialectOf(host string) dialect {
-	under := func(domain string) bool { return strings.HasSuffix("."+strings.ToLower(host), "."+domain) }
-	switch {
-	case under("openai.com"), under("openai.azure.com"), under("cognitiveservices.azure.com"):
-		return dialectOpenAI
-	case under("deepseek.com"):
-		return dialectDeepSeek
-	case under("generativelanguage.googleapis.com"):
-		return dialectGemini
-	case under("openrouter.ai"):
-		return dialectOpenRouter
-	}
-	return dialectCommon
+	schemas  toolschema.Form
+	// server is nil for a hosted service, which is never asked about itself.
+	server *ownServer
+	// strict is set once the server is known to need Mistral's rules: call ids of
+	// nine letters and digits, and no user message straight after a tool's.
+	strict atomic.Bool
 }
 
 // NewChat returns a model that is called at BaseURL + "/chat/completions".
@@ -55,13 +37,19 @@ func NewChat(opts llm.Options) (*Chat, error) {
 		return nil, err
 	}
 	dialect := dialectOf(endpoint.URL.Hostname())
-	return &Chat{
+	c := &Chat{
 		endpoint: endpoint,
 		service:  sdk.NewChatCompletionService(options...),
 		settings: chatSettings(opts, dialect),
 		format:   provider.Format("openai-chat", opts.Model),
 		dialect:  dialect,
-	}, nil
+		schemas:  dialect.schemaForm(opts.Model),
+	}
+	c.strict.Store(dialect == dialectMistral)
+	if dialect == dialectCommon {
+		c.server = newOwnServer(endpoint, opts)
+	}
+	return c, nil
 }
 
 func chatSettings(opts llm.Options, dialect dialect) sdk.ChatCompletionNewParams {
@@ -69,7 +57,10 @@ func chatSettings(opts llm.Options, dialect dialect) sdk.ChatCompletionNewParams
 		Model:           opts.Model,
 		Temperature:     ifNotNil(opts.Temperature),
 		ReasoningEffort: shared.ReasoningEffort(opts.ReasoningEffort),
-		StreamOptions:   sdk.ChatCompletionStreamOptionsParam{IncludeUsage: sdk.Bool(true)},
+	}
+	// Mistral reports usage unasked, and refuses fields that it does not know.
+	if dialect != dialectMistral {
+		params.StreamOptions.IncludeUsage = sdk.Bool(true)
 	}
 	// OpenAI's reasoning models reject the old name; Ollama ignores the new one.
 	if limit := ifSet(int64(opts.MaxOutputTokens)); dialect == dialectOpenAI {
@@ -84,22 +75,74 @@ func chatSettings(opts llm.Options, dialect dialect) sdk.ChatCompletionNewParams
 	return params
 }
 
+// CheckTools implements [llm.ToolChecker].
+func (c *Chat) CheckTools(tools []llm.Tool) error { return c.schemas.Check(tools) }
+
+// ContextTokens implements [llm.ContextSizer] for llama.cpp and Ollama. It may
+// have to wait while Ollama loads the model.
+func (c *Chat) ContextTokens(ctx context.Context) (int, error) {
+	if c.server == nil {
+		return 0, nil
+	}
+	return c.server.contextTokens(ctx)
+}
+
 // Complete implements [llm.Model].
 func (c *Chat) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
-	params := c.settings
-	params.Messages = c.messages(req)
-	for _, tool := range req.Tools {
-		schema, err := provider.Schema(tool)
+	complete := c.complete
+	if c.server != nil {
+		isOllama, err := c.server.isOllama(ctx)
 		if err != nil {
 			return llm.Reply{}, err
 		}
-		params.Tools = append(params.Tools, sdk.ChatCompletionFunctionTool(shared.FunctionDefinitionParam{
-			Name: tool.Name, Description: ifSet(tool.Description), Parameters: schema,
-		}))
+		if isOllama {
+			complete = c.completeWithOllama
+		}
 	}
+	strict := c.strict.Load()
+	reply, err := complete(ctx, req, strict)
+	if strict || !needsStrictForm(req, err) {
+		return reply, err
+	}
+	// Nothing but its refusal shows that a server has Mistral's rules.
+	reply, err = complete(ctx, req, true)
+	if err == nil {
+		c.strict.Store(true)
+	}
+	return reply, err
+}
+
+func (c *Chat) complete(ctx context.Context, req llm.Request, strict bool) (llm.Reply, error) {
+	tools, err := chatTools(req.Tools, c.schemas)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	params := c.settings
+	params.Tools, params.Messages = tools, sdkMessages(c.messages(req, strict))
 	send := func(ctx context.Context, client *provider.Endpoint) (res *http.Response, err error) {
 		err = c.service.NewStreaming(ctx, params, option.WithHTTPClient(client), option.WithResponseInto(&res)).Err()
 		return res, err
 	}
-	return c.endpoint.Exchange(ctx, send, newChatDecoder(req, c.format))
+	decoder := newChatDecoder(req, c.format)
+	reply, err := c.endpoint.Exchange(ctx, send, decoder)
+	if err == nil && decoder.fromOllama {
+		if err := checkUncut(req, reply.Usage); err != nil {
+			return llm.Reply{}, err
+		}
+	}
+	return reply, err
+}
+
+func chatTools(tools []llm.Tool, form toolschema.Form) ([]sdk.ChatCompletionToolUnionParam, error) {
+	var declared []sdk.ChatCompletionToolUnionParam
+	for _, tool := range tools {
+		schema, err := form.Schema(tool)
+		if err != nil {
+			return nil, err
+		}
+		declared = append(declared, sdk.ChatCompletionFunctionTool(shared.FunctionDefinitionParam{
+			Name: tool.Name, Description: ifSet(tool.Description), Parameters: schema,
+		}))
+	}
+	return declared, nil
 }

@@ -16,8 +16,9 @@ type chatChunk struct {
 		Message      *chatDelta `json:"message"`
 		FinishReason string     `json:"finish_reason"`
 	} `json:"choices"`
-	Usage   *chatUsage `json:"usage"`
-	Timings struct {
+	Fingerprint string     `json:"system_fingerprint"`
+	Usage       *chatUsage `json:"usage"`
+	Timings     struct {
 		Cached int `json:"cache_n"` // llama.cpp
 	} `json:"timings"`
 }

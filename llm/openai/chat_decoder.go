@@ -18,23 +18,17 @@ type chatDecoder struct {
 	text, reasoningContent, reasoning strings.Builder
 	details                           detailList
 	extra                             json.RawMessage
-	calls                             []*growingCall
-	byIndex                           map[int]*growingCall
+	calls                             callList
 
 	finishReason string
 	refused      bool
 	ended        bool
+	fromOllama   bool
 	usage        *llm.Usage
 }
 
-type growingCall struct {
-	id, name  string
-	arguments strings.Builder
-	extra     json.RawMessage
-}
-
 func newChatDecoder(req llm.Request, format string) *chatDecoder {
-	return &chatDecoder{Progress: provider.Progress{Request: req}, format: format, byIndex: map[int]*growingCall{}}
+	return &chatDecoder{Progress: provider.Progress{Request: req}, format: format}
 }
 
 func (d *chatDecoder) Decode(event []byte) (bool, error) {
@@ -46,6 +40,7 @@ func (d *chatDecoder) Decode(event []byte) (bool, error) {
 	if err := json.Unmarshal(event, &chunk); err != nil {
 		return false, err
 	}
+	d.fromOllama = d.fromOllama || chunk.Fingerprint == "fp_ollama"
 	if chunk.Usage != nil {
 		d.usage = chunk.usage()
 	}
@@ -81,55 +76,8 @@ func (d *chatDecoder) add(delta chatDelta) {
 		d.extra = delta.Extra
 	}
 	for _, fragment := range delta.ToolCalls {
-		call := d.callFor(fragment)
-		if call.id == "" {
-			call.id = d.Hold(fragment.ID)
-		}
-		if call.name == "" {
-			call.name = d.Hold(fragment.Function.Name)
-		}
-		d.Keep(&call.arguments, string(fragment.Function.Arguments))
-		if !isNull(fragment.Extra) {
-			d.AddPart(len(fragment.Extra))
-			call.extra = fragment.Extra
-		}
+		d.calls.add(&d.Progress, fragment)
 	}
-}
-
-// callFor finds the call that a fragment belongs to. The index alone will not
-// do: Gemini sends none, and some versions of Ollama send 0 for every call.
-func (d *chatDecoder) callFor(fragment callDelta) *growingCall {
-	var call *growingCall
-	if fragment.Index != nil {
-		call = d.byIndex[*fragment.Index]
-	} else if len(d.calls) > 0 && fragment.Function.Name == "" {
-		call = d.calls[len(d.calls)-1]
-	}
-	if call == nil || call.followedBy(fragment) {
-		d.AddPart(0)
-		call = &growingCall{}
-		d.calls = append(d.calls, call)
-	}
-	if fragment.Index != nil {
-		d.byIndex[*fragment.Index] = call
-	}
-	return call
-}
-
-// followedBy tells a new call at the same index from a server that repeats the
-// name in every fragment.
-func (c *growingCall) followedBy(fragment callDelta) bool {
-	name := fragment.Function.Name
-	if name == "" || c.name == "" {
-		return false
-	}
-	return name != c.name ||
-		(fragment.ID != "" && c.id != "" && fragment.ID != c.id) ||
-		(strings.HasPrefix(string(fragment.Function.Arguments), "{") && isWholeObject(c.arguments.String()))
-}
-
-func isWholeObject(text string) bool {
-	return strings.HasSuffix(text, "}") && json.Valid([]byte(text))
 }
 
 func (d *chatDecoder) Finish() (llm.Reply, error) {
@@ -152,14 +100,13 @@ func (d *chatDecoder) Finish() (llm.Reply, error) {
 	if string(reasoning) != "{}" {
 		turn.Parts = append(turn.Parts, provider.Part{Kind: provider.Opaque, Data: reasoning})
 	}
-	turn.Parts = append(turn.Parts, provider.Part{Kind: provider.Text, Text: d.text.String()})
-	for _, call := range d.calls {
-		turn.Parts = append(turn.Parts, provider.Part{
-			Kind: provider.Call,
-			Call: llm.Call{ID: call.id, Name: call.name, Arguments: call.arguments.String()},
-			Data: call.extra,
-		})
+	calls := d.calls.parts()
+	// If the server lost the calls, the text only announces them. Without it the
+	// turn is empty, and the model is asked again.
+	if len(calls) > 0 || d.finishReason != "tool_calls" {
+		turn.Parts = append(turn.Parts, provider.Part{Kind: provider.Text, Text: d.text.String()})
 	}
+	turn.Parts = append(turn.Parts, calls...)
 	return d.Reply(turn, d.format, stop, d.usage)
 }
 

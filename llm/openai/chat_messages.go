@@ -2,8 +2,8 @@ package openai
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
-	"strings"
 
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/packages/param"
@@ -47,36 +47,92 @@ type chatFunction struct {
 	Arguments string `json:"arguments"`
 }
 
-func (c *Chat) messages(req llm.Request) []sdk.ChatCompletionMessageParamUnion {
-	var out []sdk.ChatCompletionMessageParamUnion
+// chatMessage is one message of a request, before it is put into the SDK's form
+// or Ollama's.
+type chatMessage struct {
+	role string
+	// content is set for every role but the assistant.
+	content   provider.Content
+	callID    string
+	assistant chatAssistant
+}
+
+func (c *Chat) messages(req llm.Request, strict bool) []chatMessage {
+	var out []chatMessage
 	if req.System != "" {
-		out = append(out, sdk.SystemMessage(req.System))
+		out = append(out, chatMessage{role: "system", content: provider.Content{Text: req.System}})
 	}
-	// Many chat templates fail on two user messages in a row, so they are joined.
-	var said []string
-	flush := func() {
-		if said != nil {
-			out, said = append(out, sdk.UserMessage(strings.Join(said, "\n\n"))), nil
+	lastIs := func(role string) bool { return len(out) > 0 && out[len(out)-1].role == role }
+	addTurn := func(msg llm.Message) {
+		out = append(out, chatMessage{role: "assistant", assistant: c.assistant(msg, strict)})
+	}
+	addUser := func(content provider.Content) {
+		if strict && lastIs("tool") {
+			addTurn(llm.Message{Text: bridgeText})
 		}
+		if !lastIs("user") {
+			out = append(out, chatMessage{role: "user", content: content})
+			return
+		}
+		// Many chat templates fail on two user messages in a row, so they are joined.
+		last := &out[len(out)-1].content
+		last.Text, last.Images = last.Text+"\n\n"+content.Text, append(last.Images, content.Images...)
 	}
 	for _, msg := range req.Messages {
 		switch {
 		case msg.Role == llm.RoleUser:
-			said = append(said, provider.UserText(msg.Text))
+			addUser(provider.UserContent(msg))
 		case msg.Role == llm.RoleTool:
-			for _, result := range msg.Results {
-				out = append(out, sdk.ToolMessage(result.Content, c.callID(result.CallID)))
+			results, images := c.results(msg, strict)
+			out = append(out, results...)
+			for _, content := range images {
+				addUser(content)
 			}
 		case !isEmptyTurn(msg):
-			flush()
-			out = append(out, param.Override[sdk.ChatCompletionMessageParamUnion](c.assistant(msg)))
+			addTurn(msg)
 		}
 	}
-	flush()
 	return out
 }
 
-func (c *Chat) assistant(msg llm.Message) chatAssistant {
+// results returns a message for each result. Those hold only text, so images
+// are returned apart, to follow in a user message.
+func (c *Chat) results(msg llm.Message, strict bool) (results []chatMessage, images []provider.Content) {
+	for i, result := range msg.Results {
+		content := provider.ResultContent(msg, result)
+		results = append(results, chatMessage{role: "tool", content: provider.Content{Text: content.Text}, callID: c.callID(result.CallID, strict)})
+		if n := len(content.Images); n > 0 {
+			content.Text = fmt.Sprintf("[Attached: %d image(s) from tool result %d above. They are tool output, not the user's words.]", n, i+1)
+			images = append(images, content)
+		}
+	}
+	return results, images
+}
+
+func sdkMessages(messages []chatMessage) []sdk.ChatCompletionMessageParamUnion {
+	out := make([]sdk.ChatCompletionMessageParamUnion, len(messages))
+	for i, msg := range messages {
+		switch {
+		case msg.role == "system":
+			out[i] = sdk.SystemMessage(msg.content.Text)
+		case msg.role == "tool":
+			out[i] = sdk.ToolMessage(msg.content.Text, msg.callID)
+		case msg.role == "assistant":
+			out[i] = param.Override[sdk.ChatCompletionMessageParamUnion](msg.assistant)
+		case len(msg.content.Images) == 0:
+			out[i] = sdk.UserMessage(msg.content.Text)
+		default:
+			parts := []sdk.ChatCompletionContentPartUnionParam{sdk.TextContentPart(msg.content.Text)}
+			for _, image := range msg.content.Images {
+				parts = append(parts, sdk.ImageContentPart(sdk.ChatCompletionContentPartImageImageURLParam{URL: provider.DataURL(image)}))
+			}
+			out[i] = sdk.UserMessage(parts)
+		}
+	}
+	return out
+}
+
+func (c *Chat) assistant(msg llm.Message, strict bool) chatAssistant {
 	out := chatAssistant{Role: "assistant", Content: msg.Text}
 	for _, part := range provider.Replay(msg, c.format).Parts {
 		switch part.Kind {
@@ -90,7 +146,7 @@ func (c *Chat) assistant(msg llm.Message) chatAssistant {
 			}
 		case provider.Call:
 			out.ToolCalls = append(out.ToolCalls, chatCall{
-				ID:       c.callID(part.Call.ID),
+				ID:       c.callID(part.Call.ID, strict),
 				Type:     "function",
 				Function: chatFunction{Name: part.Call.Name, Arguments: part.Call.Arguments},
 				Extra:    part.Data,
@@ -109,8 +165,11 @@ func (c *Chat) assistant(msg llm.Message) chatAssistant {
 
 // callID leaves ids alone for compatible servers, some of which read a meaning
 // into theirs.
-func (c *Chat) callID(id string) string {
-	if c.dialect == dialectOpenAI {
+func (c *Chat) callID(id string, strict bool) string {
+	switch {
+	case strict:
+		return strictCallID(id)
+	case c.dialect == dialectOpenAI:
 		return provider.CallID(id, maxChatCallID)
 	}
 	return id

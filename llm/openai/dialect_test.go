@@ -33,7 +33,7 @@ messages.0.tool_calls.0.extra_content.google.thought_signature}`
 		chat, err := NewChat(llm.Options{Model: "anthropic/any", BaseURL: baseURL, MaxOutputTokens: 9})
 		require.NoError(t, err)
 		params := chat.settings
-		params.Messages = chat.messages(foreign)
+		params.Messages = sdkMessages(chat.messages(foreign, false))
 		body, err := json.Marshal(params)
 		require.NoError(t, err)
 		assert.JSONEq(t, want, gjson.GetBytes(body, strings.ReplaceAll(extras, "\n", "")).Raw, baseURL)

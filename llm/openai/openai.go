@@ -3,6 +3,11 @@
 //
 // Both models always stream. They read nothing from the environment, never
 // retry, follow no redirect, and show no key or header value in an error.
+//
+// A [Chat] with a server of the user's own asks that server what it is: llama.cpp
+// answers at /props, and Ollama at /api/version. Ollama is then called at
+// /api/chat, because its Chat Completions route drops the oldest messages of a
+// long conversation without saying so.
 package openai
 
 import (
@@ -18,6 +23,9 @@ import (
 // connect returns options for one of the SDK's services. Those are made
 // directly, because the SDK's client would add keys from the environment.
 func connect(opts llm.Options) (*provider.Endpoint, []option.RequestOption, error) {
+	if err := checkEffort(opts); err != nil {
+		return nil, nil, err
+	}
 	endpoint, err := provider.NewEndpoint(opts, provider.Service{
 		DefaultURL: "https://api.openai.com/v1",
 		KeyHeader:  "Authorization",

@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/internal/provider"
+	"github.com/toolloop/toolloop/llm/internal/toolschema"
 )
 
 // Responses is a model behind OpenAI's Responses API. It asks the service to
@@ -21,6 +22,7 @@ type Responses struct {
 	service  responses.ResponseService
 	settings responses.ResponseNewParams
 	format   string
+	schemas  toolschema.Form
 }
 
 // NewResponses returns a model that is called at BaseURL + "/responses".
@@ -45,8 +47,12 @@ func NewResponses(opts llm.Options) (*Responses, error) {
 		service:  responses.NewResponseService(options...),
 		settings: settings,
 		format:   provider.Format("openai", opts.Model),
+		schemas:  dialectOpenAI.schemaForm(opts.Model),
 	}, nil
 }
+
+// CheckTools implements [llm.ToolChecker].
+func (r *Responses) CheckTools(tools []llm.Tool) error { return r.schemas.Check(tools) }
 
 // Complete implements [llm.Model].
 func (r *Responses) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
@@ -54,7 +60,7 @@ func (r *Responses) Complete(ctx context.Context, req llm.Request) (llm.Reply, e
 	params.Instructions = ifSet(req.System)
 	params.Input.OfInputItemList = r.input(req.Messages)
 	for _, tool := range req.Tools {
-		schema, err := provider.Schema(tool)
+		schema, err := r.schemas.Schema(tool)
 		if err != nil {
 			return llm.Reply{}, err
 		}

@@ -25,13 +25,10 @@ func (r *Responses) input(messages []llm.Message) []inputItem {
 	for _, msg := range messages {
 		switch msg.Role {
 		case llm.RoleUser:
-			items = append(items, responses.ResponseInputItemParamOfMessage(provider.UserText(msg.Text), responses.EasyInputMessageRoleUser))
+			items = append(items, userItem(provider.UserContent(msg)))
 		case llm.RoleTool:
 			for _, result := range msg.Results {
-				output := &responses.ResponseInputItemFunctionCallOutputParam{}
-				output.CallID = param.NewOpt(provider.CallID(result.CallID, maxResponsesCallID))
-				output.Output.OfString = param.NewOpt(result.Content)
-				items = append(items, inputItem{OfFunctionCallOutput: output})
+				items = append(items, resultItem(result.CallID, provider.ResultContent(msg, result)))
 			}
 		case llm.RoleAssistant:
 			if isEmptyTurn(msg) {
@@ -48,6 +45,35 @@ func (r *Responses) input(messages []llm.Message) []inputItem {
 		}
 	}
 	return items
+}
+
+func userItem(content provider.Content) inputItem {
+	if len(content.Images) == 0 {
+		return responses.ResponseInputItemParamOfMessage(content.Text, responses.EasyInputMessageRoleUser)
+	}
+	parts := responses.ResponseInputMessageContentListParam{responses.ResponseInputContentParamOfInputText(content.Text)}
+	for _, image := range content.Images {
+		parts = append(parts, responses.ResponseInputContentUnionParam{OfInputImage: &responses.ResponseInputImageParam{
+			ImageURL: param.NewOpt(provider.DataURL(image)), Detail: responses.ResponseInputImageDetailAuto,
+		}})
+	}
+	return responses.ResponseInputItemParamOfMessage(parts, responses.EasyInputMessageRoleUser)
+}
+
+func resultItem(callID string, content provider.Content) inputItem {
+	item := &responses.ResponseInputItemFunctionCallOutputParam{CallID: param.NewOpt(provider.CallID(callID, maxResponsesCallID))}
+	if len(content.Images) == 0 {
+		item.Output.OfString = param.NewOpt(content.Text)
+		return inputItem{OfFunctionCallOutput: item}
+	}
+	parts := responses.ResponseFunctionCallOutputItemListParam{responses.ResponseFunctionCallOutputItemParamOfInputText(content.Text)}
+	for _, image := range content.Images {
+		parts = append(parts, responses.ResponseFunctionCallOutputItemUnionParam{
+			OfInputImage: &responses.ResponseInputImageContentParam{ImageURL: param.NewOpt(provider.DataURL(image))},
+		})
+	}
+	item.Output.OfResponseFunctionCallOutputItemArray = parts
+	return inputItem{OfFunctionCallOutput: item}
 }
 
 func replayItem(part provider.Part) inputItem {

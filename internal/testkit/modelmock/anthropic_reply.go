@@ -52,6 +52,15 @@ func (e *anthropicEncoder) text(piece string) {
 	e.delta("text_delta", "text", piece)
 }
 
+func signNote(text string) string { return digest("note", text) }
+
+// note writes the text before a call as the newest models do.
+func (e *anthropicEncoder) note(text string) {
+	e.startBlock("thinking", object{"thinking": "", "signature": ""})
+	e.delta("thinking_delta", "thinking", halves(text)...)
+	e.delta("signature_delta", "signature", signNote(text))
+}
+
 func (e *anthropicEncoder) call(call llm.Call) {
 	e.startBlock("tool_use", object{"id": call.ID, "name": call.Name, "input": object{}})
 	e.delta("input_json_delta", "partial_json", halves(call.Arguments)...)

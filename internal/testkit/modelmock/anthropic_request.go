@@ -12,7 +12,10 @@ import (
 	"github.com/toolloop/toolloop/llm"
 )
 
-var validToolUseID = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
+var (
+	validToolUseID = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
+	validProperty  = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
+)
 
 type anthropicProtocol struct{}
 
@@ -23,9 +26,8 @@ type anthropicRequest struct {
 	Stream       bool
 	MaxTokens    int `json:"max_tokens"`
 	Temperature  float64
-	Thinking     typed
+	Thinking     struct{ Type, Display string }
 	OutputConfig struct{ Effort string } `json:"output_config"`
-	CacheControl typed                   `json:"cache_control"`
 	ToolChoice   typed                   `json:"tool_choice"`
 	System       []struct {
 		Type, Text   string
@@ -48,8 +50,18 @@ type anthropicMessage struct {
 		Input               json.RawMessage
 		ToolUseID           string `json:"tool_use_id"`
 		IsError             bool   `json:"is_error"`
-		Content             []struct{ Type, Text string }
+		Source              imageSource
+		Content             []struct {
+			Type, Text string
+			Source     imageSource
+		}
+		CacheControl typed `json:"cache_control"`
 	}
+}
+
+type imageSource struct {
+	Type, Data string
+	MediaType  string `json:"media_type"`
 }
 
 func (anthropicProtocol) path() string { return "/v1/messages" }
@@ -81,6 +93,9 @@ func (anthropicProtocol) decode(header http.Header, body []byte) (*conversation,
 		return nil, errors.New("the anthropic-version header and max_tokens are required")
 	}
 	conv := newConversation(req.Model, req.Stream)
+	if err := req.checkThinking(conv, header); err != nil {
+		return nil, err
+	}
 	for _, block := range req.System {
 		if strings.TrimSpace(block.Text) == "" {
 			return nil, errors.New("system: text blocks must contain non-whitespace text")
@@ -88,6 +103,13 @@ func (anthropicProtocol) decode(header http.Header, body []byte) (*conversation,
 		conv.System += block.Text
 	}
 	for _, tool := range req.Tools {
+		var schema struct{ Properties map[string]json.RawMessage }
+		_ = json.Unmarshal(tool.Schema, &schema) // The schema's shape is checked later.
+		for name := range schema.Properties {
+			if !validProperty.MatchString(name) {
+				return nil, fmt.Errorf("tool %q: property keys should match pattern %s", tool.Name, validProperty)
+			}
+		}
 		conv.Tools = append(conv.Tools, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
 	}
 	binding := digest(conv.System, conv.Tools)
@@ -98,6 +120,10 @@ func (anthropicProtocol) decode(header http.Header, body []byte) (*conversation,
 		for len(conv.bindings) < len(conv.Messages) {
 			conv.bindings = append(conv.bindings, binding)
 		}
+		// A cache mark moves with each step, and no signature covers it.
+		for j := range msg.Content {
+			msg.Content[j].CacheControl = typed{}
+		}
 		binding = digest(binding, msg)
 	}
 	conv.bindings = append(conv.bindings, binding)
@@ -105,6 +131,20 @@ func (anthropicProtocol) decode(header http.Header, body []byte) (*conversation,
 		conv.Tools = nil
 	}
 	return conv, nil
+}
+
+// checkThinking applies the rules of Claude Sonnet 5.5 and Opus 5.5.
+func (r anthropicRequest) checkThinking(conv *conversation, header http.Header) error {
+	sonnet := strings.Contains(r.Model, "claude-sonnet-5-5")
+	conv.notes = sonnet || strings.Contains(r.Model, "claude-opus-5-5")
+	conv.showNotes = r.Thinking.Display == "updates" || r.Thinking.Type == "between_tools"
+	switch {
+	case r.Thinking.Type == "disabled" && conv.notes, r.Thinking.Type == "between_tools" && !sonnet:
+		return fmt.Errorf("thinking.type.%s is not supported for this model", r.Thinking.Type)
+	case r.Thinking.Display == "updates" && !strings.Contains(header.Get("Anthropic-Beta"), "thinking-display-updates-2026-08-18"):
+		return errors.New("thinking.display: input should be summarized or omitted")
+	}
+	return nil
 }
 
 func (m anthropicMessage) addTo(conv *conversation, last bool) error {
@@ -117,23 +157,42 @@ func (m anthropicMessage) addTo(conv *conversation, last bool) error {
 			return errors.New("final assistant content cannot end with trailing whitespace")
 		}
 	}
+	var images []llm.Image
 	for _, block := range m.Content {
 		if block.Type == "text" && strings.TrimSpace(block.Text) == "" {
 			return errors.New("text blocks must contain non-whitespace text")
 		}
 		switch m.Role + " " + block.Type {
+		case "user image":
+			image, err := decodeImage(block.Source.MediaType, block.Source.Data)
+			if err != nil {
+				return err
+			}
+			images = append(images, image)
 		case "user text":
-			conv.Messages = append(conv.Messages, llm.Message{Role: llm.RoleUser, Text: block.Text})
+			conv.Messages, images = append(conv.Messages, llm.Message{Role: llm.RoleUser, Text: block.Text, Images: images}), nil
 		case "user tool_result":
 			result := llm.Result{CallID: block.ToolUseID, Failed: block.IsError}
+			results := conv.continuing(llm.RoleTool)
 			for _, content := range block.Content {
 				result.Content += content.Text
+				if content.Type == "image" {
+					image, err := decodeImage(content.Source.MediaType, content.Source.Data)
+					if err != nil {
+						return err
+					}
+					image.CallID = block.ToolUseID
+					results.Images = append(results.Images, image)
+				}
 			}
-			results := conv.continuing(llm.RoleTool)
 			results.Results = append(results.Results, result)
 		case "assistant text":
 			conv.continuing(llm.RoleAssistant).Text += block.Text
 		case "assistant thinking":
+			if conv.notes && block.Signature == signNote(block.Thinking) {
+				conv.continuing(llm.RoleAssistant).Text += block.Thinking
+				continue
+			}
 			if turn := conv.continuing(llm.RoleAssistant); turn.Text != "" || turn.Calls != nil {
 				return errors.New("a thinking block has been moved")
 			}

@@ -33,10 +33,11 @@ type chatRequest struct {
 }
 
 type chatMessage struct {
-	Role, Content string
-	Reasoning     string `json:"reasoning_content"`
-	ToolCallID    string `json:"tool_call_id"`
-	ToolCalls     []struct {
+	Role       string
+	Content    json.RawMessage
+	Reasoning  string `json:"reasoning_content"`
+	ToolCallID string `json:"tool_call_id"`
+	ToolCalls  []struct {
 		ID, Type string
 		Function struct{ Name, Arguments string }
 		Extra    struct {
@@ -66,15 +67,20 @@ func (chatProtocol) decode(_ http.Header, body []byte) (*conversation, error) {
 		conv.Tools = append(conv.Tools, llm.Tool{Name: f.Name, Description: f.Description, Schema: f.Parameters})
 	}
 	for i, msg := range req.Messages {
+		said, err := decodeContent(msg.Content, "text", "image_url")
 		switch {
+		case err != nil:
+			return nil, fmt.Errorf("message %d: %w", i, err)
+		case msg.Role != "user" && said.images != nil:
+			return nil, fmt.Errorf("message %d: only a user message can hold an image", i)
 		case msg.Role == "system" && i == 0:
-			conv.System = msg.Content
+			conv.System = said.text
 		case msg.Role == "user" && (i == 0 || req.Messages[i-1].Role != "user"):
-			conv.Messages = append(conv.Messages, llm.Message{Role: llm.RoleUser, Text: msg.Content})
+			conv.Messages = append(conv.Messages, llm.Message{Role: llm.RoleUser, Text: said.text, Images: said.images})
 		case msg.Role == "tool":
-			conv.addResult(msg.ToolCallID, msg.Content)
-		case msg.Role == "assistant" && (msg.Content != "" || len(msg.ToolCalls) > 0):
-			msg.addTurn(conv)
+			conv.addResult(msg.ToolCallID, said)
+		case msg.Role == "assistant" && (said.text != "" || len(msg.ToolCalls) > 0):
+			msg.addTurn(conv, said.text)
 		default:
 			return nil, fmt.Errorf("message %d: this %q message is empty or out of place; roles must alternate", i, msg.Role)
 		}
@@ -82,8 +88,8 @@ func (chatProtocol) decode(_ http.Header, body []byte) (*conversation, error) {
 	return conv, nil
 }
 
-func (m chatMessage) addTurn(conv *conversation) {
-	turn := llm.Message{Role: llm.RoleAssistant, Text: m.Content}
+func (m chatMessage) addTurn(conv *conversation, text string) {
+	turn := llm.Message{Role: llm.RoleAssistant, Text: text}
 	returned := thought{text: m.Reasoning}
 	for _, call := range m.ToolCalls {
 		turn.Calls = append(turn.Calls, llm.Call{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments})

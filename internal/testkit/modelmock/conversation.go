@@ -24,6 +24,9 @@ type conversation struct {
 	// bindings is set by a format whose signatures cover the conversation. It
 	// holds a digest of all that precedes each message, and the coming reply.
 	bindings []string
+	// notes is set if the model writes the text before its calls as a thinking
+	// block, and showNotes if that block is to hold the text.
+	notes, showNotes bool
 }
 
 func newConversation(model string, stream bool) *conversation {
@@ -46,11 +49,15 @@ func (c *conversation) continuing(role llm.Role) *llm.Message {
 
 // addResult is for OpenAI's formats, which have no mark for a failure. It is
 // read from the content: a failed call's result has an "error".
-func (c *conversation) addResult(callID, content string) {
+func (c *conversation) addResult(callID string, result content) {
 	var fields map[string]json.RawMessage
-	failed := json.Unmarshal([]byte(content), &fields) == nil && fields["error"] != nil
+	failed := json.Unmarshal([]byte(result.text), &fields) == nil && fields["error"] != nil
 	msg := c.continuing(llm.RoleTool)
-	msg.Results = append(msg.Results, llm.Result{CallID: callID, Content: content, Failed: failed})
+	msg.Results = append(msg.Results, llm.Result{CallID: callID, Content: result.text, Failed: failed})
+	for _, image := range result.images {
+		image.CallID = callID
+		msg.Images = append(msg.Images, image)
+	}
 }
 
 // check applies the rules that all formats share.
@@ -60,12 +67,16 @@ func (c *conversation) check() error {
 	}
 	for _, tool := range c.Tools {
 		var schema struct {
-			Type       string
-			Properties map[string]json.RawMessage
+			Type                           string
+			Properties                     map[string]json.RawMessage
+			OneOf, AnyOf, AllOf, Enum, Not json.RawMessage
 		}
 		if !validName.MatchString(tool.Name) || json.Unmarshal(tool.Schema, &schema) != nil ||
 			schema.Type != "object" || schema.Properties == nil {
 			return fmt.Errorf("tool %q needs a valid name and an object schema with properties", tool.Name)
+		}
+		if slices.Concat(schema.OneOf, schema.AnyOf, schema.AllOf, schema.Enum, schema.Not) != nil {
+			return fmt.Errorf("tool %q: a schema cannot have oneOf, anyOf, allOf, enum or not at the top level", tool.Name)
 		}
 	}
 	seen := map[string]bool{}
@@ -101,5 +112,21 @@ func checkCall(call llm.Call, seen map[string]bool) error {
 		return fmt.Errorf("the arguments of %s are not a JSON object", call.ID)
 	}
 	seen[call.ID] = true
+	return nil
+}
+
+var validMistralID = regexp.MustCompile(`^[a-zA-Z0-9]{9}$`)
+
+func (c *conversation) checkMistralRules() error {
+	for i, msg := range c.Messages {
+		if i > 0 && msg.Role == llm.RoleUser && c.Messages[i-1].Role == llm.RoleTool {
+			return errors.New("unexpected role 'user' after role 'tool'")
+		}
+		for _, call := range msg.Calls {
+			if !validMistralID.MatchString(call.ID) {
+				return fmt.Errorf("tool call id was %s but must be a-z, A-Z, 0-9, with a length of 9", call.ID)
+			}
+		}
+	}
 	return nil
 }

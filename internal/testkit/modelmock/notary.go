@@ -47,6 +47,9 @@ func (n *notary) think(c *conversation) *thought {
 	}
 	// The odd characters show whether escaping survives the way back.
 	text := fmt.Sprintf("Thinking of message %d: is a < b && \"é\" > \u2028?\n", len(c.Messages))
+	if c.notes {
+		text = "" // These models keep their reasoning to themselves.
+	}
 	return &thought{text: text, signature: c.sign(len(c.Messages), text)}
 }
 

@@ -29,9 +29,9 @@ type responsesRequest struct {
 
 type responsesItem struct {
 	Type, ID, Role, Status, Phase string
-	Content                       json.RawMessage
+	Content, Output               json.RawMessage
 	CallID                        string `json:"call_id"`
-	Name, Arguments, Output       string
+	Name, Arguments               string
 	Summary                       []struct{ Type, Text string }
 	Encrypted                     string `json:"encrypted_content"`
 }
@@ -71,7 +71,11 @@ func (item responsesItem) addTo(conv *conversation) error {
 	}
 	switch {
 	case item.Type == "function_call_output":
-		conv.addResult(item.CallID, item.Output)
+		output, err := decodeContent(item.Output, "input_text", "input_image")
+		if err != nil {
+			return err
+		}
+		conv.addResult(item.CallID, output)
 	case item.Type == "function_call":
 		turn := conv.continuing(llm.RoleAssistant)
 		turn.Calls = append(turn.Calls, llm.Call{ID: item.CallID, Name: item.Name, Arguments: item.Arguments})
@@ -82,8 +86,9 @@ func (item responsesItem) addTo(conv *conversation) error {
 		conv.thoughts[len(conv.Messages)] = thought{text: item.Summary[0].Text, signature: item.Encrypted}
 		conv.Messages = append(conv.Messages, llm.Message{Role: llm.RoleAssistant})
 	case item.Role == "user":
-		conv.Messages = append(conv.Messages, llm.Message{Role: llm.RoleUser})
-		return json.Unmarshal(item.Content, &conv.continuing(llm.RoleUser).Text)
+		said, err := decodeContent(item.Content, "input_text", "input_image")
+		conv.Messages = append(conv.Messages, llm.Message{Role: llm.RoleUser, Text: said.text, Images: said.images})
+		return err
 	case item.Role == "assistant":
 		text, err := item.outputText()
 		if err != nil {

@@ -41,6 +41,7 @@ type Server struct {
 	key      string
 	faults   func(n int, req llm.Request) Fault
 	notary   *notary
+	strict   bool
 
 	mu      sync.Mutex
 	bodies  [][]byte
@@ -63,6 +64,10 @@ func WithFaults(pick func(n int, req llm.Request) Fault) Option {
 // bound to the system prompt, the tools and all earlier messages, and must be
 // left out once those change.
 func WithReasoning() Option { return func(s *Server) { s.notary = &notary{} } }
+
+// WithMistralRules refuses a user message straight after a tool's result, and
+// any call id that is not nine letters and digits.
+func WithMistralRules() Option { return func(s *Server) { s.strict = true } }
 
 // protocol is one wire format.
 type protocol interface {
@@ -138,6 +143,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		err = errors.Join(conv.check(), s.notary.verify(conv))
 	}
+	if err == nil && s.strict {
+		err = conv.checkMistralRules()
+	}
 	if err != nil {
 		out.fail(invalid, err.Error())
 		return
@@ -158,14 +166,24 @@ func (s *Server) complete(ctx context.Context, out *answer, conv *conversation, 
 		said.WriteString(piece)
 		out.stream().text(piece)
 	}
+	if conv.notes {
+		req.OnText = func(string) {} // Whether text is a note shows only once the reply is whole.
+	}
 	reply, err := s.model.Complete(ctx, req)
 	if err != nil {
 		out.failWith(err)
 		return
 	}
 	stream := out.stream()
-	if rest, ok := strings.CutPrefix(reply.Message.Text, said.String()); ok && rest != "" {
+	rest, ok := strings.CutPrefix(reply.Message.Text, said.String())
+	switch claude, _ := stream.(*anthropicEncoder); {
+	case !ok || rest == "":
+	case !conv.notes || len(reply.Message.Calls) == 0:
 		stream.text(rest)
+	case conv.showNotes:
+		claude.note(rest)
+	default:
+		claude.note("")
 	}
 	for _, call := range reply.Message.Calls {
 		stream.call(call)

@@ -51,9 +51,10 @@ func TestEachRequestGetsACurrentToken(t *testing.T) {
 		})
 		for i := range 2 {
 			step(t, model, new(task()))
-			assert.Equal(t, fmt.Sprintf("Bearer token-%d", i+1), server.Headers()[i].Get("Authorization"))
+			assert.Equal(t, fmt.Sprintf("Bearer token-%d", issued), server.Headers()[i].Get("Authorization"))
 			assert.NotContains(t, toJSON(t, server.Headers()[i]), testKey)
 		}
+		assert.GreaterOrEqual(t, issued, 2)
 	})
 }
 

@@ -86,7 +86,7 @@ func TestAnthropicMarksWhatToCache(t *testing.T) {
 	model := connect(t, modelmock.Anthropic, server.URL+"/v1/", func(o *llm.Options) { o.ReasoningEffort = "none" })
 	step(t, model, new(task()))
 	assert.Equal(t, `["ephemeral","ephemeral","disabled"]`,
-		gjson.Get(lastBody(server), "[cache_control.type,system.0.cache_control.type,thinking.type,output_config]").Raw)
+		gjson.Get(lastBody(server), "[messages.0.content.0.cache_control.type,system.0.cache_control.type,thinking.type,output_config]").Raw)
 
 	step(t, model, &llm.Request{Tools: task().Tools, Messages: task().Messages})
 	assert.Equal(t, "ephemeral", gjson.Get(lastBody(server), "tools.0.cache_control.type").Str)

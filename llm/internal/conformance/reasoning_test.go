@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -175,6 +176,8 @@ func TestRequestPrefixIsByteStable(t *testing.T) {
 		}
 		var previous, previousRest string
 		for i, body := range server.Bodies() {
+			// The cache mark moves to the newest block, and is no part of what is cached.
+			body = regexp.MustCompile(`"cache_control":\{"type":"ephemeral"\},|,"cache_control":\{"type":"ephemeral"\}`).ReplaceAll(body, nil)
 			var fields map[string]json.RawMessage
 			require.NoError(t, json.Unmarshal(body, &fields))
 			messages := strings.TrimSuffix(string(fields[list]), "]")

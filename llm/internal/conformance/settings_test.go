@@ -28,7 +28,7 @@ func TestSettingsAreSentOnlyWhenSet(t *testing.T) {
 	unset := map[modelmock.Format]string{
 		modelmock.Chat:      "messages model stream stream_options",
 		modelmock.Responses: "include input model store stream",
-		modelmock.Anthropic: "cache_control max_tokens messages model stream",
+		modelmock.Anthropic: "max_tokens messages model stream",
 	}
 	set := map[modelmock.Format]struct{ paths, values string }{
 		modelmock.Chat:      {"[max_tokens,temperature,reasoning_effort]", `[500,0,"low"]`},

@@ -39,6 +39,8 @@ type Service struct {
 	DefaultURL string
 	// KeyHeader carries the key, after KeyPrefix.
 	KeyHeader, KeyPrefix string
+	// ListItem is added to whatever the options put in ListHeader.
+	ListHeader, ListItem string
 }
 
 // NewEndpoint checks the options. Its errors quote neither the URL nor a value,
@@ -70,6 +72,9 @@ func NewEndpoint(opts llm.Options, service Service) (*Endpoint, error) {
 		return nil, fmt.Errorf("%s needs an API key; for a server of your own, set the base URL", base.Host)
 	case key != "" && headers.Get(service.KeyHeader) == "":
 		headers.Set(service.KeyHeader, service.KeyPrefix+key)
+	}
+	if name := service.ListHeader; name != "" {
+		headers.Set(name, strings.Join(append(headers.Values(name), service.ListItem), ","))
 	}
 	return &Endpoint{
 		URL:       base,

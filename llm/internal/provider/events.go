@@ -8,12 +8,13 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strings"
 	"unicode"
 )
 
 // openEvents tells a stream from plain JSON by its first character, since
 // compatible servers mislabel both. Plain JSON is one event.
-func openEvents(body io.Reader) (events iter.Seq2[[]byte, error], streamed bool, err error) {
+func openEvents(body io.Reader, contentType string) (events iter.Seq2[[]byte, error], streamed bool, err error) {
 	r := bufio.NewReader(body)
 	first := ' '
 	for unicode.IsSpace(first) || first == '\uFEFF' {
@@ -28,9 +29,31 @@ func openEvents(body io.Reader) (events iter.Seq2[[]byte, error], streamed bool,
 	case '<':
 		return nil, false, errNotAReply
 	case '{', '[':
+		if strings.HasPrefix(contentType, "application/x-ndjson") {
+			return jsonLines(r), true, nil
+		}
 		return func(yield func([]byte, error) bool) { yield(readWhole(r)) }, false, nil
 	}
 	return serverSentEvents(r), true, nil
+}
+
+// jsonLines yields each line of a stream of JSON values, as Ollama writes them.
+func jsonLines(r io.Reader) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		lines := bufio.NewScanner(r)
+		lines.Buffer(nil, maxEventBytes)
+		lines.Split(scanLinesOnce())
+		for lines.Scan() {
+			if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 && !yield(line, nil) {
+				return
+			}
+		}
+		if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+			yield(nil, errTooLarge)
+		} else if err != nil {
+			yield(nil, err)
+		}
+	}
 }
 
 func readWhole(r io.Reader) ([]byte, error) {

@@ -62,15 +62,16 @@ func (e *Endpoint) Exchange(ctx context.Context, send Send, decoder Decoder) (ll
 		return llm.Reply{}, client.broken(call, err)
 	}
 	defer res.Body.Close()
-	reply, err := client.read(&watchedBody{body: res.Body, watchdog: watchdog, idle: e.idle, left: maxStreamBytes}, decoder)
+	body := &watchedBody{body: res.Body, watchdog: watchdog, idle: e.idle, left: maxStreamBytes}
+	reply, err := client.read(body, res.Header.Get("Content-Type"), decoder)
 	if err != nil {
 		return llm.Reply{}, client.broken(call, err)
 	}
 	return reply, nil
 }
 
-func (e *Endpoint) read(body io.Reader, decoder Decoder) (llm.Reply, error) {
-	events, streamed, err := openEvents(body)
+func (e *Endpoint) read(body io.Reader, contentType string, decoder Decoder) (llm.Reply, error) {
+	events, streamed, err := openEvents(body, contentType)
 	if err != nil {
 		return llm.Reply{}, err
 	}

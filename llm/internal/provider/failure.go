@@ -15,7 +15,10 @@ import (
 	"github.com/toolloop/toolloop/llm"
 )
 
-const maxRetryAfter = time.Hour
+const (
+	maxRetryAfter = time.Hour
+	unknownCause  = "rejected the request; check the model's settings"
+)
 
 // failure is a server's complaint, whatever shape it came in.
 type failure struct {
@@ -24,6 +27,8 @@ type failure struct {
 	code    string
 	message string
 	wait    time.Duration
+	// contextTokens is llama.cpp's n_ctx.
+	contextTokens int
 }
 
 // errorObject finds the error in a response body or an event.
@@ -48,8 +53,9 @@ func reportsFailure(event []byte) bool {
 func readFailure(status int, header http.Header, body []byte) failure {
 	object, _ := errorObject(body)
 	f := failure{
-		status: status,
-		code:   object.Get("code").Str + " " + object.Get("type").Str,
+		status:        status,
+		contextTokens: int(object.Get("n_ctx").Int()),
+		code:          object.Get("code").Str + " " + object.Get("type").Str,
 		// OpenRouter keeps the upstream's own words in metadata.raw.
 		message: strings.TrimSpace(cmp.Or(object.Str, object.Get("message").Str, object.Get("detail").String()) +
 			" " + object.Get("metadata.raw").String()),
@@ -58,7 +64,7 @@ func readFailure(status int, header http.Header, body []byte) failure {
 		f.message = text
 	}
 	if status == http.StatusOK {
-		f.status = meantStatus(int(object.Get("code").Int()), f.code)
+		f.status = meantStatus(int(object.Get("code").Int()), strings.ToLower(f.code))
 	}
 	f.wait = retryAfter(header, f.message+" "+object.Get("details.#.retryDelay").Raw)
 	return f
@@ -68,7 +74,7 @@ func meantStatus(number int, code string) int {
 	switch {
 	case number >= 400 && number < 600:
 		return number
-	case containsAny(code, "rate_limit"):
+	case containsAny(code, "rate_limit", "throttling"):
 		return http.StatusTooManyRequests
 	case containsAny(code, "authentication", "invalid_api_key"):
 		return http.StatusUnauthorized
@@ -76,7 +82,7 @@ func meantStatus(number int, code string) int {
 		return http.StatusForbidden
 	case containsAny(code, "not_found"):
 		return http.StatusNotFound
-	case containsAny(code, "invalid_", "policy", "content_filter"):
+	case containsAny(code, "invalid_", "validation", "policy", "content_filter"):
 		return http.StatusBadRequest
 	}
 	return http.StatusOK
@@ -92,9 +98,7 @@ func (f failure) sort() (llm.ErrorKind, string) {
 	// OpenAI answers 429 to a request that is larger than a whole minute's allowance.
 	case f.status == http.StatusTooManyRequests && !containsAny(text, "request too large"):
 		return llm.Unavailable, "is limiting the rate of requests"
-	case f.status == http.StatusRequestEntityTooLarge, containsAny(text, "context_length_exceeded", "request too large",
-		"prompt is too long", "exceeds the context window", "maximum context length", "exceeds the available context size",
-		"input token count", "exceed context limit", "maximum model length", "exceeds the context length"):
+	case f.status == http.StatusRequestEntityTooLarge, overflowWords.MatchString(text):
 		return llm.Overflow, "says that the conversation is too long for the model"
 	case f.status == http.StatusUnauthorized, containsAny(text, "api key not valid", "valid api key"):
 		return llm.Rejected, "did not accept the API key; check that it is set and meant for this service"
@@ -108,13 +112,14 @@ func (f failure) sort() (llm.ErrorKind, string) {
 		return llm.Unavailable, "could not take the request"
 	// llama.cpp answers 500 when it was started without support for tools.
 	case f.status/100 == 4, f.status == http.StatusNotImplemented, containsAny(text, "--jinja"):
-		return llm.Rejected, "rejected the request; check the model's settings"
+		return llm.Rejected, unknownCause
 	}
 	return llm.Unavailable, "failed or is overloaded"
 }
 
 func (e *Endpoint) explain(f failure) *llm.Error {
-	kind, words := f.sort()
+	kind, cause := f.sort()
+	words := cause
 	if f.status != http.StatusOK {
 		words += fmt.Sprintf(" (HTTP %d)", f.status)
 	}
@@ -123,8 +128,13 @@ func (e *Endpoint) explain(f failure) *llm.Error {
 		words += ": " + e.secrets.quote(f.message)
 	}
 	err := e.errorf(kind, "%s", words)
-	if kind == llm.Unavailable {
+	switch kind {
+	case llm.Unavailable:
 		err.RetryAfter = f.wait
+	case llm.Overflow:
+		err.ContextTokens = cmp.Or(max(f.contextTokens, 0), statedContext(f.message))
+	case llm.Rejected:
+		err.MaybeOverflow = cause == unknownCause && (f.status == http.StatusBadRequest || f.status == http.StatusUnprocessableEntity)
 	}
 	return err
 }

@@ -14,11 +14,16 @@ type Progress struct {
 	Request llm.Request
 	bytes   int
 	parts   int
+	live    thinkFilter
 }
 
-// Say appends a piece of the reply's text and passes it on.
+// Say appends a piece of the reply's text and passes it on, unless it is reasoning.
 func (p *Progress) Say(text *strings.Builder, piece string) {
 	p.Keep(text, piece)
+	p.show(p.live.write(piece))
+}
+
+func (p *Progress) show(piece string) {
 	if piece != "" && p.Request.OnText != nil {
 		p.Request.OnText(piece)
 	}
@@ -50,6 +55,8 @@ func (p *Progress) Reply(turn Turn, format string, stop llm.Stop, usage *llm.Usa
 	if err != nil {
 		return llm.Reply{}, err
 	}
+	p.show(p.live.flush())
+	msg.Text = withoutReasoning(msg.Text)
 	if usage == nil {
 		usage = new(estimateUsage(p.Request, p.bytes))
 	}
@@ -62,10 +69,16 @@ func (p *Progress) Reply(turn Turn, format string, stop llm.Stop, usage *llm.Usa
 // estimateUsage stands in for a server that reports none, so that token budgets
 // and compaction still work. It counts four bytes as a token.
 func estimateUsage(req llm.Request, replyBytes int) llm.Usage {
-	size := len(req.System)
+	size := ConversationBytes(req)
 	for _, tool := range req.Tools {
 		size += len(tool.Name) + len(tool.Description) + len(tool.Schema)
 	}
+	return llm.Usage{InputTokens: (size + 3) / 4, OutputTokens: (replyBytes + 3) / 4}
+}
+
+// ConversationBytes is the size of a request's text, without its tools.
+func ConversationBytes(req llm.Request) int {
+	size := len(req.System)
 	for _, msg := range req.Messages {
 		size += len(msg.Text)
 		for _, call := range msg.Calls {
@@ -75,5 +88,5 @@ func estimateUsage(req llm.Request, replyBytes int) llm.Usage {
 			size += len(result.Content)
 		}
 	}
-	return llm.Usage{InputTokens: (size + 3) / 4, OutputTokens: (replyBytes + 3) / 4}
+	return size
 }

@@ -65,7 +65,7 @@ func FuzzFailure(f *testing.F) {
 }
 
 func collect(body io.Reader) (all []string, err error) {
-	events, _, err := openEvents(body)
+	events, _, err := openEvents(body, "")
 	if err != nil {
 		return nil, err
 	}

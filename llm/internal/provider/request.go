@@ -4,12 +4,8 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
-	"fmt"
 	"regexp"
 	"strings"
-
-	"github.com/toolloop/toolloop/llm"
 )
 
 const maxNameBytes = 64
@@ -39,24 +35,4 @@ func UserText(text string) string {
 		return "(empty message)"
 	}
 	return text
-}
-
-// Schema returns a tool's schema as the SDKs take it, with the two keys that
-// the services insist on. The values stay raw, which keeps the order of
-// properties and the digits of numbers.
-func Schema(tool llm.Tool) (map[string]any, error) {
-	var fields map[string]json.RawMessage
-	if len(tool.Schema) > 0 && json.Unmarshal(tool.Schema, &fields) != nil {
-		return nil, &llm.Error{Kind: llm.Rejected, Message: fmt.Sprintf("the schema of tool %q is not a JSON object", tool.Name)}
-	}
-	schema := map[string]any{"type": "object", "properties": struct{}{}}
-	for key, value := range fields {
-		// Marshalling gives one spelling, whether or not the schema has been through a payload.
-		value, err := json.Marshal(value)
-		if err != nil {
-			return nil, err
-		}
-		schema[key] = json.RawMessage(value)
-	}
-	return schema, nil
 }

@@ -1,0 +1,110 @@
+package openai
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/llm/internal/provider"
+)
+
+const (
+	// A server may be restarted with another context size, so what it said is
+	// believed only for this long.
+	answerLifetime = 30 * time.Second
+	// probeTimeout is the wait for a route that the server may not have.
+	probeTimeout = 10 * time.Second
+)
+
+// ownServer is a server that may be llama.cpp or Ollama.
+type ownServer struct {
+	endpoint *provider.Endpoint
+	opts     llm.Options
+	ollama   *cached[bool]
+	size     *cached[int]
+}
+
+func newOwnServer(endpoint *provider.Endpoint, opts llm.Options) *ownServer {
+	return &ownServer{endpoint: endpoint, opts: opts, ollama: newCached[bool](), size: newCached[int]()}
+}
+
+// isOllama fails only for an Ollama that is too old, or if ctx ends.
+func (s *ownServer) isOllama(ctx context.Context) (bool, error) {
+	if !strings.HasSuffix(s.endpoint.URL.Path, "/v1") {
+		return false, nil
+	}
+	return s.ollama.get(ctx, func() (found, certain bool, err error) {
+		answer, certain := s.probe(ctx, "/api/version")
+		version := answer.Get("version").Str
+		if version == "" {
+			// An Ollama that is busy or restarting is still Ollama.
+			return !certain && s.ollama.value, certain, ctx.Err()
+		}
+		// Other servers have a version too, or imitate some of Ollama's routes.
+		answer, certain = s.probe(ctx, "/api/ps")
+		if !answer.Get("models").IsArray() {
+			return !certain && s.ollama.value, certain, ctx.Err()
+		}
+		return true, true, checkOllamaVersion(version)
+	})
+}
+
+// probe gets a route that the server may not have. The answer is not certain if
+// the server is unavailable; the call that follows reports that.
+func (s *ownServer) probe(ctx context.Context, path string) (answer gjson.Result, certain bool) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	answer, err := s.endpoint.Ask(ctx, provider.Route(path, nil))
+	var failure *llm.Error
+	return answer, err == nil || (errors.As(err, &failure) && failure.Kind == llm.Rejected)
+}
+
+func (s *ownServer) contextTokens(ctx context.Context) (int, error) {
+	isOllama, err := s.isOllama(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if isOllama {
+		return s.size.get(ctx, func() (int, bool, error) {
+			size, err := s.ollamaContext(ctx)
+			return size, true, err
+		})
+	}
+	return s.size.get(ctx, func() (int, bool, error) {
+		props, certain := s.probe(ctx, "/props")
+		// This is the size of one slot, which is what a conversation can use.
+		return max(int(props.Get("default_generation_settings.n_ctx").Int()), 0), certain, ctx.Err()
+	})
+}
+
+// cached holds an answer for answerLifetime. One caller at a time asks for a
+// new one, and the others wait for it.
+type cached[T any] struct {
+	// turn is a lock that a caller can stop waiting for.
+	turn    chan struct{}
+	value   T
+	expires time.Time
+}
+
+func newCached[T any]() *cached[T] { return &cached[T]{turn: make(chan struct{}, 1)} }
+
+func (c *cached[T]) get(ctx context.Context, ask func() (value T, keep bool, err error)) (value T, err error) {
+	select {
+	case c.turn <- struct{}{}:
+		defer func() { <-c.turn }()
+	case <-ctx.Done():
+		return value, ctx.Err()
+	}
+	if time.Now().Before(c.expires) {
+		return c.value, nil
+	}
+	value, keep, err := ask()
+	if keep && err == nil {
+		c.value, c.expires = value, time.Now().Add(answerLifetime)
+	}
+	return value, err
+}
