@@ -162,3 +162,50 @@ func TestChatAtATerminal(t *testing.T) {
 	require.Equal(t, 0, term.Wait(t))
 	assert.Equal(t, []string{"first"}, s.ledger())
 }
+
+func TestChatHasALineEditor(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, parrot())
+	s.worker()
+	term := atTerminal(t, s.command("chat", "--id", s.id), "")
+	const up, left = "\x1b[A", "\x1b[D"
+	long := strings.Repeat("0123456789", 600)
+	for i, turn := range []struct{ keys, sent string }{
+		{long + "\r", long},
+		{"ac" + left + "b\r", "abc"},
+		{up + "d\r", "abcd"},
+		{"\x1b[200~one\rtwo\x1b[201~\r", "one\r\n  two"},
+	} {
+		term.expect("> ")
+		term.press(turn.keys)
+		term.expect(fmt.Sprintf("%d: %s\r\n", i+1, turn.sent))
+	}
+	term.expect("> ")
+	term.press("/exit\r")
+	term.expect("come back with")
+	require.Equal(t, 0, term.Wait(t))
+	assert.Len(t, s.model.Bodies(), 4)
+}
+
+func TestHalfALineInAChatNeverApproves(t *testing.T) {
+	t.Parallel()
+	typed := make(chan struct{})
+	s := newSite(t, llmtest.Script(func(ctx context.Context, req llm.Request) (llm.Reply, error) {
+		<-typed
+		return llmtest.Say("", sign("first"))(ctx, req)
+	}, llmtest.Say("All done.")))
+	s.worker()
+	term := atTerminal(t, s.command("chat", "--id", s.id), "")
+	term.expect("> ")
+	term.press("Sign.\r")
+	term.expect("has started")
+	term.press("YES")
+	term.expect("YES")
+	close(typed)
+	term.expect(question)
+	term.press("\r")
+	term.expect("\r\nRun call")
+	term.press("n\r")
+	term.expect("All done.")
+	assert.Empty(t, s.ledger())
+}

@@ -3,8 +3,6 @@ package starter
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -15,14 +13,20 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
+const chatPrompt = "> "
+
 func (s *starter) chatCommand() *cobra.Command {
 	flags := runFlags{input: protocol.Input{KeepOpen: protocol.Duration(24 * time.Hour)}}
-	cmd := &cobra.Command{Use: "chat", Short: "Hold a conversation, a line at a time; --id takes up an open one", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "chat", Short: "Hold a conversation, a line at a time; /exit leaves it open, and --id takes it up again", Args: cobra.NoArgs}
 	flags.add(cmd.Flags())
 	s.flags.AddWorker(cmd.Flags())
 	cmd.RunE = command.Action(func(ctx context.Context, _ []string) error {
 		return s.hosted(ctx, true, func(ctx context.Context) error {
-			console := newConsole(true)
+			console, err := newChatConsole()
+			if err != nil {
+				return err
+			}
+			defer console.close()
 			id, err := s.openChat(ctx, &flags, &console)
 			if id == "" || err != nil {
 				return err
@@ -45,9 +49,7 @@ func (s *starter) openChat(ctx context.Context, flags *runFlags, c *console) (id
 		}
 	}
 	for {
-		if c.interactive {
-			fmt.Fprint(os.Stderr, "> ")
-		}
+		c.showPrompt(chatPrompt)
 		select {
 		case <-ctx.Done():
 			return "", nil
@@ -55,14 +57,14 @@ func (s *starter) openChat(ctx context.Context, flags *runFlags, c *console) (id
 			if !more {
 				return "", nil
 			}
-			if strings.TrimSpace(line.text) == "" {
+			if strings.TrimSpace(line.Text) == "" {
 				continue
 			}
-			input, err := flags.withTask(line.text)
+			input, err := flags.withTask(line.Text)
 			if err != nil {
 				return "", err
 			}
-			c.lastSent = line.text
+			c.lastSent = line.Text
 			return s.start(ctx, flags.id, input)
 		}
 	}

@@ -2,6 +2,8 @@ package starter
 
 import (
 	"bufio"
+	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -9,6 +11,8 @@ import (
 	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/toolloop/toolloop/internal/app/keyboard"
 )
 
 // console is the person at the keyboard, if there is one.
@@ -18,40 +22,81 @@ type console struct {
 	// chat means that lines are messages, unless they answer a question.
 	chat bool
 	// lines is nil if nothing is read, and closed at the end of input.
-	lines <-chan typed
+	lines <-chan keyboard.Line
 	// lastSent is the person's latest message, until it has its answer.
 	lastSent string
+	// editor is set for a chat at a terminal.
+	editor *keyboard.Editor
 }
 
-// typed is a line of input, and when it was read.
-type typed struct {
-	text string
-	at   time.Time
+// exitCommand leaves a chat, and keeps its run.
+const exitCommand = "/exit"
+
+// newConsole reads only the answers to questions.
+func newConsole() console {
+	c := console{interactive: isTerminal(os.Stdin) && isTerminal(os.Stderr)}
+	if c.interactive {
+		c.read(plainLines())
+	}
+	return c
 }
 
-func newConsole(chat bool) console {
-	c := console{interactive: isTerminal(os.Stdin) && isTerminal(os.Stderr), chat: chat}
-	if !c.interactive && !chat {
-		return c
+// newChatConsole reads messages too. It must be closed.
+func newChatConsole() (c console, err error) {
+	c = console{interactive: isTerminal(os.Stdin) && isTerminal(os.Stderr), chat: true}
+	if !c.interactive {
+		c.read(plainLines())
+		return c, nil
 	}
-	lines := make(chan typed)
-	// A file may start with a byte order mark. Looking for one would hold back a short line at a terminal.
-	decoder := transform.Transformer(transform.Nop)
-	if !isTerminal(os.Stdin) {
-		decoder = unicode.BOMOverride(transform.Nop)
+	if c.editor, err = keyboard.NewEditor(os.Stdin, os.Stderr); err == nil {
+		c.read(c.editor.ReadLine)
 	}
+	return c, err
+}
+
+func (c *console) read(next func() (keyboard.Line, error)) {
+	lines, chat := make(chan keyboard.Line), c.chat
 	go func() {
 		defer close(lines)
-		for reader := bufio.NewReader(transform.NewReader(os.Stdin, decoder)); ; {
-			line, err := readLine(reader)
-			if err != nil {
+		for {
+			line, err := next()
+			if err != nil || chat && strings.TrimSpace(line.Text) == exitCommand {
 				return
 			}
-			lines <- typed{line, time.Now()}
+			lines <- line
 		}
 	}()
 	c.lines = lines
-	return c
+}
+
+func (c console) close() {
+	if c.editor != nil {
+		_ = c.editor.Close() // It fails only if the terminal has gone.
+	}
+}
+
+// out is where progress goes.
+func (c console) out() io.Writer {
+	if c.editor != nil {
+		return c.editor
+	}
+	return os.Stderr
+}
+
+func (c console) showPrompt(prompt string) {
+	if c.editor != nil {
+		c.editor.SetPrompt(prompt)
+	} else if c.interactive {
+		fmt.Fprint(os.Stderr, prompt)
+	}
+}
+
+func (c console) hidePrompt() {
+	if c.editor != nil {
+		c.editor.SetPrompt("")
+	} else if c.interactive {
+		fmt.Fprintln(os.Stderr)
+	}
 }
 
 // hasUnreadLine does not wait for more input to come.
@@ -59,7 +104,7 @@ func (c console) hasUnreadLine() bool {
 	for {
 		select {
 		case line, more := <-c.lines:
-			if !more || strings.TrimSpace(line.text) != "" {
+			if !more || strings.TrimSpace(line.Text) != "" {
 				return more
 			}
 		case <-time.After(50 * time.Millisecond):
@@ -69,10 +114,27 @@ func (c console) hasUnreadLine() bool {
 }
 
 // beginQuestion drops what has been typed and not yet read, half a line too.
-// Only a line that is read after the time that it returns is an answer.
-func beginQuestion() time.Time {
-	_ = flushInput(os.Stdin) // Whole lines are still told apart by their time.
+// Only a line that is begun after the time that it returns is an answer.
+func (c console) beginQuestion() time.Time {
+	_ = keyboard.Flush(os.Stdin) // Whole lines are still told apart by their time.
+	if c.editor != nil {
+		c.editor.ClearLine()
+	}
 	return time.Now()
+}
+
+// plainLines reads stdin with no editor.
+func plainLines() func() (keyboard.Line, error) {
+	// A file may start with a byte order mark. Looking for one would hold back a short line at a terminal.
+	decoder := transform.Transformer(transform.Nop)
+	if !isTerminal(os.Stdin) {
+		decoder = unicode.BOMOverride(transform.Nop)
+	}
+	reader := bufio.NewReader(transform.NewReader(os.Stdin, decoder))
+	return func() (keyboard.Line, error) {
+		line, err := readLine(reader)
+		return keyboard.Line{Text: line, Begun: time.Now()}, err
+	}
 }
 
 // readLine keeps enough of an overlong line for its refusal to name the limit.

@@ -31,11 +31,11 @@ func demoCommand() *cobra.Command {
 }
 
 func askYesOrNo(ctx context.Context) (bool, error) {
-	beginQuestion() // Nothing has been read so far, so this drops all that was typed ahead.
+	console{}.beginQuestion() // Nothing has been read so far, so this drops all that was typed ahead.
 	fmt.Fprint(os.Stderr, "Run it? [y/N] ")
 	select {
-	case line := <-newConsole(false).lines:
-		answer := strings.ToLower(strings.TrimSpace(line.text))
+	case line := <-newConsole().lines:
+		answer := strings.ToLower(strings.TrimSpace(line.Text))
 		return answer == "y" || answer == "yes", nil
 	case <-ctx.Done():
 		return false, ctx.Err()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolloop/toolloop"
 	"github.com/toolloop/toolloop/internal/app/display"
+	"github.com/toolloop/toolloop/internal/app/keyboard"
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/protocol"
 )
@@ -20,7 +21,7 @@ func (f *follower) prompt() (err error) {
 		call := f.unasked[0]
 		f.unasked = f.unasked[1:]
 		if f.interactive {
-			f.asking, f.askedAt, f.told = &call, beginQuestion(), false
+			f.asking, f.askedAt, f.told = &call, f.beginQuestion(), false
 		}
 		f.progress.Request(call)
 		if !f.interactive {
@@ -33,12 +34,13 @@ func (f *follower) prompt() (err error) {
 	f.told = true
 	switch {
 	case f.asking != nil:
-		fmt.Fprintf(os.Stderr, "Run call %s? [y]es, [n]o and a reason, [l]ater: ", f.asking.CallID)
+		f.showPrompt(fmt.Sprintf("Run call %s? [y]es, [n]o and a reason, [l]ater: ", f.asking.CallID))
 	case f.stalled:
 		f.progress.Linef("Mend the cause, then: %s", text.Visible(f.hint("resume", f.id)))
 	case f.idle && f.chat:
 		if err = f.printTurn(); f.interactive {
-			fmt.Fprint(os.Stderr, "\n> ")
+			f.progress.Linef("")
+			f.showPrompt(chatPrompt)
 		}
 	case f.idle:
 		f.progress.Linef("The run waits for a message: %s TEXT", text.Visible(f.hint("send", f.id)))
@@ -64,10 +66,10 @@ func (f *follower) showCommands(call protocol.Pending) {
 }
 
 // answer acts on a line. A person is told of a failure and can try again, which a pipe cannot.
-func (f *follower) answer(ctx context.Context, line typed) (err error) {
-	said := strings.TrimSpace(line.text)
+func (f *follower) answer(ctx context.Context, line keyboard.Line) (err error) {
+	said := strings.TrimSpace(line.Text)
 	switch {
-	case f.asking != nil && line.at.After(f.askedAt):
+	case f.asking != nil && line.Begun.After(f.askedAt):
 		err = f.decide(ctx, said)
 	case f.chat && said != "":
 		if err = f.client.Send(ctx, f.id, said); err == nil {

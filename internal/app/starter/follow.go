@@ -3,7 +3,6 @@ package starter
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"time"
 
@@ -44,8 +43,9 @@ type watched struct {
 
 // follow prints a run until it ends, and then its result. An interrupt detaches.
 func (s *starter) follow(ctx context.Context, id, comeBack string, c console) error {
-	f := &follower{starter: s, console: c, id: id, progress: display.Progress{Out: os.Stderr}}
+	f := &follower{starter: s, console: c, id: id, progress: display.Progress{Out: c.out()}}
 	err := f.loop(ctx)
+	f.close()
 	if ctx.Err() != nil || errors.Is(err, errEndOfInput) {
 		f.progress.Linef("\nDetached. The run is kept; come back with:\n  %s", text.Visible(comeBack))
 		return nil //nolint:nilerr // Leaving is no failure.
@@ -122,8 +122,8 @@ func (f *follower) take(ctx context.Context, e protocol.Event) {
 		f.recap(ctx)
 	}
 	f.begun = true
-	if f.asking != nil && f.told {
-		fmt.Fprintln(os.Stderr)
+	if f.told && (f.asking != nil || f.idle && f.editor != nil) {
+		f.hidePrompt()
 		f.told = false
 	}
 	f.unasked = stillWaiting(f.unasked, e, "")
@@ -149,7 +149,7 @@ func (f *follower) take(ctx context.Context, e protocol.Event) {
 
 func (f *follower) withdraw() { f.asking, f.holdUntil = nil, time.Now().Add(afterWithdrawal) }
 
-// recap stands in for the start of a run whose history has been handed over since.
+// recap stands in for the start of a run that has continued as new since.
 func (f *follower) recap(ctx context.Context) {
 	if run, err := f.client.Describe(ctx, f.id); err == nil && run.Task != "" {
 		f.progress.Event(protocol.Event{Kind: protocol.EventTask, Text: run.Task})

@@ -82,7 +82,7 @@ func (s *starter) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return s.follow(ctx, id, s.comeBack(cmd, "watch", id), newConsole(false))
+			return s.follow(ctx, id, s.comeBack(cmd, "watch", id), newConsole())
 		})
 	})
 	return cmd
@@ -130,7 +130,7 @@ func (s *starter) watchCommand() *cobra.Command {
 	s.flags.AddWorker(cmd.Flags())
 	cmd.RunE = command.Action(func(ctx context.Context, args []string) error {
 		return s.hosted(ctx, false, func(ctx context.Context) error {
-			return s.explain(s.follow(ctx, args[0], s.comeBack(cmd, "watch", args[0]), newConsole(false)), args)
+			return s.explain(s.follow(ctx, args[0], s.comeBack(cmd, "watch", args[0]), newConsole()), args)
 		})
 	})
 	return cmd

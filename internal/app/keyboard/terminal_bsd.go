@@ -1,6 +1,6 @@
 //go:build darwin || dragonfly || freebsd || netbsd || openbsd
 
-package starter
+package keyboard
 
 import (
 	"os"
@@ -8,6 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func flushInput(terminal *os.File) error {
+const getTermios, setTermios = unix.TIOCGETA, unix.TIOCSETA
+
+// Flush drops what has been typed and not yet read.
+func Flush(terminal *os.File) error {
 	return unix.IoctlSetPointerInt(int(terminal.Fd()), unix.TIOCFLUSH, unix.TCIFLUSH)
 }

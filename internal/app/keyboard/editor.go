@@ -1,0 +1,102 @@
+// Package keyboard reads what a person types: it adapts x/term's line editor to
+// a program that prints, and changes its prompt, while a line is being typed.
+package keyboard
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+)
+
+// Line is a line of input.
+type Line struct {
+	Text string
+	// Begun is when its first key was read.
+	Begun time.Time
+}
+
+// Editor reads lines with history and cursor keys. What is written to it appears
+// above the line being typed.
+type Editor struct {
+	terminal *term.Terminal
+	keys     *keyReader
+	out      *os.File
+	restore  func() error
+}
+
+// NewEditor takes over a terminal until [Editor.Close].
+func NewEditor(in, out *os.File) (*Editor, error) {
+	before, err := term.MakeRaw(int(in.Fd()))
+	if err != nil {
+		return nil, err
+	}
+	restore := func() error { return term.Restore(int(in.Fd()), before) }
+	// Logs and errors are printed without the editor, and their lines must start at the margin.
+	if err := translateNewlines(in); err != nil {
+		return nil, errors.Join(err, restore())
+	}
+	e := &Editor{keys: newKeyReader(in), out: out}
+	e.terminal = term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{e.keys, newlineWriter{out}}, "")
+	e.terminal.SetBracketedPasteMode(true)
+	e.restore = sync.OnceValue(func() error {
+		e.SetPrompt("")
+		e.terminal.SetBracketedPasteMode(false)
+		return restore()
+	})
+	return e, nil
+}
+
+// ReadLine returns [io.EOF] for Ctrl-C, and for Ctrl-D on an empty line. It
+// leaves no prompt. The lines of one paste are one Line.
+func (e *Editor) ReadLine() (Line, error) {
+	for {
+		text, err := e.terminal.ReadLine()
+		if errors.Is(err, errNewPrompt) {
+			continue
+		}
+		e.terminal.SetPrompt("")
+		if errors.Is(err, term.ErrPasteIndicator) {
+			err = nil
+		}
+		return Line{fromSymbols.Replace(text), e.keys.endLine()}, err
+	}
+}
+
+// SetPrompt replaces the prompt on the screen, and keeps what has been typed after it.
+func (e *Editor) SetPrompt(prompt string) {
+	if width, height, err := term.GetSize(int(e.out.Fd())); err == nil && width > 0 {
+		_ = e.terminal.SetSize(width, height) // A terminal that has gone ends ReadLine.
+	}
+	e.terminal.SetPrompt(prompt)
+	// Write redraws a line that shows something. Only a new ReadLine draws an empty one.
+	_, _ = e.terminal.Write(nil)
+	e.keys.interrupt()
+}
+
+// ClearLine drops what has been typed of the current line.
+func (e *Editor) ClearLine() { e.keys.clearLine() }
+
+// Write implements [io.Writer].
+func (e *Editor) Write(p []byte) (int, error) {
+	_, err := e.terminal.Write(p)
+	return len(p), err
+}
+
+// Close gives the terminal back as it was. It may be called more than once.
+func (e *Editor) Close() error { return e.restore() }
+
+// newlineWriter takes out the carriage returns that x/term adds, since the terminal adds them too.
+type newlineWriter struct{ io.Writer }
+
+func (w newlineWriter) Write(p []byte) (int, error) {
+	_, err := w.Writer.Write(bytes.ReplaceAll(p, []byte("\r\n"), []byte("\n")))
+	return len(p), err
+}

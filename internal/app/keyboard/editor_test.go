@@ -1,0 +1,93 @@
+//go:build unix
+
+package keyboard
+
+import (
+	"io"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/term"
+)
+
+const up, left, home = "\x1b[A", "\x1b[D", "\x1b[H"
+
+func openTerminal(t *testing.T) (keys, tty *os.File) {
+	keys, tty, err := pty.Open()
+	require.NoError(t, err)
+	go io.Copy(io.Discard, keys) //nolint:errcheck // It ends in an error when the terminal is closed.
+	t.Cleanup(func() { keys.Close(); tty.Close() })
+	return keys, tty
+}
+
+func TestKeysBecomeLines(t *testing.T) {
+	long := strings.Repeat("été 日本", 3000)
+	for name, c := range map[string]struct {
+		typed string
+		want  []string
+	}{
+		"a long line":          {long + "\r", []string{long}},
+		"a long line, edited":  {long + left + "!\r", []string{strings.TrimSuffix(long, "本") + "!本"}},
+		"arrows and backspace": {"ac" + left + "bx\x7f" + home + ">\r", []string{">abc"}},
+		"application arrows":   {"ac\x1bODb\r", []string{"abc"}},
+		"history":              {"one\rtwo\r" + up + up + "!\r", []string{"one", "two", "one!"}},
+		"CRLF":                 {"one\r\ntwo\n", []string{"one", "two"}},
+		"a paste of lines":     {"see " + pasteStart + "a\r\n\tb\x03\x1b[31m\r" + pasteEnd + ".\r", []string{"see a\n\tb\n."}},
+		"escape alone":         {"a\x1bb\x1b\r", []string{"ab"}},
+		"unknown keys":         {"a\x1b[15~\x1b[1;5Cb\r", []string{"ab"}},
+		"not UTF-8":            {"caf\xe9!\r", []string{"caf?!"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			keys, tty := openTerminal(t)
+			editor, err := NewEditor(tty, tty)
+			require.NoError(t, err)
+			go keys.WriteString(c.typed + "\x04") //nolint:errcheck // The lines show whether it worked.
+			for _, want := range c.want {
+				editor.SetPrompt("> ")
+				line, err := editor.ReadLine()
+				require.NoError(t, err)
+				assert.Equal(t, want, line.Text)
+			}
+			_, err = editor.ReadLine()
+			assert.ErrorIs(t, err, io.EOF)
+		})
+	}
+}
+
+func TestALineKeepsTheTimeOfItsFirstKey(t *testing.T) {
+	keys, tty := openTerminal(t)
+	editor, err := NewEditor(tty, tty)
+	require.NoError(t, err)
+	_, err = keys.WriteString("one\rtw")
+	require.NoError(t, err)
+	_, err = editor.ReadLine()
+	require.NoError(t, err)
+
+	asked := time.Now()
+	_, err = keys.WriteString("o\r")
+	require.NoError(t, err)
+	line, err := editor.ReadLine()
+	require.NoError(t, err)
+	assert.Equal(t, "two", line.Text)
+	assert.False(t, line.Begun.After(asked))
+}
+
+func TestCloseGivesTheTerminalBack(t *testing.T) {
+	_, tty := openTerminal(t)
+	state := func() *term.State {
+		state, err := term.GetState(int(tty.Fd()))
+		require.NoError(t, err)
+		return state
+	}
+	before := state()
+	editor, err := NewEditor(tty, tty)
+	require.NoError(t, err)
+	require.NotEqual(t, before, state())
+	require.NoError(t, editor.Close())
+	assert.Equal(t, before, state())
+}

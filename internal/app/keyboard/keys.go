@@ -1,0 +1,152 @@
+package keyboard
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"io"
+	"iter"
+	"strings"
+	"time"
+	"unicode"
+)
+
+const (
+	escape     = '\x1b'
+	pasteStart = "\x1b[200~"
+	pasteEnd   = "\x1b[201~"
+	// killLine is Ctrl-E and Ctrl-U: go to the end, and delete back to the start.
+	killLine = "\x05\x15"
+)
+
+// x/term edits one row of text, so symbols stand in it for line breaks and tabs.
+var (
+	toSymbols   = strings.NewReplacer("\r", "␤", "\n", "␤", "\t", "␉", "\uFFFD", "?")
+	fromSymbols = strings.NewReplacer("␤", "\n", "␉", "\t")
+)
+
+var errNewPrompt = errors.New("the prompt has changed")
+
+// key is one key press as x/term is to read it, and when the terminal gave it.
+type key struct {
+	sequence string
+	at       time.Time
+}
+
+// keyReader hands x/term one key for each Read.
+type keyReader struct {
+	keys              <-chan key
+	interrupts, kills chan struct{}
+	// begun is when the first key of the current line came.
+	begun time.Time
+}
+
+func newKeyReader(in io.Reader) *keyReader {
+	keys := make(chan key)
+	go func() {
+		defer close(keys)
+		for k := range readKeys(bufio.NewReader(in)) {
+			keys <- k
+		}
+	}()
+	return &keyReader{keys: keys, interrupts: make(chan struct{}, 1), kills: make(chan struct{}, 1)}
+}
+
+func (r *keyReader) Read(p []byte) (int, error) {
+	// These two go before any key that is waiting.
+	keys := r.keys
+	if len(r.kills)+len(r.interrupts) > 0 {
+		keys = nil
+	}
+	select {
+	case <-r.kills:
+		r.endLine()
+		return copy(p, killLine), nil
+	case <-r.interrupts:
+		return 0, errNewPrompt
+	case k, more := <-keys:
+		if !more {
+			return 0, io.EOF
+		}
+		r.begun = cmp.Or(r.begun, k.at)
+		return copy(p, k.sequence), nil
+	}
+}
+
+func (r *keyReader) endLine() (begun time.Time) {
+	begun, r.begun = r.begun, time.Time{}
+	return begun
+}
+
+func (r *keyReader) interrupt() { notify(r.interrupts) }
+
+func (r *keyReader) clearLine() { notify(r.kills) }
+
+func notify(pending chan<- struct{}) {
+	select {
+	case pending <- struct{}{}:
+	default:
+	}
+}
+
+// readKeys splits a terminal's input into keys. It marks each character as
+// pasted, because x/term drops typed ones in silence once a line has 4,096.
+func readKeys(in *bufio.Reader) iter.Seq[key] {
+	return func(yield func(key) bool) {
+		var at time.Time
+		var pasting bool
+		for r, previous := rune(0), rune(0); ; previous = r {
+			waits := in.Buffered() == 0
+			var err error
+			if r, _, err = in.ReadRune(); err != nil {
+				return
+			}
+			if waits {
+				at = time.Now()
+			}
+			sequence := string(r)
+			switch {
+			case r == escape:
+				if sequence = readEscape(in); sequence == pasteStart || sequence == pasteEnd {
+					pasting = sequence == pasteStart
+					continue
+				}
+			case r == '\n' && previous == '\r':
+				continue
+			case !unicode.IsControl(r) || r == '\t' || pasting && (r == '\r' || r == '\n'):
+				if !yield(key{pasteStart + toSymbols.Replace(sequence) + pasteEnd, at}) {
+					return
+				}
+				continue
+			}
+			// A control code within a paste is neither text nor a command.
+			if !pasting && sequence != "" && !yield(key{sequence, at}) {
+				return
+			}
+		}
+	}
+}
+
+// readEscape reads the rest of a control sequence. It returns nothing for the
+// Escape key alone, or for a sequence that x/term would not find the end of.
+func readEscape(in *bufio.Reader) string {
+	const maxBytes = 32
+	sequence := []byte{escape}
+	for len(sequence) < maxBytes {
+		b, err := in.ReadByte()
+		switch first := len(sequence) == 1; {
+		case err != nil:
+			return ""
+		case first && (b == '[' || b == 'O'): // Some terminals send ESC O A for ESC [ A.
+			sequence = append(sequence, '[')
+		case !first && '0' <= b && b <= '?':
+			sequence = append(sequence, b)
+		case !first && (b == '~' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z'):
+			return string(append(sequence, b))
+		default:
+			_ = in.UnreadByte() // It cannot fail after ReadByte.
+			return ""
+		}
+	}
+	return ""
+}
