@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/toolloop/toolloop/internal/testkit/dockertest"
 	"github.com/toolloop/toolloop/internal/testkit/modelmock"
@@ -39,11 +40,13 @@ ok +server: .*
 ok +namespace: default
 ok +search attribute: .*
 ok +task queue .*: workers polling: 1
-ok +model: mock answers
+ok +model: mock answers, with 5 tools offered; the server does not say its context size.*
 ok +files: .*
 ok +code_exec: .*
 ok +web_search: searxng answers
 $`, s.ok("doctor").stdout)
+	require.Len(t, s.model.Bodies(), 1)
+	assert.Contains(t, string(s.model.Bodies()[0]), `"search_files"`)
 }
 
 func TestDoctorNamesEachFix(t *testing.T) {
@@ -78,7 +81,7 @@ func TestDoctorNamesEachFix(t *testing.T) {
 	found = s.diagnose()
 	assert.Regexp(t, "^failed .*pass --dev", found["server"])
 	assert.Regexp(t, "^failed no model is configured", found["model"])
-	rig.WriteFile(t, s.dir, "toolloop.yaml", "task_queue: q\nmodels: {}\n")
+	rig.WriteFile(t, s.dir, "toolloop.yaml", "task_queue: q\nmodle: {}\n")
 	assert.Regexp(t, "^failed .*line 2", s.diagnose()["configuration"])
 }
 

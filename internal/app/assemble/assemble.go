@@ -12,9 +12,6 @@ import (
 	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/internal/app/config/setting"
 	"github.com/toolloop/toolloop/internal/app/tools"
-	"github.com/toolloop/toolloop/llm"
-	"github.com/toolloop/toolloop/llm/anthropic"
-	"github.com/toolloop/toolloop/llm/openai"
 	"github.com/toolloop/toolloop/tool"
 	"github.com/toolloop/toolloop/worker"
 )
@@ -32,7 +29,7 @@ type Assembly struct {
 // New assembles the main worker or, given the names of some tools, a worker that
 // serves only those, on their own queues.
 func New(ctx context.Context, c *config.Config, only []string, log *slog.Logger) (*Assembly, error) {
-	a := &Assembly{Queues: map[string]worker.Options{}, Host: tools.NewHost(c.TaskQueue, log), config: c}
+	a := &Assembly{Queues: map[string]worker.Options{}, Host: tools.NewHost(c.TaskQueue, c.CacheDir, log), config: c}
 	build := a.main
 	if len(only) > 0 {
 		build = func(ctx context.Context) error { return a.dedicated(ctx, only) }
@@ -45,21 +42,15 @@ func New(ctx context.Context, c *config.Config, only []string, log *slog.Logger)
 
 func (a *Assembly) main(ctx context.Context) (err error) {
 	c, options := a.config, a.common()
-	if options.Model, err = Model(c); err != nil {
+	options.MaxSteps = c.Limits.Value.MaxSteps
+	if err := addModels(c, &options); err != nil {
 		return err
-	}
-	model := c.Model.Value
-	options.System, options.ContextTokens = model.System, model.ContextTokens
-	options.ModelTimeout, options.ModelAttempts = model.Timeout, model.Attempts
-	options.NoLiveText, options.MaxSteps = setting.IsOff(model.Stream), c.Limits.Value.MaxSteps
-	if err := options.Validate(); err != nil {
-		return c.At(c.Model.Line, "model", err)
 	}
 	if options.Webhook, err = webhook(c.Webhook); err != nil {
 		return c.At(c.Webhook.Line, "webhook", err)
 	}
 	for _, t := range c.Tools {
-		if options.Tools, err = a.addTool(ctx, options.Tools, t, !t.HasOwnQueue(c.TaskQueue)); err != nil {
+		if err := a.addTool(ctx, &options, t, !t.HasOwnQueue(c.TaskQueue)); err != nil {
 			return err
 		}
 	}
@@ -67,7 +58,7 @@ func (a *Assembly) main(ctx context.Context) (err error) {
 	return nil
 }
 
-func (a *Assembly) dedicated(ctx context.Context, only []string) (err error) {
+func (a *Assembly) dedicated(ctx context.Context, only []string) error {
 	c := a.config
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(only))) {
 		i := slices.IndexFunc(c.Tools, func(t tools.Entry) bool { return t.Name == name })
@@ -85,7 +76,7 @@ func (a *Assembly) dedicated(ctx context.Context, only []string) (err error) {
 		if !ok {
 			options = a.common()
 		}
-		if options.Tools, err = a.addTool(ctx, options.Tools, t, true); err != nil {
+		if err := a.addTool(ctx, &options, t, true); err != nil {
 			return err
 		}
 		a.Queues[t.TaskQueue] = options
@@ -93,13 +84,16 @@ func (a *Assembly) dedicated(ctx context.Context, only []string) (err error) {
 	return nil
 }
 
-// addTool checks the list as it grows, so that a clash of names has the line of the later entry.
-func (a *Assembly) addTool(ctx context.Context, list []*tool.Tool, t tools.Entry, serve bool) ([]*tool.Tool, error) {
+// addTool checks the list as it grows, so that a mistake has the line of the entry that brought it.
+func (a *Assembly) addTool(ctx context.Context, options *worker.Options, t tools.Entry, serve bool) error {
 	added, err := a.Build(ctx, t, serve)
-	if list = append(list, added...); err == nil {
-		_, err = tool.NewRegistry(list...)
+	if options.Tools = append(options.Tools, added...); err == nil {
+		_, err = tool.NewRegistry(options.Tools...)
 	}
-	return list, a.config.At(t.Line, "tools."+t.Name, err)
+	if err == nil {
+		err = checkSendable(*options)
+	}
+	return a.config.At(t.Line, "tools."+t.Name, err)
 }
 
 // common returns the options that every worker has, with or without a model.
@@ -112,25 +106,6 @@ func (a *Assembly) common() worker.Options {
 		KeepSecrets:       setting.IsOff(guards.RedactSecrets),
 		TrustToolResults:  setting.IsOff(guards.MarkUntrusted),
 	}
-}
-
-// Model returns the configured provider.
-func Model(c *config.Config) (model llm.Model, err error) {
-	if !c.Model.On {
-		return nil, config.ErrNoModel
-	}
-	options, err := c.Model.Value.Options()
-	if err == nil {
-		switch c.Model.Value.Provider {
-		case config.Anthropic:
-			model, err = anthropic.New(options)
-		case config.OpenAI:
-			model, err = openai.NewResponses(options)
-		default:
-			model, err = openai.NewChat(options)
-		}
-	}
-	return model, c.At(c.Model.Line, "model", err)
 }
 
 func webhook(section config.Section[config.Webhook]) (*activities.Webhook, error) {

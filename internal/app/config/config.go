@@ -13,13 +13,17 @@ import (
 
 // Config is the whole file.
 type Config struct {
-	TaskQueue string           `yaml:"task_queue"`
-	Model     Section[Model]   `yaml:"model"`
-	Limits    Section[Limits]  `yaml:"limits"`
-	Tools     Tools            `yaml:"tools"`
-	Guards    Section[Guards]  `yaml:"guards"`
-	Webhook   Section[Webhook] `yaml:"webhook"`
-	Metrics   Section[Metrics] `yaml:"metrics"`
+	TaskQueue string                    `yaml:"task_queue"`
+	Model     Section[MainModel]        `yaml:"model"`
+	Models    map[string]Section[Model] `yaml:"models"`
+	Limits    Section[Limits]           `yaml:"limits"`
+	Tools     Tools                     `yaml:"tools"`
+	Guards    Section[Guards]           `yaml:"guards"`
+	Webhook   Section[Webhook]          `yaml:"webhook"`
+	Metrics   Section[Metrics]          `yaml:"metrics"`
+
+	// CacheDir is set for a worker that lasts only as long as one command.
+	CacheDir string
 
 	// file is empty for a configuration made of flags.
 	file string

@@ -21,6 +21,9 @@ func (c *Config) Secrets() []string {
 	model, hook := c.Model.Value, c.Webhook.Value
 	variables := []setting.Variable{anthropicKey, openAIKey, "TEMPORAL_API_KEY", "TEMPORAL_CODEC_AUTH", model.APIKeyEnv, hook.SecretEnv, hook.URLEnv}
 	variables = append(variables, model.Secrets()...)
+	for _, other := range c.Models {
+		variables = append(append(variables, other.Value.APIKeyEnv), other.Value.Secrets()...)
+	}
 	for _, t := range c.Tools {
 		variables = append(variables, t.Spec.Secrets()...)
 	}

@@ -48,7 +48,7 @@ func TestModelWithoutAFile(t *testing.T) {
 		environ(t, c.env)
 		config, err := loadFlags(t, c.args)
 		require.NoError(t, err)
-		assert.Equal(t, c.want, config.Model.Value, "%s %s", c.env, c.args)
+		assert.Equal(t, c.want, config.Model.Value.Model, "%s %s", c.env, c.args)
 	}
 }
 
@@ -87,10 +87,11 @@ func TestAKeyGoesOnlyWhereItIsSent(t *testing.T) {
 }
 
 func TestSecrets(t *testing.T) {
-	environ(t, "ANTHROPIC_API_KEY=unused MODEL=model SIGN=sign BRAVE_API_KEY=brave TRACKER_TOKEN=tracker REGION=europe")
+	environ(t, "ANTHROPIC_API_KEY=unused MODEL=model SPARE=spare SIGN=sign BRAVE_API_KEY=brave TRACKER_TOKEN=tracker REGION=europe")
 	t.Setenv("WIKI", "Bearer wiki\n")
 	config := mustParse(t, `
 model: {provider: openai, name: m, api_key_env: MODEL}
+models: {b: {provider: openai, name: m, api_key_env: SPARE}}
 webhook: {url: u, secret_env: SIGN}
 tools:
   web_search: {provider: brave}
@@ -98,7 +99,7 @@ tools:
   mcp:
     tracker: {command: [x], env_from: [TRACKER_TOKEN, REGION]}
 `)
-	assert.ElementsMatch(t, []string{"unused", "model", "sign", "brave", "Bearer wiki", "wiki", "tracker"}, config.Secrets())
+	assert.ElementsMatch(t, []string{"unused", "model", "spare", "sign", "brave", "Bearer wiki", "wiki", "tracker"}, config.Secrets())
 }
 
 func TestTraceProtocol(t *testing.T) {

@@ -95,7 +95,7 @@ func (f *Flags) withoutFile() (*Config, error) {
 		if err := model.Validate(); err != nil {
 			return nil, err
 		}
-		config.Model = Section[Model]{Value: model, On: true}
+		config.Model = Section[MainModel]{Value: MainModel{Model: model}, On: true}
 	}
 	if f.files != "" {
 		root, err := filepath.Abs(f.files)

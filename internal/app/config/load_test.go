@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -40,7 +41,7 @@ func TestSample(t *testing.T) {
 	require.NoError(t, err)
 
 	assert.Equal(t, "toolloop", config.TaskQueue)
-	assert.Equal(t, Model{Provider: OpenAIChat, Name: "qwen3", BaseURL: "http://127.0.0.1:11434/v1", APIKeyEnv: openAIKey, ContextTokens: 128000}, config.Model.Value)
+	assert.Equal(t, Model{Provider: OpenAIChat, Name: "qwen3", BaseURL: "http://127.0.0.1:11434/v1", APIKeyEnv: openAIKey, ContextTokens: 128000}, config.Model.Value.Model)
 	assert.Equal(t, 1000, config.Limits.Value.MaxSteps)
 	files := &tools.Files{Root: setting.Path(filepath.Join(dir, "docs"))}
 	assert.Equal(t, Tools{
@@ -215,4 +216,21 @@ func TestListsOfMappingsAreAsStrictAsTheRest(t *testing.T) {
 	require.ErrorContains(t, err, `line 3: rules[1]: unknown key "wiat"`)
 	_, err = decode("rules: {wait: 1s}\n")
 	require.ErrorContains(t, err, "line 1: rules: expected a list")
+}
+
+func TestFallbacksFormAChain(t *testing.T) {
+	chain, err := mustParse(t, `
+model: {provider: anthropic, name: m, fallback: second}
+models:
+  unused: {provider: openai, name: m, fallback: last}
+  last: {provider: openai-chat, name: m, vision: true}
+  third: {provider: openai, name: m, vision: false, fallback: last}
+  second: {provider: openai-chat, name: m, fallback: third}
+`).Chain()
+	require.NoError(t, err)
+	var got []string
+	for _, m := range chain {
+		got = append(got, fmt.Sprint(m.Path, " ", m.Line, " ", m.HasVision()))
+	}
+	assert.Equal(t, []string{"model 2 true", "models.second 7 false", "models.third 6 false", "models.last 5 true"}, got)
 }

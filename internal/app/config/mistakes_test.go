@@ -24,7 +24,13 @@ type mistake struct{ file, want string }
 
 func mistakes() []mistake {
 	return []mistake{
-		{"task_queue: a\nmodels:\n", `line 2: unknown key "models"; the keys here are guards, limits, metrics, model,`},
+		{"task_queue: a\nmodle:\n", `line 2: unknown key "modle"; the keys here are `},
+		{aModel + "  fallback: spare\n", `line 1: model: fallback is "spare", which is no key under models`},
+		{"models:\n  a: {provider: openai, name: m, fallback: a}\n", `line 2: models.a: fallback is "a", which closes a cycle`},
+		{"models:\n  a: {provider: openai, name: m, fallback: b}\n  b: {provider: openai, name: m, fallback: a}\n", `line 3: models.b: fallback is "a", which closes a cycle`},
+		{"models:\n  a: {provider: openai, name: m, system: Hi.}\n", `line 2: models.a: unknown key "system"`},
+		{"models:\n  a:\n", "line 2: models.a: provider must be given"},
+		{"models: [a]\n", "line 1: models: expected keys with values"},
 		{aModel + "  api_key: x\n", `line 4: model: unknown key "api_key"`},
 		{toolFile("http_fetch", "https_only: true", "allow_hosts: [a]"), `line 4: tools.http_fetch: unknown key "allow_hosts"`},
 		{toolFile("http_fetch", "misspelt:"), `line 3: tools.http_fetch: unknown key "misspelt"`},

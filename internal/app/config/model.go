@@ -29,12 +29,20 @@ type Model struct {
 	MaxOutputTokens int              `yaml:"max_output_tokens"`
 	ReasoningEffort string           `yaml:"reasoning_effort"`
 	Temperature     *float64         `yaml:"temperature"`
-	System          string           `yaml:"system"`
-	Stream          *bool            `yaml:"stream"`
 	IdleTimeout     time.Duration    `yaml:"idle_timeout"`
-	Timeout         time.Duration    `yaml:"timeout"`
-	Attempts        int              `yaml:"attempts"`
+	Vision          *bool            `yaml:"vision"`
+	// Fallback is the key under models of the one that takes over while this is unavailable.
+	Fallback string `yaml:"fallback"`
 	setting.Headers
+}
+
+// MainModel is the model that runs use, with the settings that hold for its fallbacks too.
+type MainModel struct {
+	Model
+	System   string        `yaml:"system"`
+	Stream   *bool         `yaml:"stream"`
+	Timeout  time.Duration `yaml:"timeout"`
+	Attempts int           `yaml:"attempts"`
 }
 
 // Validate implements [setting.Validator].
@@ -59,6 +67,15 @@ func (m *Model) Validate() error {
 	return nil
 }
 
+// HasVision reports whether the model may be shown images. Most of the models
+// behind openai-chat cannot be, so there it must be said.
+func (m Model) HasVision() bool {
+	if m.Vision != nil {
+		return *m.Vision
+	}
+	return m.Provider != OpenAIChat
+}
+
 // Options reads the key and the headers from the environment.
 func (m Model) Options() (llm.Options, error) {
 	key, err := m.APIKeyEnv.Value()
@@ -70,6 +87,7 @@ func (m Model) Options() (llm.Options, error) {
 		Model:           m.Name,
 		BaseURL:         m.BaseURL,
 		APIKey:          key,
+		ContextTokens:   m.ContextTokens,
 		MaxOutputTokens: m.MaxOutputTokens,
 		ReasoningEffort: m.ReasoningEffort,
 		Temperature:     m.Temperature,

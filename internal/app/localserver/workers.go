@@ -31,6 +31,9 @@ func (s *Server) HasWorker(ctx context.Context, queue string) (bool, error) {
 	return isLocked(s.dir.queueLock(queue))
 }
 
+// CacheDir is where workers may keep what is slow to make. Only this user can write to it.
+func (s *Server) CacheDir() string { return s.dir.path("cache") }
+
 // queueLock is shared by a queue's workers. A queue's name need not be a valid file name.
 func (d stateDir) queueLock(queue string) string {
 	return d.path(fmt.Sprintf("queue-%.8x.lock", sha256.Sum256([]byte(queue))))

@@ -17,7 +17,7 @@ import (
 	"github.com/toolloop/toolloop/internal/app/tools"
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/internal/visibility"
-	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/tool"
 )
 
 // finding is the outcome of one check. A failure's detail names the fix.
@@ -31,7 +31,8 @@ const (
 	statusOK      = "ok"
 	statusWarning = "warning"
 	statusFailed  = "failed"
-	checkTimeout  = time.Minute
+
+	toolCheckTimeout = time.Minute
 )
 
 type doctor struct {
@@ -64,9 +65,16 @@ func (d *doctor) examine(ctx context.Context) {
 		return
 	}
 	d.checkTemporal(ctx)
-	d.checkModel(ctx)
+	// The models are sent the real tool list, so the tools are tried first.
+	var offered []*tool.Tool
+	var ofTools []finding
 	for _, t := range d.config.Tools {
-		d.checkTool(ctx, t)
+		built, found := d.checkTool(ctx, t)
+		offered, ofTools = append(offered, built...), append(ofTools, found)
+	}
+	d.checkModels(ctx, assemble.Specs(offered))
+	for _, found := range ofTools {
+		d.add(found)
 	}
 }
 
@@ -125,26 +133,16 @@ func (d *doctor) checkQueue(ctx context.Context, queue, fix string) {
 	d.report("task queue "+queue, fmt.Sprintf("workers polling: %d", pollers), err)
 }
 
-// checkModel spends a few tokens: nothing less proves the key, the credit and the model's name.
-func (d *doctor) checkModel(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+func (d *doctor) checkTool(ctx context.Context, t tools.Entry) ([]*tool.Tool, finding) {
+	ctx, cancel := context.WithTimeout(ctx, toolCheckTimeout)
 	defer cancel()
-	model, err := assemble.Model(d.config)
-	if err == nil {
-		_, err = model.Complete(ctx, llm.Request{Messages: []llm.Message{{Role: llm.RoleUser, Text: "Reply with the word: ok"}}})
+	host := tools.NewHost(d.config.TaskQueue, "", slog.New(slog.DiscardHandler))
+	built, fine, err := host.Probe(ctx, t)
+	switch err = d.config.At(t.Line, "tools."+t.Name, errors.Join(err, host.Close())); {
+	case err == nil:
+		return built, finding{t.Name, statusOK, fine}
+	case t.HasOwnQueue(d.config.TaskQueue):
+		return built, finding{t.Name, statusWarning, "this matters only on the host that serves its task queue: " + err.Error()}
 	}
-	d.report("model", d.config.Model.Value.Name+" answers", err)
-}
-
-func (d *doctor) checkTool(ctx context.Context, t tools.Entry) {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	host := tools.NewHost(d.config.TaskQueue, slog.New(slog.DiscardHandler))
-	_, fine, err := host.Probe(ctx, t)
-	err = d.config.At(t.Line, "tools."+t.Name, errors.Join(err, host.Close()))
-	if err != nil && t.HasOwnQueue(d.config.TaskQueue) {
-		d.add(finding{t.Name, statusWarning, "this matters only on the host that serves its task queue: " + err.Error()})
-		return
-	}
-	d.report(t.Name, fine, err)
+	return built, finding{t.Name, statusFailed, err.Error()}
 }

@@ -58,6 +58,7 @@ func (s *starter) wantsOwnWorker(ctx context.Context, startsRun bool) bool {
 }
 
 func (s *starter) startWorker(ctx context.Context) (stop func(), err error) {
+	s.config.CacheDir = s.connection.Local.CacheDir()
 	assembly, err := assemble.New(ctx, s.config, nil, telemetry.NewLogger(zapcore.InfoLevel, false))
 	if err != nil {
 		return nil, err

@@ -29,7 +29,7 @@ func (f *Files) Validate() error {
 func (*Files) Secrets() []setting.Variable { return nil }
 
 func (f *Files) build(_ context.Context, h *Host, e Entry, serve bool) (_ []*tool.Tool, err error) {
-	var options builtin.FilesOptions
+	options := builtin.FilesOptions{Documents: h.documents}
 	if serve {
 		if options.Root, err = f.open(h); err != nil {
 			return nil, err

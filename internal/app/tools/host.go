@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/toolloop/toolloop/document"
+	"github.com/toolloop/toolloop/document/pdf"
 	"github.com/toolloop/toolloop/sandbox/docker"
 	"github.com/toolloop/toolloop/tool"
 )
@@ -18,12 +20,20 @@ type Host struct {
 
 	mainQueue string
 	log       *slog.Logger
+	// documents is shared, so that there is one cache and one PDF engine, which starts on first use.
+	documents *document.Reader
 	closers   []func() error
 }
 
-// NewHost takes the name of the task queue that runs the workflows.
-func NewHost(mainQueue string, log *slog.Logger) *Host {
-	return &Host{Pools: map[string]*docker.Sandbox{}, mainQueue: mainQueue, log: log}
+// NewHost takes the name of the task queue that runs the workflows. If cacheDir is
+// not empty, the compiled PDF engine is kept there for the next process.
+func NewHost(mainQueue, cacheDir string, log *slog.Logger) *Host {
+	return &Host{
+		Pools:     map[string]*docker.Sandbox{},
+		mainQueue: mainQueue,
+		log:       log,
+		documents: document.NewReader(document.Options{PDF: pdf.New(pdf.Options{CacheDir: cacheDir})}),
+	}
 }
 
 // Build makes the tools of one entry: to run here if serve is set, and otherwise

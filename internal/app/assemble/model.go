@@ -1,0 +1,92 @@
+package assemble
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/toolloop/toolloop/activities"
+	"github.com/toolloop/toolloop/internal/app/config"
+	"github.com/toolloop/toolloop/internal/app/config/setting"
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/llm/anthropic"
+	"github.com/toolloop/toolloop/llm/openai"
+	"github.com/toolloop/toolloop/tool"
+	"github.com/toolloop/toolloop/worker"
+)
+
+// NewModel returns a client for a model. It makes no request.
+func NewModel(m config.Model) (llm.Model, error) {
+	options, err := m.Options()
+	if err != nil {
+		return nil, err
+	}
+	switch m.Provider {
+	case config.Anthropic:
+		return anthropic.New(options)
+	case config.OpenAI:
+		return openai.NewResponses(options)
+	default:
+		return openai.NewChat(options)
+	}
+}
+
+// addModels validates after each model, so that a mistake has that model's line.
+func addModels(c *config.Config, options *worker.Options) error {
+	chain, err := c.Chain()
+	if err != nil {
+		return err
+	}
+	main := c.Model.Value
+	options.System, options.NoLiveText = main.System, setting.IsOff(main.Stream)
+	options.ModelTimeout, options.ModelAttempts = main.Timeout, main.Attempts
+	for i, m := range chain {
+		model, err := NewModel(m.Model)
+		if err != nil {
+			return c.At(m.Line, m.Path, err)
+		}
+		if i == 0 {
+			options.Model, options.ModelName, options.ContextTokens, options.Vision = model, m.Name, m.ContextTokens, m.HasVision()
+		} else {
+			fallback := activities.Fallback{Name: m.Name, Model: model, ContextTokens: m.ContextTokens, Vision: m.HasVision()}
+			// The record must tell apart one model on two servers.
+			if slices.ContainsFunc(chain[:i], func(earlier config.ModelEntry) bool { return earlier.Name == m.Name }) {
+				fallback.Name += " (" + m.Path + ")"
+			}
+			options.Fallbacks = append(options.Fallbacks, fallback)
+		}
+		if err := options.Validate(); err != nil {
+			return c.At(m.Line, m.Path, err)
+		}
+	}
+	return nil
+}
+
+// checkSendable refuses tools that the model, or one of its fallbacks, would refuse in every run.
+func checkSendable(options worker.Options) error {
+	specs := Specs(options.Tools)
+	if err := CheckTools(options.Model, specs); err != nil {
+		return err
+	}
+	for _, fallback := range options.Fallbacks {
+		if err := CheckTools(fallback.Model, specs); err != nil {
+			return fmt.Errorf("for the fallback %s: %w", fallback.Name, err)
+		}
+	}
+	return nil
+}
+
+// CheckTools names the tools that a model's provider would refuse, if it knows.
+func CheckTools(model llm.Model, specs []llm.Tool) error {
+	if checker, ok := model.(llm.ToolChecker); ok {
+		return checker.CheckTools(specs)
+	}
+	return nil
+}
+
+// Specs returns tools as a model is told of them.
+func Specs(tools []*tool.Tool) (specs []llm.Tool) {
+	for _, t := range tools {
+		specs = append(specs, t.Spec())
+	}
+	return specs
+}

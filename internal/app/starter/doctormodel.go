@@ -1,0 +1,77 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/toolloop/toolloop/internal/app/assemble"
+	"github.com/toolloop/toolloop/internal/app/config"
+	"github.com/toolloop/toolloop/llm"
+)
+
+// modelCheckTimeout lets a local server load its model and read every tool's schema.
+const modelCheckTimeout = 3 * time.Minute
+
+func (d *doctor) checkModels(ctx context.Context, specs []llm.Tool) {
+	chain, err := d.config.Chain()
+	if err != nil {
+		d.report("model", "", err)
+	}
+	for _, m := range chain {
+		found, err := checkModel(ctx, m, specs)
+		if err != nil {
+			found = finding{m.Path, statusFailed, err.Error()}
+		}
+		d.add(found)
+	}
+}
+
+// checkModel spends a few tokens: nothing less proves the key, the credit and the model's name.
+func checkModel(ctx context.Context, m config.ModelEntry, specs []llm.Tool) (finding, error) {
+	ctx, cancel := context.WithTimeout(ctx, modelCheckTimeout)
+	defer cancel()
+	model, err := assemble.NewModel(m.Model)
+	if err != nil {
+		return finding{}, err
+	}
+	if err := assemble.CheckTools(model, specs); err != nil {
+		return finding{}, err
+	}
+	reply, err := model.Complete(ctx, llm.Request{Tools: specs, Messages: []llm.Message{{Role: llm.RoleUser, Text: "Call no tool, and reply with the word: ok"}}})
+	if err != nil {
+		return finding{}, err
+	}
+	// Some servers know the size only once the call has loaded the model.
+	served := 0
+	if sizer, ok := model.(llm.ContextSizer); ok {
+		if served, err = sizer.ContextTokens(ctx); err != nil {
+			return finding{m.Path, statusWarning, fmt.Sprintf("%s answers, but asking for its context size failed: %v", m.Name, err)}, nil
+		}
+	}
+	status, size := judgeContext(m.ContextTokens, served, reply.Usage.InputTokens)
+	return finding{m.Path, status, fmt.Sprintf("%s answers, with %d tools offered; %s", m.Name, len(specs), size)}, nil
+}
+
+// judgeContext takes sizes in tokens, of which zero is unknown.
+func judgeContext(configured, served, prompt int) (status, detail string) {
+	status, size := statusOK, cmp.Or(configured, served)
+	switch {
+	case size == 0:
+		return status, "the server does not say its context size, so set context_tokens if it is under 128000"
+	case served == 0:
+		detail = fmt.Sprintf("its context is %d tokens as configured, which the server does not confirm", size)
+	case served < size:
+		status, size = statusWarning, served
+		detail = fmt.Sprintf("its context is %d tokens, says the server, and that holds rather than context_tokens: %d", served, configured)
+	case served > size:
+		detail = fmt.Sprintf("its context is %d tokens as configured, of the server's %d", size, served)
+	default:
+		detail = fmt.Sprintf("its context is %d tokens, says the server", size)
+	}
+	if prompt > size/2 {
+		return statusWarning, detail + fmt.Sprintf("; the tools alone take %d, so enlarge the context or offer fewer", prompt)
+	}
+	return status, detail
+}
