@@ -1,8 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -124,4 +127,37 @@ func TestTaskOnStdinAndOutputSchema(t *testing.T) {
 	assert.Contains(t, s.fed(strings.Repeat("x", 300<<10), 2, "run", "-").stderr, "the task is too large")
 	assert.Contains(t, s.fed(strings.Repeat("x", 2<<20), 1, "run", "-").stderr, "over 1 MiB")
 	assert.Contains(t, s.fed("\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", 1, "run", "-").stderr, "binary")
+}
+
+func TestAMessageIsDeliveredOrRefusedToItsSender(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, llmtest.Script(llmtest.Say("", sign("first")), llmtest.Say("Done."), llmtest.Say("Done.")))
+	s.worker()
+	call := s.waiting(s.id)
+	accepted := map[string]bool{}
+	for _, letter := range []string{"x", "y", "z"} {
+		cmd := s.command("send", s.id, "-")
+		cmd.Stdin = strings.NewReader(strings.Repeat(letter, 70<<10))
+		sender := rig.Start(t, cmd)
+		accepted[letter] = sender.Wait(t) == 0
+		assert.Equal(t, accepted[letter], sender.Stderr.String() == "Sent.\n", sender.Stderr.String())
+	}
+	s.ok("approve", s.id, call)
+	s.ok("result", s.id)
+	assert.True(t, accepted["x"])
+	sent := string(bytes.Join(s.model.Bodies(), nil))
+	for letter, want := range accepted {
+		assert.Equal(t, want, strings.Contains(sent, strings.Repeat(letter, 70<<10)), letter)
+	}
+}
+
+func TestChatListsTheFilesOfEachTurn(t *testing.T) {
+	t.Parallel()
+	write := llmtest.Call("maker", `{"language":"sh","code":"mkdir -p out; echo 1,2 > out/a.csv"}`)
+	s := newSite(t, llmtest.Script(llmtest.Say("", write), llmtest.Say("Made."), llmtest.Say("Nothing more.")))
+	s.configure("", "maker: {type: code_exec, sandbox: subprocess, unsafe: true, approval: never, output_dir: made}")
+	s.worker()
+	progress := s.fed("Make it.\nThanks.\n", 0, "chat").stderr
+	assert.Regexp(t, `Made.\nFile: `+regexp.QuoteMeta(filepath.Join(s.dir, "made"))+`.*a\.csv \(4 bytes\)\n`, progress)
+	assert.Equal(t, 1, strings.Count(progress, "File: "))
 }

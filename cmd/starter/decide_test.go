@@ -45,10 +45,10 @@ func TestApproveWithAnEdit(t *testing.T) {
 		kinds = append(kinds, event.Kind)
 		assert.NotZero(t, event.Time)
 	}
-	require.Equal(t, []protocol.EventKind{"task", "reply", "requested", "decided", "call", "result", "reply"}, kinds)
+	require.Equal(t, []protocol.EventKind{"task", "reply", "requested", "refused", "decided", "call", "result", "reply"}, kinds)
 	assert.JSONEq(t, signing("first"), string(events[2].Arguments))
-	assert.Equal(t, "on-call", events[3].Decision.By)
-	assert.JSONEq(t, signing("edited"), string(events[4].Arguments))
+	assert.Equal(t, "on-call", events[4].Decision.By)
+	assert.JSONEq(t, signing("edited"), string(events[5].Arguments))
 
 	assert.Regexp(t, "(?s)^## Task .*### Approval requested .*```sh\necho first .*granted with edits by `on-call` \\(20.*### Ran .*```sh\necho edited .*## Step 2",
 		s.ok("transcript", s.id).stdout)
@@ -128,5 +128,26 @@ func TestCallsThatNobodyDecides(t *testing.T) {
 	s.worker()
 	assert.Contains(t, s.ok("run", "--unattended", "Sign.").stdout, "the run is unattended")
 	assert.Contains(t, s.ok("run", "--approval-timeout", "1s", "Sign.").stdout, "the request expired")
+	assert.Empty(t, s.ledger())
+}
+
+func TestABadEditWithTheWorkerDownIsNotLost(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, signOnce())
+	worker := s.worker()
+	call := s.waiting(s.id)
+	worker.Kill()
+	sender := s.start("send", s.id, "Hurry.")
+	out := s.ok("approve", s.id, call, "--arguments", `{"language":"sh"}`)
+	assert.Contains(t, out.stderr, "the edit is unchecked")
+	assert.NotContains(t, out.stderr, "takes effect")
+	assert.Contains(t, finish(t, sender, 0).stderr, "Sent, but no worker answered; the message is recorded")
+
+	worker = s.worker()
+	const refusal = "(?s)an earlier decision was refused:\n[^\n]*code"
+	eventually(t, func(c *assert.CollectT) { assert.Regexp(c, refusal, s.ok("pending", s.id).stdout) })
+	assert.Contains(t, s.ok("transcript", s.id).stdout, "### Refused a decision on `"+call+"`")
+	worker.Kill()
+	assert.Regexp(t, refusal, s.ok("pending", s.id).stdout, "from the history")
 	assert.Empty(t, s.ledger())
 }

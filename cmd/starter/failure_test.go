@@ -30,6 +30,8 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 		"run --dev --sandbox subprocess a":     "add --unsafe",
 		"run --id=-x task":                     "cannot start with -",
 		"approve run-1":                        "accepts 2 arg",
+		"resume":                               "either one run",
+		"resume --all run-1":                   "either one run",
 		"list --limit 0":                       "must be from 1",
 		"pending --no-such-flag":               "unknown flag",
 	} {

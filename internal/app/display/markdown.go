@@ -30,6 +30,14 @@ func Markdown(e protocol.Event) string {
 		heading, body = "## Message", said
 	case protocol.EventReply:
 		heading, body = fmt.Sprintf("## Step %d", e.Step), said
+		if e.Model != "" {
+			heading += " by " + text.CodeSpan(e.Model)
+		}
+	case protocol.EventRefused:
+		heading, body = "### Refused", said
+		if e.CallID != "" {
+			heading = "### Refused a decision on " + text.CodeSpan(e.CallID)
+		}
 	case protocol.EventRequested:
 		heading, body = "### Approval requested for "+call, arguments()
 	case protocol.EventDecided:
@@ -42,6 +50,9 @@ func Markdown(e protocol.Event) string {
 		heading, body = "## Older turns summarised", said
 	case protocol.EventStalled:
 		heading, body = "## Stalled", said
+		if !e.RetryAt.IsZero() {
+			body += "The next try was set for " + e.RetryAt.UTC().Format(time.RFC3339) + ".\n\n"
+		}
 	case protocol.EventResumed:
 		heading = "## Resumed"
 	case protocol.EventIdle:

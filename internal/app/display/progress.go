@@ -61,7 +61,7 @@ func (p *Progress) Event(e protocol.Event) {
 		if e.Stop != protocol.StopDone {
 			p.Linef("! The turn ended: %s", e.Stop)
 		}
-	case protocol.EventNotice:
+	case protocol.EventNotice, protocol.EventRefused:
 		p.Linef("! %s", text.Line(e.Text, 1<<10))
 	}
 }
@@ -114,6 +114,9 @@ func (p *Progress) Request(call protocol.Pending) {
 	p.Linef("\n? %s waits for approval as call %s", text.Line(call.Name, 64), call.CallID)
 	if !call.ExpiresAt.IsZero() {
 		p.Linef("  until %s", call.ExpiresAt.Local().Format(time.DateTime))
+	}
+	if call.Refused != "" {
+		p.block("an earlier decision was refused", call.Refused)
 	}
 	if call.Note != "" {
 		p.block("the model said", call.Note)

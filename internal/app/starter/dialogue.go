@@ -36,7 +36,7 @@ func (f *follower) prompt() (err error) {
 	case f.asking != nil:
 		f.showPrompt(fmt.Sprintf("Run call %s? [y]es, [n]o and a reason, [l]ater: ", f.asking.CallID))
 	case f.stalled:
-		f.progress.Linef("Mend the cause, then: %s", text.Visible(f.hint("resume", f.id)))
+		f.progress.Linef("%s", f.afterStall(f.id, f.retryAt))
 	case f.idle && f.chat:
 		if err = f.printTurn(); f.interactive {
 			f.progress.Linef("")
@@ -72,9 +72,7 @@ func (f *follower) answer(ctx context.Context, line keyboard.Line) (err error) {
 	case f.asking != nil && line.Begun.After(f.askedAt):
 		err = f.decide(ctx, said)
 	case f.chat && said != "":
-		if err = f.client.Send(ctx, f.id, said); err == nil {
-			f.lastSent, f.idle = said, false
-		}
+		err = f.send(ctx, said)
 	default:
 		f.told = f.told && (!f.chat || !f.idle)
 		return nil
@@ -84,6 +82,17 @@ func (f *follower) answer(ctx context.Context, line keyboard.Line) (err error) {
 		return err
 	}
 	f.progress.Linef("! %s", text.Line(f.explain(err, []string{f.id}).Error(), 1<<10))
+	return nil
+}
+
+func (f *follower) send(ctx context.Context, message string) error {
+	err := f.client.Post(ctx, f.id, protocol.Post{Text: message})
+	if errors.Is(err, toolloop.ErrUnconfirmed) {
+		f.progress.Linef("! Sent, but %v.", err)
+	} else if err != nil {
+		return err
+	}
+	f.lastSent, f.idle = message, false
 	return nil
 }
 

@@ -34,6 +34,10 @@ type follower struct {
 	// idle and stalled are the run's state; told is set once the person knows it.
 	idle, stalled, told bool
 	begun               bool
+	// retryAt is when a stalled run tries again by itself.
+	retryAt time.Time
+	// made are the files of this turn, to be listed when it ends.
+	made []protocol.File
 }
 
 type watched struct {
@@ -134,6 +138,13 @@ func (f *follower) take(ctx context.Context, e protocol.Event) {
 		}
 	case protocol.EventIdle, protocol.EventStalled, protocol.EventResumed:
 		f.idle, f.stalled, f.told = e.Kind == protocol.EventIdle, e.Kind == protocol.EventStalled, false
+		f.retryAt = e.RetryAt
+		if f.idle {
+			f.listFiles(&f.progress, f.made)
+			f.made = nil
+		}
+	case protocol.EventResult:
+		f.made = append(f.made, e.Files...)
 	case protocol.EventMessage, protocol.EventTask:
 		// Calls that still wait here are from before a reset.
 		if f.unasked = nil; f.asking != nil {

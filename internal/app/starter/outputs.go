@@ -5,9 +5,17 @@ import (
 	"path/filepath"
 
 	"github.com/toolloop/toolloop/internal/app/config"
+	"github.com/toolloop/toolloop/internal/app/display"
 	"github.com/toolloop/toolloop/internal/app/tools"
+	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/protocol"
 )
+
+func (s *starter) listFiles(out *display.Progress, files []protocol.File) {
+	for _, file := range files {
+		out.Linef("File: %s (%d bytes)", text.Line(whereIs(file, s.config.Tools), 8<<10), file.Size)
+	}
+}
 
 // whereIs gives a path that opens the file, if an output_dir that this command
 // knows of holds it. The worker may be on another host, or have other settings.

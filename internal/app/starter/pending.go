@@ -43,6 +43,9 @@ func (s *starter) printPending(ctx context.Context, id string) error {
 	}
 	if len(calls) == 0 {
 		fmt.Fprintf(os.Stderr, "Nothing waits for approval: the run is %s. %s\n", run.State, text.Line(run.Cause, 1<<10))
+		if run.State == protocol.StateStalled {
+			fmt.Fprintln(os.Stderr, s.afterStall(id, run.RetryAt))
+		}
 		return nil
 	}
 	out := display.Progress{Out: os.Stdout}
@@ -75,13 +78,18 @@ func (s *starter) pending(ctx context.Context, id string) ([]protocol.Pending, e
 	return calls, nil
 }
 
-// stillWaiting adds the call that an event asks about, or removes the one that it decides.
+// stillWaiting applies one event to the list of waiting calls.
 func stillWaiting(calls []protocol.Pending, e protocol.Event, note string) []protocol.Pending {
+	isOfEvent := func(call protocol.Pending) bool { return call.CallID == e.CallID }
 	switch e.Kind {
 	case protocol.EventRequested:
 		return append(calls, protocol.Pending{CallID: e.CallID, Name: e.Tool, Arguments: e.Arguments, Note: note, RequestedAt: e.Time, ExpiresAt: e.ExpiresAt})
+	case protocol.EventRefused:
+		if i := slices.IndexFunc(calls, isOfEvent); i >= 0 {
+			calls[i].Refused = e.Text
+		}
 	case protocol.EventDecided:
-		return slices.DeleteFunc(calls, func(call protocol.Pending) bool { return call.CallID == e.CallID })
+		return slices.DeleteFunc(calls, isOfEvent)
 	}
 	return calls
 }

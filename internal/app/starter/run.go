@@ -145,6 +145,7 @@ func (s *starter) resultCommand() *cobra.Command {
 			}
 			if run.State != protocol.StateFinished {
 				fmt.Fprintf(os.Stderr, "The run is %s. This waits for it to end.\n", run.State)
+				s.explainStall(run)
 				if err := s.requireWorker(ctx, run.TaskQueue); err != nil {
 					fmt.Fprintf(os.Stderr, "Note that %s\n", text.Line(err.Error(), 4<<10))
 				}
@@ -166,9 +167,7 @@ func (s *starter) printResult(ctx context.Context, id, onScreen string) error {
 	case result.Text != onScreen:
 		err = printAnswer(result.Text)
 	}
-	for _, file := range result.Files {
-		fmt.Fprintf(os.Stderr, "File: %s (%d bytes)\n", text.Visible(whereIs(file, s.config.Tools)), file.Size)
-	}
+	s.listFiles(&display.Progress{Out: os.Stderr}, result.Files)
 	if err == nil && result.Stop != protocol.StopDone {
 		err = fmt.Errorf("the run stopped with %s after %d steps", result.Stop, result.Steps)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolloop/toolloop"
 	"github.com/toolloop/toolloop/internal/app/command"
+	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/protocol"
 )
 
@@ -28,7 +29,13 @@ func (s *starter) approveCommand() *cobra.Command {
 		if cmd.Flags().Changed("arguments") && !isObject(arguments) {
 			return command.Usage("--arguments must be a JSON object")
 		}
-		return confirm(s.client.Approve(ctx, args[0], protocol.Grant{CallID: args[1], By: by, Arguments: []byte(arguments)}), "Approved.")
+		err = s.client.Approve(ctx, args[0], protocol.Grant{CallID: args[1], By: by, Arguments: []byte(arguments)})
+		if arguments != "" && errors.Is(err, toolloop.ErrUnconfirmed) {
+			fmt.Fprintf(os.Stderr, "Sent, but no worker answered, so the edit is unchecked. If the next worker refuses it, the call keeps waiting; see why with: %s\n",
+				text.Visible(s.hint("pending", args[0])))
+			return nil
+		}
+		return confirm(err, "Approved.")
 	})
 	return cmd
 }
@@ -56,17 +63,11 @@ func (s *starter) sendCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := (protocol.Message{Text: message}).Validate(); err != nil {
+			post := protocol.Post{Text: message}
+			if err := post.Validate(); err != nil {
 				return command.Usage("%v", err)
 			}
-			return confirm(s.client.Send(ctx, args[0], message), "Sent.")
-		})}
-}
-
-func (s *starter) resumeCommand() *cobra.Command {
-	return &cobra.Command{Use: "resume ID", Short: "Carry on a stalled run from the same step", Args: cobra.ExactArgs(1),
-		RunE: s.connected(func(ctx context.Context, args []string) error {
-			return confirm(s.client.Resume(ctx, args[0]), "Resumed.")
+			return confirm(s.client.Post(ctx, args[0], post), "Sent.")
 		})}
 }
 

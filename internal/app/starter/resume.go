@@ -1,0 +1,99 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/internal/app/command"
+	"github.com/toolloop/toolloop/internal/app/display"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+func (s *starter) resumeCommand() *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{Use: "resume ID", Short: "Carry on a stalled run from the same step"}
+	cmd.Flags().BoolVar(&all, "all", false, "in place of ID: every stalled run in the namespace")
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if all && len(args) == 0 || !all && len(args) == 1 {
+			return nil
+		}
+		return command.Usage("give either one run's id or --all")
+	}
+	cmd.RunE = s.connected(func(ctx context.Context, args []string) error {
+		if all {
+			return s.resumeAll(ctx)
+		}
+		return confirm(s.client.Resume(ctx, args[0]), "Resumed.")
+	})
+	return cmd
+}
+
+// resumeAll prints the ids of the runs that it resumed. One failure does not hold up the rest.
+func (s *starter) resumeAll(ctx context.Context) error {
+	stalled, err := s.stalledRuns(ctx)
+	if err != nil {
+		return err
+	}
+	resumed := []string{}
+	var failures []error
+	for _, id := range stalled {
+		err := s.client.Resume(ctx, id)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err == nil {
+			resumed = append(resumed, id)
+		} else if run, describeErr := s.client.Describe(ctx, id); describeErr != nil || run.State == protocol.StateStalled {
+			// A run that has carried on by itself since it was listed is no failure.
+			failures = append(failures, fmt.Errorf("run %s: %w", id, err))
+		}
+	}
+	if s.asJSON {
+		failures = append(failures, display.JSON(os.Stdout, resumed))
+	} else {
+		for _, id := range resumed {
+			fmt.Println(text.Line(id, 1000))
+		}
+	}
+	fmt.Fprintf(os.Stderr, "Stalled runs resumed: %d.\n", len(resumed))
+	return errors.Join(failures...)
+}
+
+func (s *starter) stalledRuns(ctx context.Context) (ids []string, _ error) {
+	for run, err := range s.client.List(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if run.State == protocol.StateFinished {
+			break // The open runs come first.
+		}
+		if run.State == protocol.StateStalled {
+			ids = append(ids, run.ID)
+		}
+	}
+	return ids, nil
+}
+
+// afterStall says what will get a stalled run going again.
+func (s *starter) afterStall(id string, retryAt time.Time) string {
+	resume := text.Visible(s.hint("resume", id))
+	if retryAt.IsZero() {
+		return "Mend the cause, then: " + resume
+	}
+	wait := max(0, time.Until(retryAt)).Round(time.Second)
+	return fmt.Sprintf("It tries again by itself at %s, in %s. To try now: %s", retryAt.Local().Format(time.TimeOnly), wait, resume)
+}
+
+// explainStall prints nothing for a run that is not stalled.
+func (s *starter) explainStall(run toolloop.Run) {
+	if run.State == protocol.StateStalled {
+		fmt.Fprintf(os.Stderr, "The cause: %s\n%s\n", text.Line(run.Cause, 1<<10), s.afterStall(run.ID, run.RetryAt))
+	}
+}
