@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/toolloop/toolloop/internal/retryafter"
 )
 
 const (
@@ -64,7 +66,7 @@ func (b *Brave) Search(ctx context.Context, query string, k int) ([]Result, erro
 		return nil, permanent(fmt.Sprintf("the query is longer than %d words", braveMaxWords), nil)
 	}
 	params := url.Values{"q": {query}, "count": {strconv.Itoa(k)}, "text_decorations": {"false"}, "result_filter": {"web"}}
-	answer, err := b.endpoint.get(ctx, params, http.Header{"X-Subscription-Token": {b.endpoint.key()}})
+	answer, err := b.endpoint.get(ctx, params, http.Header{"Accept": {"application/json"}, "X-Subscription-Token": {b.endpoint.key()}})
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +100,7 @@ func braveWait(header http.Header) time.Duration {
 	}
 	second, month, _ := strings.Cut(header.Get("X-RateLimit-Reset"), ",")
 	if perMonth("X-RateLimit-Remaining") == "0" && perMonth("X-RateLimit-Limit") != "0" {
-		return seconds(month)
+		return retryafter.Parse(strings.TrimSpace(month))
 	}
-	return seconds(second)
+	return retryafter.Parse(strings.TrimSpace(second))
 }

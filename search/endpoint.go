@@ -9,9 +9,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/toolloop/toolloop/internal/retryafter"
 )
 
 const (
@@ -60,7 +61,6 @@ func (e endpoint) get(ctx context.Context, params url.Values, header http.Header
 		query.Set(name, params.Get(name))
 	}
 	u.RawQuery = query.Encode()
-	header.Set("Accept", "application/json")
 	header.Set("User-Agent", userAgent)
 
 	request := &http.Request{Method: http.MethodGet, URL: &u, Header: header}
@@ -130,18 +130,5 @@ func (r *reply) cause() error {
 }
 
 func (r *reply) retryAfter() time.Duration {
-	value := r.header.Get("Retry-After")
-	if date, err := http.ParseTime(value); err == nil {
-		return max(time.Until(date), 0)
-	}
-	return seconds(value)
-}
-
-// seconds returns zero for anything but a count of seconds.
-func seconds(text string) time.Duration {
-	count, err := strconv.ParseUint(strings.TrimSpace(text), 10, 32)
-	if err != nil {
-		return 0
-	}
-	return time.Duration(count) * time.Second
+	return retryafter.Parse(r.header.Get("Retry-After"))
 }

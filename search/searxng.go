@@ -41,9 +41,10 @@ func (s *SearXNG) Search(ctx context.Context, query string, k int) ([]Result, er
 	if err != nil {
 		return nil, err
 	}
-	// The instance's limiter takes a request with no Accept-Language for a bot's.
+	// The instance's limiter answers 429 unless a request accepts HTML and a language.
+	// The format parameter still decides what comes back.
 	answer, err := s.endpoint.get(ctx, url.Values{"q": {quoteCommands(query)}, "format": {"json"}},
-		http.Header{"Accept-Language": {"*"}})
+		http.Header{"Accept": {"application/json, text/html;q=0.9"}, "Accept-Language": {"*"}})
 	if err != nil {
 		return nil, err
 	}

@@ -48,3 +48,13 @@ func TestSearXNGURLsAsOperatorsWriteThem(t *testing.T) {
 		require.NoError(t, err)
 	}
 }
+
+func TestSearXNGPassesTheLimiter(t *testing.T) {
+	_, err := searchSearXNG(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		assert.Contains(t, r.Header.Get("Accept"), "text/html")
+		assert.Contains(t, r.Header.Get("Accept-Encoding"), "gzip")
+		assert.NotEmpty(t, r.Header.Get("Accept-Language"))
+		answers(200, `{"results": []}`)(w, r)
+	}))
+	require.NoError(t, err)
+}
