@@ -1,16 +1,12 @@
 package ssrf
 
 import (
-	"bufio"
 	"bytes"
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"regexp"
 	"strings"
-	"time"
 )
 
 const sniffBytes = 512
@@ -18,29 +14,8 @@ const sniffBytes = 512
 // mediaTypeSyntax is narrow because a type that matches is quoted in a refusal.
 var mediaTypeSyntax = regexp.MustCompile(`^[a-z-]{1,20}/[a-z0-9.+_-]{1,100}$`)
 
-// wireReader gives up on a body that falls silent. It keeps a network fault, to
-// tell it from a decompressor's complaint about the missing bytes.
-type wireReader struct {
-	body     io.Reader
-	patience time.Duration
-	abort    context.CancelCauseFunc
-	fault    error
-}
-
-func (w *wireReader) Read(p []byte) (int, error) {
-	timer := time.AfterFunc(w.patience, func() { w.abort(context.DeadlineExceeded) })
-	n, err := w.body.Read(p)
-	if silent := !timer.Stop(); silent && err != nil {
-		err = context.DeadlineExceeded
-	}
-	if err != nil && !errors.Is(err, io.EOF) && w.fault == nil {
-		w.fault = err
-	}
-	return n, err
-}
-
 // readBody fills in ContentType, Body and Truncated.
-func (r *Response) readBody(wire io.Reader, maxBytes int64) error {
+func (r *Response) readBody(plain io.Reader, maxBytes int64) error {
 	declared := mediaType(r.Header.Get("Content-Type"))
 	if declared != "" {
 		r.ContentType = r.Header.Get("Content-Type")
@@ -48,17 +23,12 @@ func (r *Response) readBody(wire io.Reader, maxBytes int64) error {
 			return notText(declared)
 		}
 	}
-	plain, err := decompress(bufio.NewReader(wire), r.Header.Values("Content-Encoding"), maxBytes)
-	if err != nil {
-		return err
-	}
-
 	var body bytes.Buffer
 	// The byte past the cap tells a body that was cut from one that just fits.
 	plain = io.LimitReader(plain, maxBytes+1)
 	if declared == "" {
 		if _, err := body.ReadFrom(io.LimitReader(plain, sniffBytes)); err != nil {
-			return corrupt(err)
+			return err
 		}
 		// The sniffer calls all text UTF-8, which would overrule a page's meta tag.
 		r.ContentType = mediaType(http.DetectContentType(body.Bytes()))
@@ -67,7 +37,7 @@ func (r *Response) readBody(wire io.Reader, maxBytes int64) error {
 		}
 	}
 	if _, err := body.ReadFrom(plain); err != nil {
-		return corrupt(err)
+		return err
 	}
 	r.Truncated = int64(body.Len()) > maxBytes
 	r.Body = body.Bytes()[:min(int64(body.Len()), maxBytes)]

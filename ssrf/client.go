@@ -1,11 +1,13 @@
 package ssrf
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -17,10 +19,11 @@ const (
 	accept    = "text/html, application/xhtml+xml, text/*;q=0.9, application/json;q=0.9, */*;q=0.5"
 )
 
-// Client fetches text under a [Policy]. It is safe for concurrent use.
+// Client fetches URLs under a [Policy]. It is safe for concurrent use.
 type Client struct {
 	policy          Policy
 	allowed, denied hostList
+	maxFileBytes    int64
 	// The pool is this client's alone, so a kept connection passed this policy.
 	transport *http.Transport
 }
@@ -55,7 +58,7 @@ func New(policy Policy) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("denied host %w", err)
 	}
-	c := &Client{policy: policy.withDefaults(), allowed: allowed, denied: denied}
+	c := &Client{policy: policy.withDefaults(), allowed: allowed, denied: denied, maxFileBytes: cmp.Or(policy.MaxBytes, defaultMaxFileBytes)}
 	c.transport = &http.Transport{
 		Proxy:                  nil, // a proxy would resolve the name again
 		DialContext:            c.dial,
@@ -76,86 +79,110 @@ func New(policy Policy) (*Client, error) {
 // Close drops the connections that are kept for reuse.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
-// Get fetches rawURL, following up to five redirects. The error is ctx.Err() if
-// ctx ended, and otherwise an [*Error].
+// AllowedHosts returns the policy's allowed hosts. With none, any host may be fetched.
+func (c *Client) AllowedHosts() []string { return slices.Clone(c.policy.AllowedHosts) }
+
+// MaxBytes returns the size at which text is cut, and the size of the largest
+// file to read, such as a PDF, which is of no use once cut. See [Policy.MaxBytes].
+func (c *Client) MaxBytes() (text, file int64) { return c.policy.MaxBytes, c.maxFileBytes }
+
+// Get fetches the text at rawURL, following up to five redirects. The error is
+// ctx.Err() if ctx ended, and otherwise an [*Error].
 func (c *Client) Get(ctx context.Context, rawURL string) (*Response, error) {
-	limited, cancel := context.WithTimeout(ctx, c.policy.Timeout)
-	defer cancel()
-	response, redirects, err := c.follow(limited, rawURL)
-	if err == nil {
-		return response, nil
+	stream, err := c.Open(ctx, rawURL)
+	if err != nil {
+		return nil, err
 	}
+	defer stream.Close()
+	response := &Response{URL: stream.URL, Status: stream.Status, Header: stream.Header}
+	err = response.readBody(readerFunc(stream.read), c.policy.MaxBytes)
+	if err != nil && (stream.wire.fault != nil || stream.Status < http.StatusMultipleChoices) {
+		return nil, stream.route.failure(ctx, err)
+	}
+	return response, nil
+}
+
+// Open is like [Client.Get] for a body of any type and size, which the caller
+// reads from the stream and must limit. The caller must close the stream.
+func (c *Client) Open(ctx context.Context, rawURL string) (*Stream, error) {
+	return c.follow(ctx, rawURL, route{headers: c.policy.Headers}, c.policy.Timeout)
+}
+
+// route is what one request of a fetch hands to the next.
+type route struct {
+	last      *target
+	headers   http.Header
+	redirects int
+}
+
+// failure returns the error that a caller gets for err.
+func (r route) failure(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
 	failure := *describe(err)
-	if redirects > 0 {
+	if r.redirects > 0 {
 		failure.message += " (after a redirect)"
 	}
-	return nil, &failure
+	return &failure
 }
 
-// follow also returns the number of redirects that led to an error.
-func (c *Client) follow(ctx context.Context, rawURL string) (*Response, int, error) {
-	var from *target
-	headers := c.policy.Headers
-	for redirects := range maxRedirects + 1 {
-		to, err := c.checkURL(rawURL, from)
+func (c *Client) follow(ctx context.Context, rawURL string, r route, timeout time.Duration) (*Stream, error) {
+	deadline := time.Now().Add(timeout)
+	for ; r.redirects <= maxRedirects; r.redirects++ {
+		to, err := c.checkURL(rawURL, r.last)
 		if err != nil {
-			return nil, redirects, err
+			return nil, r.failure(ctx, err)
 		}
-		if from != nil && from.origin != to.origin {
-			// For good: another origin must not steer them to a path of its choice.
-			headers = nil
+		if r.last != nil && r.last.origin != to.origin {
+			// They stay dropped: another origin must not steer them to a path of its choice.
+			r.headers = nil
 		}
-		response, location, err := c.request(ctx, to, headers)
-		if location == "" {
-			return response, redirects, err
+		r.last = to
+		stream, err := c.request(ctx, r, deadline)
+		if err != nil {
+			return nil, r.failure(ctx, err)
 		}
-		from, rawURL = to, location
+		if rawURL = stream.Header.Get("Location"); rawURL == "" || !isRedirect(stream.Status) {
+			return stream, nil
+		}
+		stream.Close()
 	}
-	return nil, 0, permanent(fmt.Sprintf("more than %d redirects", maxRedirects), nil)
+	return nil, permanent(fmt.Sprintf("more than %d redirects", maxRedirects), nil)
 }
 
-// request makes one exchange, and returns a response or a redirect's location.
-func (c *Client) request(ctx context.Context, to *target, headers http.Header) (*Response, string, error) {
-	checked, err := c.checkAddresses(ctx, to)
+// request makes one exchange with the route's last target.
+func (c *Client) request(caller context.Context, r route, deadline time.Time) (_ *Stream, err error) {
+	ctx, cancel := context.WithDeadline(caller, deadline)
+	defer func() {
+		if err != nil {
+			cancel()
+		}
+	}()
+	checked, err := c.checkAddresses(ctx, r.last)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	ctx, abort := context.WithCancelCause(context.WithValue(ctx, checkedKey{}, checked))
-	defer abort(nil)
-
-	request := &http.Request{Method: http.MethodGet, URL: to.url, Header: http.Header{
+	request := &http.Request{Method: http.MethodGet, URL: r.last.url, Header: http.Header{
 		"User-Agent":      {userAgent},
 		"Accept":          {accept},
 		"Accept-Encoding": {"gzip"},
 	}}
-	maps.Copy(request.Header, headers)
-	reply, err := c.transport.RoundTrip(request.WithContext(ctx))
+	maps.Copy(request.Header, r.headers)
+	reply, err := c.transport.RoundTrip(request.WithContext(context.WithValue(ctx, checkedKey{}, checked))) //nolint:bodyclose // Stream.Close does.
 	if err != nil {
-		return nil, "", err
-	}
-	defer reply.Body.Close()
-	if location := reply.Header.Get("Location"); location != "" && isRedirect(reply.StatusCode) {
-		return nil, location, nil
+		return nil, err
 	}
 	if reply.StatusCode == http.StatusSwitchingProtocols {
 		// The body is then the bare connection, which no deadline covers.
-		return nil, "", permanent("the server switched to another protocol", nil)
+		_ = reply.Body.Close()
+		return nil, permanent("the server switched to another protocol", nil)
 	}
-
-	response := &Response{URL: to.url.String(), Status: reply.StatusCode, Header: reply.Header}
-	wire := &wireReader{body: reply.Body, patience: c.policy.ReadTimeout, abort: abort}
-	err = response.readBody(wire, c.policy.MaxBytes)
-	switch {
-	case err == nil:
-	case wire.fault != nil:
-		return nil, "", wire.fault
-	case reply.StatusCode < http.StatusMultipleChoices:
-		return nil, "", err
-	}
-	return response, "", nil
+	return &Stream{
+		URL: r.last.url.String(), Status: reply.StatusCode, Header: reply.Header,
+		client: c, caller: caller, route: r, deadline: deadline,
+		wire: wireReader{body: reply.Body, patience: c.policy.ReadTimeout, abort: cancel},
+	}, nil
 }
 
 func isRedirect(status int) bool {

@@ -32,8 +32,9 @@ var (
 	errPadded = errors.New("the compressed stream is far longer than what it holds")
 )
 
-// decompress undoes the codings that the Content-Encoding headers list.
-func decompress(body *bufio.Reader, headers []string, maxBytes int64) (io.Reader, error) {
+// decompress undoes the codings that the Content-Encoding headers list. Each
+// may take in as many bytes as budget returns at the time.
+func decompress(body *bufio.Reader, headers []string, budget func() int64) (io.Reader, error) {
 	codings := strings.FieldsFunc(strings.ToLower(strings.Join(headers, ",")), func(r rune) bool {
 		return r == ',' || r == ' ' || r == '\t'
 	})
@@ -53,7 +54,7 @@ func decompress(body *bufio.Reader, headers []string, maxBytes int64) (io.Reader
 	var plain io.Reader = body
 	for _, coding := range slices.Backward(codings) {
 		// Each layer has a budget, since endless empty blocks never reach the body's cap.
-		input := bufio.NewReader(&budgetReader{plain, 2*maxBytes + readAhead})
+		input := bufio.NewReader(&budgetReader{source: plain, budget: budget})
 		var err error
 		if plain, err = newDecoder(coding, input); err != nil {
 			return nil, corrupt(err)
@@ -113,15 +114,16 @@ func (g *gzipReader) Read(p []byte) (int, error) {
 // budgetReader fails at its limit, where io.LimitReader would feign a clean end.
 type budgetReader struct {
 	source io.Reader
-	left   int64
+	budget func() int64
+	used   int64
 }
 
 func (b *budgetReader) Read(p []byte) (int, error) {
-	if b.left <= 0 {
+	if b.used >= b.budget() {
 		return 0, errPadded
 	}
 	n, err := b.source.Read(p)
-	b.left -= int64(n)
+	b.used += int64(n)
 	return n, err
 }
 

@@ -1,4 +1,4 @@
-// Package ssrf fetches text from URLs that an attacker may have written.
+// Package ssrf fetches URLs that an attacker may have written.
 //
 // On the first request and again on every redirect, a [Client] promises:
 //
@@ -10,8 +10,8 @@
 //     exception opens a cloud metadata address.
 //   - No proxy is used and no cookie is kept. The policy's headers stay with
 //     the origin that was asked for.
-//   - Time, redirects, headers, the body and the decompressors' memory are
-//     bounded, and only text is read.
+//   - Time, redirects, headers and the decompressors' memory are bounded.
+//     [Client.Get] also bounds the body, and reads only text.
 //   - The text of an [Error] shows no address and no resolver's answer.
 //
 // The protection ends there. A URL can carry data out to any host that the

@@ -18,6 +18,7 @@ import (
 
 const (
 	defaultMaxBytes       = 5 << 20
+	defaultMaxFileBytes   = 64 << 20
 	largestMaxBytes       = 1 << 30
 	defaultTimeout        = 30 * time.Second
 	defaultConnectTimeout = 10 * time.Second
@@ -58,9 +59,10 @@ type Policy struct {
 	// public addresses. Cloud metadata and link-local addresses stay refused.
 	AllowedCIDRs []netip.Prefix
 
-	// MaxBytes cuts the body, after decompression. Default 5 MiB, at most 1 GiB.
+	// MaxBytes cuts the body, after decompression. It is at most 1 GiB. The default
+	// is 5 MiB for text and 64 MiB for a file: see [Client.MaxBytes].
 	MaxBytes int64
-	// Timeout bounds a whole Get, redirects included. Default 30 seconds.
+	// Timeout bounds a whole fetch, with its redirects and body. Default 30 seconds.
 	Timeout time.Duration
 	// ConnectTimeout bounds each of the lookup, the connection and the TLS
 	// handshake. Default 10 seconds.
@@ -146,6 +148,7 @@ func validateHeaders(headers http.Header) error {
 
 // withDefaults also copies what the caller could change later.
 func (p Policy) withDefaults() Policy {
+	p.AllowedHosts = slices.Clone(p.AllowedHosts)
 	p.Ports = slices.Clone(p.Ports)
 	if len(p.Ports) == 0 {
 		p.Ports = []int{80, 443}
