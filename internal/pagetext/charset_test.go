@@ -26,7 +26,7 @@ func TestCharsets(t *testing.T) {
 		{"UTF-16BE mark", "text/plain", "\xfe\xff\x00h\x00i", "hi"},
 		{"XML declaration", "application/rss+xml", "<?xml version='1.0' encoding='gbk'?><a>\xd6\xd0</a>", "<?xml version='1.0' encoding='gbk'?><a>中</a>"},
 		{"undeclared UTF-8", "text/html", longStyle + "<p>naïve", "naïve"},
-		{"undeclared UTF-8 with a stray byte", "text/plain", "éé\xff.", "éé\uFFFD."},
+		{"undeclared UTF-8 with a stray byte", "text/plain", strings.Repeat("é", 600) + "\xff.", strings.Repeat("é", 600) + "\uFFFD."},
 		{"undeclared Latin-1", "text/plain", "caf\xe9", "café"},
 		{"UTF-8 labelled Latin-1", "text/plain; charset=iso-8859-1", "café", "café"},
 		{"invalid UTF-8", "text/plain; charset=utf-8", "a\xffb", "a\uFFFDb"},
@@ -57,6 +57,13 @@ func TestOnlyHTMLIsConverted(t *testing.T) {
 		{"text/html, text/html", "<p>x"},
 		{"application/xhtml+xml", `<html><head><script src="a"/><title/></head><p>x</p></html>`},
 	} {
-		assert.Equal(t, Page{Text: "x"}, Read([]byte(tt.body), Options{ContentType: tt.contentType}), tt.body)
+		assert.Equal(t, "x", Read([]byte(tt.body), Options{ContentType: tt.contentType}).Text, tt.body)
 	}
+}
+
+func TestAnAssumedCharsetIsReported(t *testing.T) {
+	for contentType, want := range map[string]bool{"text/plain": true, "text/plain; charset=latin1": false, "text/plain; charset=gbk": false} {
+		assert.Equal(t, want, Read([]byte("\xbd\xf1\xcc\xec"), Options{ContentType: contentType}).CharsetAssumed, contentType)
+	}
+	assert.False(t, Read([]byte("\xff\xfeh\x00"), Options{}).CharsetAssumed)
 }

@@ -72,7 +72,7 @@ func isRunningText(n *node) bool {
 	case "", "p", "pre", "blockquote":
 		return true
 	}
-	return n.traits&heading != 0
+	return n.traits&heading != 0 || n.running
 }
 
 // isSignpost reports whether n only points to other pages.

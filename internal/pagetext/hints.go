@@ -23,11 +23,19 @@ const (
 	hintFaded
 	// hintVeiled marks what a style sheet probably hides.
 	hintVeiled
+	// hintUnspoken marks aria-hidden, which is on decoration and on closed panels.
+	hintUnspoken
 	hintMain
 )
 
+// isGuess reports whether h rests on a name, or on a tag that has many uses.
+func (h hint) isGuess() bool { return h == hintComments || h == hintSuspect || h == hintFurniture }
+
 func hintFor(tag string, attrs *attributes) hint {
-	if attrs.ariaHidden || classHides(attrs.class) {
+	if attrs.ariaHidden {
+		return hintUnspoken
+	}
+	if classHides(attrs.class) {
 		return hintVeiled
 	}
 	if tag == "main" || attrs.role == "main" || attrs.itemprop == "articleBody" {

@@ -15,7 +15,7 @@ type size struct {
 	holds   holdings
 }
 
-type holdings uint8
+type holdings uint16
 
 const (
 	holdsTable holdings = 1 << iota
@@ -23,6 +23,8 @@ const (
 	holdsTitle
 	holdsHeading
 	holdsMain
+	holdsControl
+	holdsFormula
 )
 
 // measure sets the size of n and of all under it. It returns the unlinked
@@ -52,6 +54,10 @@ func measure(n *node) (loose int32) {
 		n.linked, loose = n.letters, 0
 	case n.tag == "table":
 		n.holds |= holdsTable
+	case n.tag == "button", n.tag == "input", n.tag == "form":
+		n.holds |= holdsControl
+	case n.tag == "math":
+		n.holds |= holdsFormula
 	case n.tag == "td":
 		label = 0
 	case isPreformatted(n.tag):

@@ -16,6 +16,8 @@ type node struct {
 	traits           traits
 	hint             hint
 	dropped          bool
+	// running marks a part of running text, which is kept or dropped as a whole.
+	running bool
 }
 
 // children yields the children that have not been dropped.

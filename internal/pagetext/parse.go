@@ -24,6 +24,8 @@ type document struct {
 	base                     string
 	titleElement             *node
 	sharedTitle, description string
+	refresh                  refresh
+	hasScripts               bool
 }
 
 // parser builds a document from tokens. It stands in for html.Parse, which
@@ -70,6 +72,7 @@ func (p *parser) startTag(tag string, selfClosing bool) {
 		p.breakLine()
 		return
 	}
+	p.hasScripts = p.hasScripts || tag == "script"
 	t := traitsOf(tag)
 	p.closeImplied(tag, t)
 	foreign := tag == "svg" || tag == "math" || p.inScope("svg", "math") > 0
@@ -143,6 +146,10 @@ func (p *parser) noteMetadata(tag string, attrs *attributes) {
 	switch name := strings.ToLower(attrs.name); {
 	case tag == "base":
 		p.base = cmp.Or(p.base, attrs.href)
+	case strings.EqualFold(attrs.httpEquiv, "refresh"):
+		if p.refresh.location == "" {
+			p.refresh = parseRefresh(attrs.content, p.nearest("noscript") > 0)
+		}
 	case name == "og:title":
 		p.sharedTitle = cmp.Or(p.sharedTitle, attrs.content)
 	case name == "description", name == "og:description":

@@ -23,5 +23,5 @@ func (d document) title() string {
 
 func titleLine(text []byte) string {
 	line := oneLine(text)
-	return strings.TrimSpace(string(trimCutRune(line[:min(len(line), maxTitleBytes)])))
+	return strings.TrimSpace(strings.ToValidUTF8(string(line[:min(len(line), maxTitleBytes)]), ""))
 }
