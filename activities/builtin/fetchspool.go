@@ -1,0 +1,64 @@
+package builtin
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/toolloop/toolloop/tool"
+)
+
+// maxUnspooledBytes is the most of a body that a call holds with no memory reserved.
+const maxUnspooledBytes = 512 << 10
+
+// spooled is a downloaded body. A large one is in a temporary file, where it can
+// wait its turn for memory.
+type spooled struct {
+	*io.SectionReader
+	file *os.File
+	cut  bool // whether the body went on past the limit
+}
+
+func spool(body io.Reader, limit int64) (*spooled, error) {
+	// The byte past the limit tells a body that was cut from one that just fits.
+	body = io.LimitReader(body, limit+1)
+	var start bytes.Buffer
+	size, err := start.ReadFrom(io.LimitReader(body, maxUnspooledBytes))
+	s := &spooled{}
+	var content io.ReaderAt = bytes.NewReader(start.Bytes())
+	if err == nil && size == maxUnspooledBytes {
+		if s.file, err = os.CreateTemp("", "toolloop-fetch-"); err == nil {
+			_ = os.Remove(s.file.Name()) // A killed worker leaves nothing. Windows refuses until Close.
+			content = s.file
+			size, err = io.Copy(s.file, io.MultiReader(&start, body))
+		}
+	}
+	if err != nil {
+		s.Close()
+		if _, ok := errors.AsType[*fs.PathError](err); ok {
+			return nil, &tool.Fault{Message: "the worker's temporary folder is full or cannot be written to", Cause: err}
+		}
+		return nil, err
+	}
+	s.SectionReader, s.cut = io.NewSectionReader(content, 0, min(size, limit)), size > limit
+	return s, nil
+}
+
+// bytes waits until the call may use that much memory, and returns the body.
+func (s *spooled) bytes(ctx context.Context, memory int64) ([]byte, error) {
+	if err := tool.Reserve(ctx, memory); err != nil {
+		return nil, err
+	}
+	body := make([]byte, s.Size())
+	_, err := io.ReadFull(s, body)
+	return body, err
+}
+
+func (s *spooled) Close() {
+	if s.file != nil && s.file.Close() == nil {
+		_ = os.Remove(s.file.Name())
+	}
+}
