@@ -26,6 +26,7 @@ type passage struct {
 	Page    string `json:"page,omitempty"`    // the last page, slide or sheet mark
 	Heading string `json:"heading,omitempty"` // the last heading
 	Text    string `json:"text"`
+	match   int    // where the first match starts in Text
 }
 
 // findResult returns the passages from offset on that hold the phrase or, if the
@@ -47,8 +48,10 @@ func (p *fetchedPage) findResult(ctx context.Context, phrase string, offset int)
 	return p.paged(func(result *fetchResult, maxBytes int) {
 		result.Total, result.Note = &total, strings.TrimSpace(note+" "+result.Note)
 		for i, next := range found {
-			if i == 0 {
-				next.Text, next.Heading = text.FirstWords(next.Text, maxBytes), text.Abridge(next.Heading, maxBytes)
+			if i == 0 && len(next.Text) > maxBytes {
+				result.Passages = []passage{next.fromMatch(maxBytes)}
+				result.Truncated, result.NextOffset = true, result.Passages[0].Offset+len(result.Passages[0].Text)
+				break
 			}
 			if maxBytes -= jsonSize(next); maxBytes < 0 && i > 0 {
 				result.Truncated, result.NextOffset = true, next.Offset
@@ -57,6 +60,15 @@ func (p *fetchedPage) findResult(ctx context.Context, phrase string, offset int)
 			result.Passages = append(result.Passages, next)
 		}
 	}), ctx.Err()
+}
+
+// fromMatch shortens a passage that has no room, starting at the word that matched.
+func (p passage) fromMatch(maxBytes int) passage {
+	start := strings.LastIndexAny(p.Text[:p.match], " \n") + 1
+	if p.match-start > maxBytes/2 {
+		start = p.match
+	}
+	return passage{Offset: p.Offset + start, Text: text.FirstWords(p.Text[start:], maxBytes)}
 }
 
 // phrasePattern ignores case, Markdown's escapes, and differences that a reader does not see.
@@ -102,7 +114,7 @@ func findPassages(ctx context.Context, page string, from int, patterns []*regexp
 			}
 			lineStart := strings.LastIndexByte(page[:at], '\n') + 1
 			place.advance(page[placed:lineStart])
-			place.Offset, place.Text, placed = start, page[start:end], lineStart
+			place.Offset, place.Text, place.match, placed = start, page[start:end], at-start, lineStart
 			found = append(found, place)
 		}
 		// A match that the passage cuts through starts the next one.

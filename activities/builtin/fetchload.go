@@ -64,9 +64,14 @@ func (f *fetcher) readBody(ctx context.Context, stream *ssrf.Stream, page *fetch
 	kind := document.Detect(bytes.NewReader(head), int64(len(head)))
 	isImage := kind.Name != "" && slices.Contains(shownImageTypes, sniffed)
 	// An Office file, old or new, shows its type only in a directory further on.
-	mayConvert := kind.Format != "" || kind.Advice != "" || sniffed == "application/zip" || declared == "application/pdf" && bytes.Contains(head, []byte("%PDF-"))
-	limit, fileLimit := f.Client.MaxBytes()
+	mayConvert := kind.Format != "" || kind.Advice != "" || sniffed == "application/zip"
+	// So does a PDF that a server has put stray bytes in front of.
+	mayConvert = mayConvert || kind.Name == "" && bytes.Contains(head, []byte("%PDF-"))
+	textLimit, fileLimit := f.Client.MaxBytes()
+	limit := textLimit
 	switch {
+	case (isImage || mayConvert) && declaredSize(stream) > fileLimit:
+		return f.refuse(tooLarge(fileLimit))
 	case isImage, mayConvert:
 		limit = fileLimit
 	case kind.Name != "":
@@ -82,11 +87,15 @@ func (f *fetcher) readBody(ctx context.Context, stream *ssrf.Stream, page *fetch
 	}
 	defer file.Close()
 	stream.Close()
+	if mayConvert {
+		kind = document.Detect(file, file.Size())
+	}
 	switch {
-	case !isImage && !mayConvert:
+	case kind.Name == "":
+		file.limit(textLimit)
 		return page.readText(ctx, file, stream.Header.Get("Content-Type"), full)
 	case file.cut:
-		return f.refuse(fmt.Errorf("the file is larger than this tool's limit of %d bytes, and a part of it cannot be read", limit))
+		return f.refuse(tooLarge(limit))
 	case isImage:
 		page.contentType = sniffed
 		page.image, err = file.bytes(ctx, 2*file.Size())
@@ -96,6 +105,10 @@ func (f *fetcher) readBody(ctx context.Context, stream *ssrf.Stream, page *fetch
 		return f.refuse(err)
 	}
 	return err
+}
+
+func tooLarge(limit int64) error {
+	return fmt.Errorf("the file is larger than this tool's limit of %d bytes, and a part of it cannot be read", limit)
 }
 
 // looksLikeText judges a body that was not served as text.

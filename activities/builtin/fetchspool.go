@@ -28,23 +28,40 @@ func spool(body io.Reader, limit int64) (*spooled, error) {
 	var start bytes.Buffer
 	size, err := start.ReadFrom(io.LimitReader(body, maxUnspooledBytes))
 	s := &spooled{}
-	var content io.ReaderAt = bytes.NewReader(start.Bytes())
 	if err == nil && size == maxUnspooledBytes {
-		if s.file, err = os.CreateTemp("", "toolloop-fetch-"); err == nil {
-			_ = os.Remove(s.file.Name()) // A killed worker leaves nothing. Windows refuses until Close.
-			content = s.file
-			size, err = io.Copy(s.file, io.MultiReader(&start, body))
-		}
+		size, err = s.spill(&start, body)
 	}
 	if err != nil {
 		s.Close()
 		if _, ok := errors.AsType[*fs.PathError](err); ok {
-			return nil, &tool.Fault{Message: "the worker's temporary folder is full or cannot be written to", Cause: err}
+			return nil, &tool.Fault{Message: "the worker's temporary folder is full", Cause: err}
 		}
 		return nil, err
 	}
-	s.SectionReader, s.cut = io.NewSectionReader(content, 0, min(size, limit)), size > limit
+	var content io.ReaderAt = bytes.NewReader(start.Bytes())
+	if s.file != nil {
+		content = s.file
+	}
+	s.SectionReader = io.NewSectionReader(content, 0, size)
+	s.limit(limit)
 	return s, nil
+}
+
+func (s *spooled) limit(maxBytes int64) {
+	if s.Size() > maxBytes {
+		s.SectionReader, s.cut = io.NewSectionReader(s.SectionReader, 0, maxBytes), true
+	}
+}
+
+// spill moves start and the rest to a temporary file. A worker with a read-only
+// file system has none, and adds the rest to start.
+func (s *spooled) spill(start *bytes.Buffer, rest io.Reader) (size int64, err error) {
+	if s.file, err = os.CreateTemp("", "toolloop-fetch-"); err != nil {
+		_, err = start.ReadFrom(rest)
+		return int64(start.Len()), err
+	}
+	_ = os.Remove(s.file.Name()) // A killed worker leaves nothing. Windows refuses until Close.
+	return io.Copy(s.file, io.MultiReader(start, rest))
 }
 
 // bytes waits until the call may use that much memory, and returns the body.

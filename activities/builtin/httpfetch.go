@@ -54,7 +54,11 @@ func HTTPFetch(name, description string, options FetchOptions, policy tool.Polic
 	f := &fetcher{FetchOptions: options, cache: newPageCache(maxCachedPageBytes)}
 	own := "Fetch a URL with GET. HTML, PDF and Office files come back as Markdown. " +
 		"If the result has a next_offset, call again with it for more." + allowedHosts(options.Client)
-	return tool.New(name, describe(own, description), f.read, policy)
+	if !options.Workspace {
+		return tool.New(name, describe(own, description), f.read, policy)
+	}
+	policy.Workspace, policy.WritesOnlyWith = tool.WritesWorkspace, "save_as"
+	return tool.New(name, describe(own, description), f.readOrSave, policy)
 }
 
 // allowedHosts spares the model the calls that would be refused.

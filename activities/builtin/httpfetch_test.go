@@ -1,12 +1,18 @@
 package builtin_test
 
 import (
+	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,6 +30,8 @@ type fetchArguments struct {
 	URL    string `json:"url"`
 	Offset int    `json:"offset,omitempty"`
 	Full   bool   `json:"full,omitempty"`
+	Find   string `json:"find,omitempty"`
+	SaveAs string `json:"save_as,omitempty"`
 }
 
 type fetchResult struct {
@@ -36,21 +44,50 @@ type fetchResult struct {
 	Truncated   bool              `json:"truncated"`
 	NextOffset  int               `json:"next_offset,omitempty"`
 	Note        string            `json:"note,omitempty"`
+	Passages    []struct {
+		Offset              int
+		Page, Heading, Text string
+	} `json:"passages"`
+	Total   int    `json:"total_passages"`
+	SavedAs string `json:"saved_as"`
+	Size    int    `json:"size"`
 }
 
 const downloadLimit = 256 << 10
 
-func fetchRig(t *testing.T, handler http.HandlerFunc) (r *toolrig.Rig, url string) {
+// siteFor starts a site, and returns a client that reaches nothing else.
+func siteFor(tb testing.TB, maxBytes int64, handler http.HandlerFunc) (client *ssrf.Client, url string) {
 	site := httptest.NewServer(handler)
-	t.Cleanup(site.Close)
+	tb.Cleanup(site.Close)
 	client, err := ssrf.New(ssrf.Policy{
+		AllowedHosts: []string{"127.0.0.1"},
 		Ports:        []int{site.Listener.Addr().(*net.TCPAddr).Port},
 		AllowedCIDRs: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")},
-		MaxBytes:     downloadLimit,
+		MaxBytes:     maxBytes,
 	})
-	require.NoError(t, err)
-	t.Cleanup(client.Close)
-	return toolrig.For(t, builtin.HTTPFetch("http_fetch", "", builtin.FetchOptions{Client: client}, tool.Policy{})), site.URL
+	require.NoError(tb, err)
+	tb.Cleanup(client.Close)
+	return client, site.URL
+}
+
+func fetchTool(options builtin.FetchOptions) *tool.Tool {
+	return builtin.HTTPFetch("http_fetch", "", options, tool.Policy{})
+}
+
+func fetchRig(t *testing.T, handler http.HandlerFunc) (r *toolrig.Rig, url string) {
+	client, url := siteFor(t, downloadLimit, handler)
+	return toolrig.For(t, fetchTool(builtin.FetchOptions{Client: client})), url
+}
+
+// runFetch calls the tool outside an activity, with what ctx carries.
+func runFetch(ctx context.Context, fetch *tool.Tool, arguments fetchArguments) (result fetchResult, err error) {
+	encoded, _ := json.Marshal(arguments)
+	value, err := fetch.Run(ctx, encoded)
+	if err != nil {
+		return result, err
+	}
+	encoded, _ = json.Marshal(value)
+	return result, json.Unmarshal(encoded, &result)
 }
 
 func serving(contentType, body string) http.HandlerFunc {
@@ -98,6 +135,8 @@ func TestADownloadThatWasCutSaysSo(t *testing.T) {
 	assert.Len(t, text, downloadLimit)
 	assert.True(t, last.Truncated)
 	assert.Contains(t, last.Note, "size limit")
+	first, _ := toolrig.Result[fetchResult](r, "http_fetch", fetchArguments{URL: url})
+	assert.Contains(t, first.Note, "size limit")
 }
 
 func TestPagesAreReadAsTheyAreServed(t *testing.T) {
@@ -109,6 +148,10 @@ func TestPagesAreReadAsTheyAreServed(t *testing.T) {
 		{"", "<!doctype html><h1>Sniffed</h1>", "# Sniffed"},
 		{"application/json", `{"a": "<b>"}`, `{"a": "<b>"}`},
 		{"text/html", "", ""},
+		{"application/octet-stream", "# Notes\n\nBMW *é*", "# Notes\n\nBMW *é*"},
+		{"binary/octet-stream", "\xff\xfeh\x00i\x00", "hi"},
+		{"application/vnd.ms-excel", "name;town\nZo\xeb;Gen\xe8ve", "name;town\nZoë;Genève"},
+		{"application/pdf", "<!doctype html><p>Please log in", "Please log in"},
 	} {
 		r, url := fetchRig(t, serving(c.contentType, c.body))
 		page, output := toolrig.Result[fetchResult](r, "http_fetch", fetchArguments{URL: url})
@@ -152,4 +195,75 @@ func TestRetryAfterIsHonouredWithinReason(t *testing.T) {
 		assert.False(t, fault.NonRetryable())
 		assert.Equal(t, want, fault.NextRetryDelay(), header)
 	}
+}
+
+func TestNotesSayWhatTheTextLacks(t *testing.T) {
+	prose := strings.Repeat("<p>This sentence is long enough to be taken for the prose of a real page.</p>", 20)
+	for body, want := range map[string]string{
+		`<div id=root></div><script>render("Hello")</script>`:                                        "scripts",
+		`<noscript>You need to enable JavaScript to run this app.</noscript><script src=a></script>`: "scripts",
+		"<main>" + prose + prose + "</main><footer>" + prose + "</footer>":                           "33% of the text was left out",
+		"<p>\xbd\xf1\xcc\xec\xb5\xc4":                                                                "not UTF-8",
+		"<script src=a></script><nav>Home</nav>" + prose:                                             "",
+	} {
+		r, url := fetchRig(t, serving("text/html", body))
+		page, _ := toolrig.Result[fetchResult](r, "http_fetch", fetchArguments{URL: url})
+		assert.Contains(t, page.Note, want)
+		assert.Equal(t, want == "", page.Note == "", page.Note)
+	}
+}
+
+func TestAMetaRefreshIsARedirect(t *testing.T) {
+	r, url := fetchRig(t, func(w http.ResponseWriter, r *http.Request) {
+		body := `<meta http-equiv=refresh content="0;url=` + cmp.Or(r.FormValue("to"), r.URL.Path+"x") + `">`
+		if r.URL.Path == "/a/next" {
+			body = "<p>arrived"
+		}
+		serving("text/html", body)(w, r)
+	})
+	page, _ := toolrig.Result[fetchResult](r, "http_fetch", fetchArguments{URL: url + "/a/b?to=next"})
+	assert.Equal(t, url+"/a/next", page.URL)
+	assert.Equal(t, "arrived", page.Text)
+	assert.Contains(t, r.Refusal("http_fetch", fetchArguments{URL: url + "/endless"}), "more than 5 redirects")
+	elsewhere := strings.Replace(url, "127.0.0.1", "localhost", 1)
+	assert.Contains(t, r.Refusal("http_fetch", fetchArguments{URL: url + "?to=" + elsewhere}), "not allowed (after a redirect)")
+}
+
+func TestReadingOnDoesNotDownloadAgain(t *testing.T) {
+	var downloads atomic.Int32
+	client, url := siteFor(t, 0, func(w http.ResponseWriter, r *http.Request) {
+		serving("text/plain", fmt.Sprint("version ", downloads.Add(1)))(w, r)
+	})
+	fetch := fetchTool(builtin.FetchOptions{Client: client})
+	for i, step := range []struct {
+		run    string
+		offset int
+		want   string
+	}{
+		{"a", 0, "version 1"}, {"a", 8, "1"}, {"b", 8, "2"}, {"a", 8, "1"},
+		{"a", 0, "version 3"}, {"a", 8, "3"}, {"", 8, "4"}, {"", 8, "5"},
+	} {
+		page, err := runFetch(tool.WithCall(t.Context(), tool.Call{WorkflowID: step.run}), fetch, fetchArguments{URL: url, Offset: step.offset})
+		require.NoError(t, err)
+		assert.Equal(t, step.want, page.Text, "step %d", i)
+	}
+}
+
+func TestALargePageIsReadWithOrWithoutATemporaryFolder(t *testing.T) {
+	const size = 2 << 20
+	client, url := siteFor(t, 0, serving("text/plain", strings.Repeat(" ", size)+"end"))
+	folder := t.TempDir()
+	for _, temp := range []string{folder, filepath.Join(folder, "absent")} {
+		t.Setenv("TMPDIR", temp)
+		page, err := runFetch(t.Context(), fetchTool(builtin.FetchOptions{Client: client}), fetchArguments{URL: url, Offset: size})
+		require.NoError(t, err)
+		assert.Equal(t, "end", page.Text)
+	}
+	assert.NoError(t, os.Remove(folder), "a temporary file is left")
+}
+
+func TestTheDescriptionNamesTheAllowedHosts(t *testing.T) {
+	client, _ := siteFor(t, 0, http.NotFound)
+	assert.Contains(t, fetchTool(builtin.FetchOptions{Client: client}).Spec().Description, "allowed: 127.0.0.1.")
+	assert.NotContains(t, fetchTool(builtin.FetchOptions{}).Spec().Description, "allowed")
 }

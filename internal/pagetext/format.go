@@ -40,7 +40,8 @@ func parseContentType(header string) (_ format, charset string) {
 		return formatXHTML, charset
 	case strings.HasSuffix(mediaType, "/xml"), strings.HasSuffix(mediaType, "+xml"):
 		return formatXML, charset
-	case mediaType == "application/octet-stream", !strings.Contains(mediaType, "/"):
+	// A site that wants a login often sends its form as the PDF that was asked for.
+	case strings.HasSuffix(mediaType, "/octet-stream"), mediaType == "application/pdf", !strings.Contains(mediaType, "/"):
 		return formatUnknown, charset
 	}
 	return formatText, charset
