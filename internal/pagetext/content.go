@@ -22,13 +22,23 @@ const (
 // keepMainContent drops site furniture from a measured tree, the surest kinds
 // first. A step that would take too much is undone, since losing the content
 // is worse than keeping a menu.
-func keepMainContent(root *node) {
+func keepMainContent(root *node, declaresArticle bool) {
+	markTopics(root)
+	measure(root)
 	dropFurniture(root, hintLandmark, 100)
 	narrowToMain(root)
 	dropFurniture(root, hintFurniture, misreadShare)
 	dropFurniture(root, hintSuspect, misreadShare)
-	dropFurniture(root, hintComments, discussionShare)
+	article := isArticle(root, declaresArticle)
+	if article && declaresArticle {
+		dropFurniture(root, hintComments, commentsShare)
+	} else {
+		dropFurniture(root, hintComments, discussionShare)
+	}
 	trimAroundCore(root)
+	if article {
+		trimAfterArticle(root)
+	}
 }
 
 // dropFurniture drops the elements with the hint, unless together they hold
@@ -53,7 +63,7 @@ func dropFurniture(root *node, h hint, maxShare int64) {
 func looksLikeContent(n, root *node) bool {
 	wraps := over(n.prose, root.prose, wrapperShare) && over(n.letters, root.letters, 10)
 	switch {
-	case n.holds&holdsMain != 0:
+	case n.holds&holdsMain != 0, wrapsArticle(n), isSourceList(n) && n.headings(2) < 2 && n.tag != "nav":
 		return true
 	case n.hint == hintLandmark:
 		// A consent dialog can outweigh a short page.
@@ -69,6 +79,15 @@ func looksLikeContent(n, root *node) bool {
 	return n.holds&holdsCode != 0 || fewLinks && (n.holds&holdsTitle != 0 || n.prose > essayLetters && n.hint == hintSuspect)
 }
 
+// wrapsArticle recognises an article that a site shows in a dialog over its feed.
+// Sidebars and footers hold articles too, but none with the page's title.
+func wrapsArticle(n *node) bool {
+	if n.holds&holdsArticle == 0 {
+		return false
+	}
+	return n.holds&holdsTitle != 0 || n.hint == hintFurniture || n.hint == hintLandmark && n.tag != "footer" && n.tag != "nav"
+}
+
 // narrowToMain drops what lies outside the main landmark, apart from a title
 // that the landmark lacks.
 func narrowToMain(root *node) {
@@ -82,7 +101,7 @@ func narrowToMain(root *node) {
 	for i, parent := range path[:len(path)-1] {
 		for child := range parent.children() {
 			hasTitle := main.holds&holdsTitle == 0 && child.holds&holdsTitle != 0 && !over(child.linked, child.letters, 50)
-			child.dropped = child != path[i+1] && !hasTitle && child.prose < main.prose/2+1
+			child.dropped = child != path[i+1] && !hasTitle && !wrapsArticle(child) && child.prose < main.prose/2+1
 		}
 	}
 	measure(root)

@@ -26,17 +26,22 @@ func trimAroundCore(root *node) {
 	for i, parent := range path[:len(path)-1] {
 		inner := path[i+1]
 		beforeTitle, afterCore := parent.holds&holdsTitle != 0, false
+		var previous *node // the last child with text
 		for child := range parent.children() {
 			beforeTitle = beforeTitle && child.holds&holdsTitle == 0 && child != inner
 			afterCore = afterCore || child == inner
 			switch {
-			case child == inner, isRunningText(child):
+			case child == inner, isRunningText(child), wrapsArticle(child):
+			case !beforeTitle && (isSourceList(child) || introduces(previous, child)):
 			case !beforeTitle && !afterCore && child.letters > core.letters:
 				// The core is a note under a listing.
 			case beforeTitle && !over(child.prose, root.prose, 10), isSignpost(child), afterCore && isScraps(child):
 				child.dropped, dropped = true, append(dropped, child)
 			default:
-				dropped = append(dropped, dropWhere(child, isSignpost)...)
+				dropped = append(dropped, dropSignposts(child)...)
+			}
+			if child.letters > 0 {
+				previous = child
 			}
 		}
 	}
@@ -44,6 +49,37 @@ func trimAroundCore(root *node) {
 	if over(before-root.letters, before, maxTrimmedShare) {
 		restore(root, dropped)
 	}
+}
+
+// introduces reports whether title is a heading or a label for the plain list
+// after it, which it would be left without.
+func introduces(title, list *node) bool {
+	if title == nil || title.dropped || list.holds&holdsLinkedHeading != 0 {
+		return false
+	}
+	return title.topic == topicSources && title.letters <= maxTopicLetters ||
+		title.traits&heading != 0 && title.topic == topicNone && title.linked == 0 && title.tag != "h1"
+}
+
+// dropSignposts drops the outermost signposts under parent that no heading introduces.
+func dropSignposts(parent *node) (dropped []*node) {
+	if isPreformatted(parent.tag) {
+		return nil
+	}
+	var previous *node
+	for child := range parent.children() {
+		switch {
+		case child.letters == 0:
+			continue
+		case isSourceList(child), introduces(previous, child):
+		case isSignpost(child):
+			child.dropped, dropped = true, append(dropped, child)
+		default:
+			dropped = append(dropped, dropSignposts(child)...)
+		}
+		previous = child
+	}
+	return dropped
 }
 
 // pathToCore stops at an element with running text of its own: what is inside
@@ -77,7 +113,7 @@ func isRunningText(n *node) bool {
 
 // isSignpost reports whether n only points to other pages.
 func isSignpost(n *node) bool {
-	if n.blocks == 0 || n.holds&(holdsTitle|holdsCode) != 0 || n.tag == "table" || isTablePart(n.tag) {
+	if n.blocks == 0 || n.holds&(holdsTitle|holdsCode|holdsSources) != 0 || n.tag == "table" || isTablePart(n.tag) {
 		return false
 	}
 	if over(n.linked, n.letters, 60) {
@@ -94,5 +130,8 @@ func isSignpost(n *node) bool {
 }
 
 func isScraps(n *node) bool {
-	return n.traits&block != 0 && n.holds&(holdsTable|holdsCode|holdsTitle) == 0 && n.linked > 0 && !over(n.prose, n.letters, 20)
+	return n.traits&block != 0 && n.holds&(holdsTable|holdsCode|holdsTitle|holdsSources) == 0 && n.linked > 0 && !over(n.prose, n.letters, 20)
 }
+
+// isSourceList tells references from teasers under a title such as "Further reading".
+func isSourceList(n *node) bool { return n.topic == topicSources && n.holds&holdsLinkedHeading == 0 }

@@ -10,6 +10,8 @@ type hint uint8
 
 const (
 	hintNone hint = iota
+	// hintAuthor marks a byline, which is content, or the author's life, which is not.
+	hintAuthor
 	// hintComments marks readers' comments, which are furniture under an
 	// article and content in a discussion.
 	hintComments
@@ -29,7 +31,7 @@ const (
 )
 
 // isGuess reports whether h rests on a name, or on a tag that has many uses.
-func (h hint) isGuess() bool { return h == hintComments || h == hintSuspect || h == hintFurniture }
+func (h hint) isGuess() bool { return h >= hintAuthor && h <= hintFurniture }
 
 func hintFor(tag string, attrs *attributes) hint {
 	if attrs.ariaHidden {
@@ -137,7 +139,8 @@ func hintInWord(word []byte) hint {
 	case "nav", "navbar", "navigation", "subnav", "topnav", "sidenav", "menu", "megamenu", "submenu", "footer",
 		"breadcrumb", "breadcrumbs", "crumbs", "pagination", "pager", "toc", "toolbar", "topbar", "masthead",
 		"cookie", "cookies", "consent", "gdpr", "modal", "popup", "newsletter", "subscribe",
-		"share", "sharing", "social", "advert", "advertisement", "ads", "skip", "noprint", "editsection":
+		"share", "sharing", "social", "advert", "advertisement", "ads", "skip", "noprint", "editsection",
+		"sharedaddy", "relatedposts", "outbrain", "taboola", "recirc", "recirculation":
 		return hintFurniture
 	case "sidebar", "aside", "related", "recommended", "recommendations", "popular", "trending", "promo",
 		"sponsor", "sponsored", "ad", "cta", "signup", "login", "feedback", "dropdown", "tags",
@@ -145,6 +148,8 @@ func hintInWord(word []byte) hint {
 		return hintSuspect
 	case "comments", "comment", "commentlist", "disqus":
 		return hintComments
+	case "author", "authors", "vcard", "contributor":
+		return hintAuthor
 	}
 	return hintNone
 }

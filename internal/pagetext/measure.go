@@ -25,6 +25,10 @@ const (
 	holdsMain
 	holdsControl
 	holdsFormula
+	holdsSources
+	// holdsArticle is for an <article> that is neither a teaser nor a comment.
+	holdsArticle
+	holdsLinkedHeading
 )
 
 // measure sets the size of n and of all under it. It returns the unlinked
@@ -67,6 +71,19 @@ func measure(n *node) (loose int32) {
 		n.holds |= holdsTitle | holdsHeading
 	case n.traits&heading != 0 && n.letters > 0:
 		n.holds |= holdsHeading
+	}
+	if n.traits&heading != 0 && over(n.linked, n.letters, 50) {
+		n.holds |= holdsLinkedHeading
+	}
+	if n.topic == topicSources && n.holds&holdsLinkedHeading != 0 {
+		n.holds &^= holdsSources
+	} else if n.topic == topicSources {
+		n.holds |= holdsSources
+	}
+	if n.hint == hintComments || n.tag == "a" {
+		n.holds &^= holdsArticle
+	} else if n.tag == "article" && n.holds&holdsLinkedHeading == 0 && !over(n.linked, n.letters, 20) && (n.prose > maxTeaserProse || n.prose > 0 && n.linked == 0) {
+		n.holds |= holdsArticle
 	}
 	if n.hint == hintMain && n.letters > 0 {
 		n.holds |= holdsMain

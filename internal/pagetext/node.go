@@ -14,8 +14,11 @@ type node struct {
 	colspan, rowspan uint16
 	depth            uint16
 	traits           traits
-	hint             hint
-	dropped          bool
+	topic            topic
+	// class is a hash of the class attribute, to tell parts of one series.
+	class   uint32
+	hint    hint
+	dropped bool
 	// running marks a part of running text, which is kept or dropped as a whole.
 	running bool
 }

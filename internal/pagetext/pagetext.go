@@ -50,7 +50,7 @@ func Read(body []byte, opts Options) Page {
 	dropVeiled(doc.root)
 	visible := doc.root.size
 	if !opts.Full {
-		keepMainContent(doc.root)
+		keepMainContent(doc.root, doc.declaresArticle)
 	}
 	links := newLinker(opts.URL, doc.base, len(body))
 	text := render(doc.root, links, opts.Full)

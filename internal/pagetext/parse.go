@@ -2,6 +2,7 @@ package pagetext
 
 import (
 	"cmp"
+	"hash/crc32"
 	"strconv"
 	"strings"
 
@@ -25,7 +26,9 @@ type document struct {
 	titleElement             *node
 	sharedTitle, description string
 	refresh                  refresh
-	hasScripts               bool
+	// declaresArticle goes by a date of publication, since forums also set og:type to "article".
+	declaresArticle bool
+	hasScripts      bool
 }
 
 // parser builds a document from tokens. It stands in for html.Parse, which
@@ -124,7 +127,7 @@ func (p *parser) element(tag string, t traits) *node {
 		}
 		return p.top().holder
 	}
-	n := &node{tag: tag, traits: t, hint: hintFor(tag, &attrs)}
+	n := &node{tag: tag, traits: t, hint: hintFor(tag, &attrs), class: crc32.ChecksumIEEE([]byte(attrs.class))}
 	switch tag {
 	case "a":
 		n.detail = attrs.href
@@ -150,6 +153,8 @@ func (p *parser) noteMetadata(tag string, attrs *attributes) {
 		if p.refresh.location == "" {
 			p.refresh = parseRefresh(attrs.content, p.nearest("noscript") > 0)
 		}
+	case name == "article:published_time":
+		p.declaresArticle = true
 	case name == "og:title":
 		p.sharedTitle = cmp.Or(p.sharedTitle, attrs.content)
 	case name == "description", name == "og:description":
