@@ -13,8 +13,8 @@ import (
 	"cel.dev/cel-go/common/types/traits"
 )
 
-// maxArgumentBytes is twice what Temporal lets a payload be.
-const maxArgumentBytes = 4 << 20
+// maxArgumentBytes is the most that Temporal lets a payload be.
+const maxArgumentBytes = 2 << 20
 
 func decodeArguments(raw json.RawMessage) (ref.Val, error) {
 	switch {
