@@ -11,6 +11,7 @@ import (
 	"github.com/openai/openai-go/v3/shared"
 
 	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/llm/internal/ownserver"
 	"github.com/toolloop/toolloop/llm/internal/provider"
 	"github.com/toolloop/toolloop/llm/internal/toolschema"
 )
@@ -20,11 +21,12 @@ type Chat struct {
 	endpoint *provider.Endpoint
 	service  sdk.ChatCompletionService
 	settings sdk.ChatCompletionNewParams
+	opts     llm.Options
 	format   string
 	dialect  dialect
 	schemas  toolschema.Form
 	// server is nil for a hosted service, which is never asked about itself.
-	server *ownServer
+	server *ownserver.Server
 	// strict is set once the server is known to need Mistral's rules: call ids of
 	// nine letters and digits, and no user message straight after a tool's.
 	strict atomic.Bool
@@ -42,12 +44,13 @@ func NewChat(opts llm.Options) (*Chat, error) {
 		service:  sdk.NewChatCompletionService(options...),
 		settings: chatSettings(opts, dialect),
 		format:   provider.Format("openai-chat", opts.Model),
+		opts:     opts,
 		dialect:  dialect,
 		schemas:  dialect.schemaForm(opts.Model),
 	}
 	c.strict.Store(dialect == dialectMistral)
 	if dialect == dialectCommon {
-		c.server = newOwnServer(endpoint, opts)
+		c.server = ownserver.New(endpoint, opts)
 	}
 	return c, nil
 }
@@ -84,14 +87,14 @@ func (c *Chat) ContextTokens(ctx context.Context) (int, error) {
 	if c.server == nil {
 		return 0, nil
 	}
-	return c.server.contextTokens(ctx)
+	return c.server.ContextTokens(ctx)
 }
 
 // Complete implements [llm.Model].
 func (c *Chat) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	complete := c.complete
 	if c.server != nil {
-		isOllama, err := c.server.isOllama(ctx)
+		isOllama, err := c.server.IsOllama(ctx)
 		if err != nil {
 			return llm.Reply{}, err
 		}
@@ -126,7 +129,7 @@ func (c *Chat) complete(ctx context.Context, req llm.Request, strict bool) (llm.
 	decoder := newChatDecoder(req, c.format)
 	reply, err := c.endpoint.Exchange(ctx, send, decoder)
 	if err == nil && decoder.fromOllama {
-		if err := checkUncut(req, reply.Usage); err != nil {
+		if err := ownserver.CheckUncut(req, reply.Usage); err != nil {
 			return llm.Reply{}, err
 		}
 	}

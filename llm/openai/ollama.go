@@ -15,13 +15,9 @@ import (
 
 var ollamaSchemas = toolschema.Form{Explicit: true, Basic: true}
 
-type ollamaModel struct {
-	Model string `json:"model"`
-}
-
 // ollamaRequest is the body of /api/chat.
 type ollamaRequest struct {
-	ollamaModel
+	Model    string                             `json:"model"`
 	Messages []ollamaMessage                    `json:"messages"`
 	Tools    []sdk.ChatCompletionToolUnionParam `json:"tools,omitempty"`
 	Options  struct {
@@ -60,12 +56,12 @@ func (c *Chat) completeWithOllama(ctx context.Context, req llm.Request, strict b
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	size, err := c.server.contextTokens(ctx)
+	size, err := c.server.ContextTokens(ctx)
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	opts := c.server.opts
-	body := ollamaRequest{ollamaModel: ollamaModel{opts.Model}, Messages: ollamaMessages(c.messages(req, strict)), Tools: tools}
+	opts := c.opts
+	body := ollamaRequest{Model: opts.Model, Messages: ollamaMessages(c.messages(req, strict)), Tools: tools}
 	body.Options.ContextTokens, body.Options.OutputTokens, body.Options.Temperature = size, opts.MaxOutputTokens, opts.Temperature
 	if opts.ReasoningEffort == "none" {
 		body.Think = false

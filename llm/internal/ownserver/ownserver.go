@@ -1,4 +1,6 @@
-package openai
+// Package ownserver asks a server of the user's own whether it is Ollama or
+// llama.cpp, and how large its context is.
+package ownserver
 
 import (
 	"context"
@@ -20,20 +22,21 @@ const (
 	probeTimeout = 10 * time.Second
 )
 
-// ownServer is a server that may be llama.cpp or Ollama.
-type ownServer struct {
+// Server is a server that may be llama.cpp or Ollama.
+type Server struct {
 	endpoint *provider.Endpoint
 	opts     llm.Options
 	ollama   *cached[bool]
 	size     *cached[int]
 }
 
-func newOwnServer(endpoint *provider.Endpoint, opts llm.Options) *ownServer {
-	return &ownServer{endpoint: endpoint, opts: opts, ollama: newCached[bool](), size: newCached[int]()}
+// New makes no request.
+func New(endpoint *provider.Endpoint, opts llm.Options) *Server {
+	return &Server{endpoint: endpoint, opts: opts, ollama: newCached[bool](), size: newCached[int]()}
 }
 
-// isOllama fails only for an Ollama that is too old, or if ctx ends.
-func (s *ownServer) isOllama(ctx context.Context) (bool, error) {
+// IsOllama fails only for an Ollama that is too old, or if ctx ends.
+func (s *Server) IsOllama(ctx context.Context) (bool, error) {
 	if !strings.HasSuffix(s.endpoint.URL.Path, "/v1") {
 		return false, nil
 	}
@@ -55,7 +58,7 @@ func (s *ownServer) isOllama(ctx context.Context) (bool, error) {
 
 // probe gets a route that the server may not have. The answer is not certain if
 // the server is unavailable; the call that follows reports that.
-func (s *ownServer) probe(ctx context.Context, path string) (answer gjson.Result, certain bool) {
+func (s *Server) probe(ctx context.Context, path string) (answer gjson.Result, certain bool) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	answer, err := s.endpoint.Ask(ctx, provider.Route(path, nil))
@@ -63,8 +66,9 @@ func (s *ownServer) probe(ctx context.Context, path string) (answer gjson.Result
 	return answer, err == nil || (errors.As(err, &failure) && failure.Kind == llm.Rejected)
 }
 
-func (s *ownServer) contextTokens(ctx context.Context) (int, error) {
-	isOllama, err := s.isOllama(ctx)
+// ContextTokens implements [llm.ContextSizer].
+func (s *Server) ContextTokens(ctx context.Context) (int, error) {
+	isOllama, err := s.IsOllama(ctx)
 	if err != nil {
 		return 0, err
 	}

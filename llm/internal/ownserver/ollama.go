@@ -1,4 +1,4 @@
-package openai
+package ownserver
 
 import (
 	"context"
@@ -24,6 +24,10 @@ const (
 
 var modelfileContext = regexp.MustCompile(`(?m)^num_ctx\s+(\d+)`)
 
+type ollamaModel struct {
+	Model string `json:"model"`
+}
+
 // checkOllamaVersion refuses a release that ignores a request's "truncate".
 func checkOllamaVersion(version string) error {
 	got := make([]int, 3)
@@ -39,7 +43,7 @@ func checkOllamaVersion(version string) error {
 // ollamaContext chooses the context size that every request asks for: the one in
 // the options, or else in the Modelfile, or else the server's own. It is never
 // more than the model was trained for, and 0 if Ollama does not say.
-func (s *ownServer) ollamaContext(ctx context.Context) (int, error) {
+func (s *Server) ollamaContext(ctx context.Context) (int, error) {
 	model, err := s.endpoint.Ask(ctx, provider.Route("/api/show", ollamaModel{Model: s.opts.Model}))
 	if err != nil {
 		return 0, err
@@ -67,7 +71,7 @@ func (s *ownServer) ollamaContext(ctx context.Context) (int, error) {
 
 // ollamaDefault returns the size that the server gives the model, which only a
 // loaded model shows.
-func (s *ownServer) ollamaDefault(ctx context.Context) (int, error) {
+func (s *Server) ollamaDefault(ctx context.Context) (int, error) {
 	if size, err := s.loadedContext(ctx); size > 0 || err != nil {
 		return size, err
 	}
@@ -78,7 +82,7 @@ func (s *ownServer) ollamaDefault(ctx context.Context) (int, error) {
 	return s.loadedContext(ctx)
 }
 
-func (s *ownServer) loadedContext(ctx context.Context) (int, error) {
+func (s *Server) loadedContext(ctx context.Context) (int, error) {
 	loaded, err := s.endpoint.Ask(ctx, provider.Route("/api/ps", nil))
 	for _, model := range loaded.Get("models").Array() {
 		if name := model.Get("name").Str; strings.EqualFold(name, s.opts.Model) || strings.EqualFold(name, s.opts.Model+":latest") {
@@ -88,9 +92,9 @@ func (s *ownServer) loadedContext(ctx context.Context) (int, error) {
 	return 0, err
 }
 
-// checkUncut is for an Ollama behind a gateway that hides its own routes. The
+// CheckUncut is for an Ollama behind a gateway that hides its own routes. The
 // only sign of a cut there is a token count that is too low for the text.
-func checkUncut(req llm.Request, usage llm.Usage) error {
+func CheckUncut(req llm.Request, usage llm.Usage) error {
 	size := provider.ConversationBytes(req)
 	if size <= smallOllamaContext || usage.InputTokens == 0 || usage.InputTokens*maxBytesPerToken >= size {
 		return nil
