@@ -15,6 +15,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
 	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/llm/internal/ownserver"
 	"github.com/toolloop/toolloop/llm/internal/provider"
 	"github.com/toolloop/toolloop/llm/internal/toolschema"
 )
@@ -29,6 +30,8 @@ type Model struct {
 	service  sdk.MessageService
 	settings sdk.MessageNewParams
 	format   string
+	// server is nil for a hosted service.
+	server *ownserver.Server
 	// notes is set if all text in thinking blocks is meant for the reader.
 	notes bool
 }
@@ -57,7 +60,13 @@ func New(opts llm.Options) (*Model, error) {
 	}
 	base := *endpoint.URL
 	base.Path = strings.TrimSuffix(base.Path, "/v1")
+	var server *ownserver.Server
+	// A platform that signs its requests is a hosted service too.
+	if opts.Token == nil && opts.Transport == nil && base.Host != "api.anthropic.com" {
+		server = ownserver.New(endpoint, opts)
+	}
 	return &Model{
+		server:   server,
 		endpoint: endpoint,
 		// The service is made directly: the SDK's client would add keys from the environment.
 		service: sdk.NewMessageService(
@@ -94,6 +103,11 @@ func (m *Model) CheckTools(tools []llm.Tool) error { return schemaForm.Check(too
 
 // Complete implements [llm.Model].
 func (m *Model) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	if m.server != nil {
+		if err := m.server.RefuseOllama(ctx, req); err != nil {
+			return llm.Reply{}, err
+		}
+	}
 	params, binding, err := m.params(req)
 	if err != nil {
 		return llm.Reply{}, err

@@ -92,15 +92,13 @@ func (c *Chat) ContextTokens(ctx context.Context) (int, error) {
 
 // Complete implements [llm.Model].
 func (c *Chat) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	isOllama, err := c.isOllama(ctx)
+	if err != nil {
+		return llm.Reply{}, err
+	}
 	complete := c.complete
-	if c.server != nil {
-		isOllama, err := c.server.IsOllama(ctx)
-		if err != nil {
-			return llm.Reply{}, err
-		}
-		if isOllama {
-			complete = c.completeWithOllama
-		}
+	if isOllama {
+		complete = c.completeWithOllama
 	}
 	strict := c.strict.Load()
 	reply, err := complete(ctx, req, strict)

@@ -51,6 +51,13 @@ type ollamaCall struct {
 	} `json:"function"`
 }
 
+func (c *Chat) isOllama(ctx context.Context) (bool, error) {
+	if c.server == nil {
+		return false, nil
+	}
+	return c.server.IsOllamaV1(ctx)
+}
+
 func (c *Chat) completeWithOllama(ctx context.Context, req llm.Request, strict bool) (llm.Reply, error) {
 	tools, err := chatTools(req.Tools, ollamaSchemas)
 	if err != nil {

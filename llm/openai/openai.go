@@ -4,10 +4,10 @@
 // Both models always stream. They read nothing from the environment, never
 // retry, follow no redirect, and show no key or header value in an error.
 //
-// A [Chat] with a server of the user's own asks that server what it is: llama.cpp
-// answers at /props, and Ollama at /api/version. Ollama is then called at
-// /api/chat, because its Chat Completions route drops the oldest messages of a
-// long conversation without saying so.
+// Both ask a host that they do not know what it is: llama.cpp answers at /props,
+// and Ollama at /api/version. Ollama is then called at /api/chat, because its
+// routes under /v1 drop the oldest messages of a long conversation without
+// saying so.
 package openai
 
 import (

@@ -22,12 +22,18 @@ type Responses struct {
 	service  responses.ResponseService
 	settings responses.ResponseNewParams
 	format   string
-	schemas  toolschema.Form
+	// chat asks the server about itself, and takes the call if it is Ollama.
+	chat    *Chat
+	schemas toolschema.Form
 }
 
 // NewResponses returns a model that is called at BaseURL + "/responses".
 func NewResponses(opts llm.Options) (*Responses, error) {
 	endpoint, options, err := connect(opts)
+	if err != nil {
+		return nil, err
+	}
+	chat, err := NewChat(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +52,7 @@ func NewResponses(opts llm.Options) (*Responses, error) {
 		endpoint: endpoint,
 		service:  responses.NewResponseService(options...),
 		settings: settings,
+		chat:     chat,
 		format:   provider.Format("openai", opts.Model),
 		schemas:  dialectOpenAI.schemaForm(opts.Model),
 	}, nil
@@ -54,8 +61,16 @@ func NewResponses(opts llm.Options) (*Responses, error) {
 // CheckTools implements [llm.ToolChecker].
 func (r *Responses) CheckTools(tools []llm.Tool) error { return r.schemas.Check(tools) }
 
+// ContextTokens implements [llm.ContextSizer] as [Chat.ContextTokens] does.
+func (r *Responses) ContextTokens(ctx context.Context) (int, error) { return r.chat.ContextTokens(ctx) }
+
 // Complete implements [llm.Model].
 func (r *Responses) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	if isOllama, err := r.chat.isOllama(ctx); err != nil {
+		return llm.Reply{}, err
+	} else if isOllama {
+		return r.chat.Complete(ctx, req)
+	}
 	params := r.settings
 	params.Instructions = ifSet(req.System)
 	params.Input.OfInputItemList = r.input(req.Messages)

@@ -8,12 +8,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolloop/toolloop/internal/testkit/modelmock"
 	"github.com/toolloop/toolloop/internal/testkit/modelserver"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
 	"github.com/toolloop/toolloop/llm"
 )
 
@@ -71,6 +73,20 @@ func TestRealLlamaCPP(t *testing.T) {
 	assert.Equal(t, 4096, requireKind(t, llm.Overflow, err).ContextTokens)
 }
 
+func TestRealLlamaCPPWithATemplateThatRefusesAUserAfterATool(t *testing.T) {
+	t.Parallel()
+	template := rig.WriteFile(t, t.TempDir(), "strict.jinja", `{% for m in messages %}
+{% if m.role == "user" and m.content == "Denied." and messages[loop.index0 - 1].role == "tool" %}
+{{ raise_exception("After the optional system message, conversation roles must alternate user/assistant/user/assistant/...") }}
+{% endif %}<|im_start|>{{ m.role }}: {{ m.content }}<|im_end|>{% endfor %}{% if add_generation_prompt %}<|answer|>{% endif %}`)
+	server := modelserver.LlamaCPP(t, toy, "-c", "4096", "--chat-template-file", template)
+	model := connectToy(t, server.BaseURL)
+	req := llm.Request{Messages: append(longTask(10).Messages[:3], user("Denied."))}
+	assert.Equal(t, "It is warm.", step(t, model, &req).Message.Text)
+	assert.Eventually(t, func() bool { return strings.Contains(server.Log(), "roles must alternate") }, rig.Patience, 10*time.Millisecond,
+		"the first request was refused")
+}
+
 func TestRealOllama(t *testing.T) {
 	t.Parallel()
 	server := modelserver.Ollama(t, toy)
@@ -80,6 +96,12 @@ func TestRealOllama(t *testing.T) {
 		assert.Equal(t, 16384, contextOf(t, model))
 		callsAndAnswers(t, model)
 		assert.Greater(t, step(t, model, new(longTask(5000))).Usage.InputTokens, 5000, "nothing is cut")
+	})
+	t.Run("the other formats cut nothing either", func(t *testing.T) {
+		responses := connect(t, modelmock.Responses, server.BaseURL, named(modelserver.Model, ""))
+		assert.Greater(t, step(t, responses, new(longTask(5000))).Usage.InputTokens, 5000)
+		_, err := connect(t, modelmock.Anthropic, server.URL, named(modelserver.Model, "")).Complete(t.Context(), longTask(5000))
+		assert.Contains(t, requireKind(t, llm.Rejected, err).Message, "use the provider openai-chat")
 	})
 	t.Run("an overflow names the fix", func(t *testing.T) {
 		small := connectToy(t, server.BaseURL, func(o *llm.Options) { o.ContextTokens = 2048 })

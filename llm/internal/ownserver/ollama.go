@@ -92,6 +92,20 @@ func (s *Server) loadedContext(ctx context.Context) (int, error) {
 	return 0, err
 }
 
+// RefuseOllama is for a format in which Ollama cannot be told to keep a prompt
+// whole. It fails if the server is Ollama and the request may not fit.
+func (s *Server) RefuseOllama(ctx context.Context, req llm.Request) error {
+	// No token is shorter than a byte, and the other half is for the chat template.
+	if provider.PromptBytes(req) <= smallOllamaContext/2 {
+		return nil
+	}
+	if isOllama, err := s.IsOllama(ctx); !isOllama || err != nil {
+		return err
+	}
+	return &llm.Error{Kind: llm.Rejected, Message: s.endpoint.URL.Host + " is Ollama, which in this format cuts a long conversation " +
+		"without saying so; use the provider openai-chat, with a base URL that ends in /v1"}
+}
+
 // CheckUncut is for an Ollama behind a gateway that hides its own routes. The
 // only sign of a cut there is a token count that is too low for the text.
 func CheckUncut(req llm.Request, usage llm.Usage) error {

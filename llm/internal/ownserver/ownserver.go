@@ -14,13 +14,8 @@ import (
 	"github.com/toolloop/toolloop/llm/internal/provider"
 )
 
-const (
-	// A server may be restarted with another context size, so what it said is
-	// believed only for this long.
-	answerLifetime = 30 * time.Second
-	// probeTimeout is the wait for a route that the server may not have.
-	probeTimeout = 10 * time.Second
-)
+// probeTimeout is the wait for a route that the server may not have.
+const probeTimeout = 10 * time.Second
 
 // Server is a server that may be llama.cpp or Ollama.
 type Server struct {
@@ -37,23 +32,29 @@ func New(endpoint *provider.Endpoint, opts llm.Options) *Server {
 
 // IsOllama fails only for an Ollama that is too old, or if ctx ends.
 func (s *Server) IsOllama(ctx context.Context) (bool, error) {
-	if !strings.HasSuffix(s.endpoint.URL.Path, "/v1") {
-		return false, nil
-	}
 	return s.ollama.get(ctx, func() (found, certain bool, err error) {
 		answer, certain := s.probe(ctx, "/api/version")
 		version := answer.Get("version").Str
 		if version == "" {
 			// An Ollama that is busy or restarting is still Ollama.
-			return !certain && s.ollama.value, certain, ctx.Err()
+			return !certain && s.ollama.value, certain, nil
 		}
 		// Other servers have a version too, or imitate some of Ollama's routes.
 		answer, certain = s.probe(ctx, "/api/ps")
 		if !answer.Get("models").IsArray() {
-			return !certain && s.ollama.value, certain, ctx.Err()
+			return !certain && s.ollama.value, certain, nil
 		}
 		return true, true, checkOllamaVersion(version)
 	})
+}
+
+// IsOllamaV1 is [Server.IsOllama] for OpenAI's formats. Ollama serves those only
+// under /v1, so any other base URL needs no question.
+func (s *Server) IsOllamaV1(ctx context.Context) (bool, error) {
+	if !strings.HasSuffix(s.endpoint.URL.Path, "/v1") {
+		return false, nil
+	}
+	return s.IsOllama(ctx)
 }
 
 // probe gets a route that the server may not have. The answer is not certain if
@@ -68,47 +69,17 @@ func (s *Server) probe(ctx context.Context, path string) (answer gjson.Result, c
 
 // ContextTokens implements [llm.ContextSizer].
 func (s *Server) ContextTokens(ctx context.Context) (int, error) {
-	isOllama, err := s.IsOllama(ctx)
+	isOllama, err := s.IsOllamaV1(ctx)
 	if err != nil {
 		return 0, err
 	}
-	if isOllama {
-		return s.size.get(ctx, func() (int, bool, error) {
+	return s.size.get(ctx, func() (int, bool, error) {
+		if isOllama {
 			size, err := s.ollamaContext(ctx)
 			return size, true, err
-		})
-	}
-	return s.size.get(ctx, func() (int, bool, error) {
+		}
 		props, certain := s.probe(ctx, "/props")
-		// This is the size of one slot, which is what a conversation can use.
-		return max(int(props.Get("default_generation_settings.n_ctx").Int()), 0), certain, ctx.Err()
+		// This is the size of one of llama.cpp's slots, which is what a conversation can use.
+		return max(int(props.Get("default_generation_settings.n_ctx").Int()), 0), certain, nil
 	})
-}
-
-// cached holds an answer for answerLifetime. One caller at a time asks for a
-// new one, and the others wait for it.
-type cached[T any] struct {
-	// turn is a lock that a caller can stop waiting for.
-	turn    chan struct{}
-	value   T
-	expires time.Time
-}
-
-func newCached[T any]() *cached[T] { return &cached[T]{turn: make(chan struct{}, 1)} }
-
-func (c *cached[T]) get(ctx context.Context, ask func() (value T, keep bool, err error)) (value T, err error) {
-	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
-	case <-ctx.Done():
-		return value, ctx.Err()
-	}
-	if time.Now().Before(c.expires) {
-		return c.value, nil
-	}
-	value, keep, err := ask()
-	if keep && err == nil {
-		c.value, c.expires = value, time.Now().Add(answerLifetime)
-	}
-	return value, err
 }

@@ -69,11 +69,16 @@ func (p *Progress) Reply(turn Turn, format string, stop llm.Stop, usage *llm.Usa
 // estimateUsage stands in for a server that reports none, so that token budgets
 // and compaction still work. It counts four bytes as a token.
 func estimateUsage(req llm.Request, replyBytes int) llm.Usage {
+	return llm.Usage{InputTokens: (PromptBytes(req) + 3) / 4, OutputTokens: (replyBytes + 3) / 4}
+}
+
+// PromptBytes is the size of a request's text and tools.
+func PromptBytes(req llm.Request) int {
 	size := ConversationBytes(req)
 	for _, tool := range req.Tools {
 		size += len(tool.Name) + len(tool.Description) + len(tool.Schema)
 	}
-	return llm.Usage{InputTokens: (size + 3) / 4, OutputTokens: (replyBytes + 3) / 4}
+	return size
 }
 
 // ConversationBytes is the size of a request's text, without its tools.
