@@ -100,7 +100,7 @@ func (d *chatDecoder) Finish() (llm.Reply, error) {
 	if string(reasoning) != "{}" {
 		turn.Parts = append(turn.Parts, provider.Part{Kind: provider.Opaque, Data: reasoning})
 	}
-	calls := d.calls.parts()
+	calls := unwrapParallel(d.calls.parts(), d.Request.Tools)
 	// If the server lost the calls, the text only announces them. Without it the
 	// turn is empty, and the model is asked again.
 	if len(calls) > 0 || d.finishReason != "tool_calls" {

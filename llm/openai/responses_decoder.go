@@ -121,11 +121,18 @@ func (d *responsesDecoder) turn() provider.Turn {
 		turn provider.Turn
 		text strings.Builder
 	)
+	answered := slices.ContainsFunc(items, func(item outputItem) bool { return item.Phase == "final_answer" })
 	for _, item := range items {
 		part := itemPart(item, reasoned)
 		text.WriteString(part.Text)
-		turn.Parts = append(turn.Parts, part)
+		// Commentary is no part of an answer, but reasoning cannot go back without what followed it.
+		if !answered || item.Phase != "commentary" || part.Kind != provider.Text {
+			turn.Parts = append(turn.Parts, part)
+		} else if reasoned {
+			turn.Parts = append(turn.Parts, provider.Part{Kind: provider.Opaque, Data: json.RawMessage(item.RawJSON())})
+		}
 	}
+	turn.Parts = unwrapParallel(turn.Parts, d.Request.Tools)
 	// A server may leave text out of its deltas, or a cut message out of its items.
 	if rest, ok := strings.CutPrefix(text.String(), d.said.String()); ok {
 		d.Say(&d.said, rest)

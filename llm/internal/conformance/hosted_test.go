@@ -148,3 +148,31 @@ func TestImagesReachTheModel(t *testing.T) {
 		assert.Contains(t, seen.Messages[0].Text, "not shown")
 	})
 }
+
+func TestCallsInOpenAIsWrapperAreTakenOut(t *testing.T) {
+	const uses = `{"tool_uses":[{"recipient_name":"functions.lookup","parameters":{"q":1}},{"recipient_name":"lookup","parameters":{"q":2}}]}`
+	wrapper := llm.Call{ID: "a", Name: "parallel", Arguments: uses}
+	for _, format := range []modelmock.Format{modelmock.Chat, modelmock.Responses} {
+		model, _ := serve(t, format, llmtest.Say("", wrapper), modelmock.WithReasoning())
+		req := task()
+		assert.Equal(t, []llm.Call{lookup("a", `{"q":1}`), lookup("", `{"q":2}`)}, step(t, model, &req).Message.Calls)
+
+		req.Tools = append(req.Tools, llm.Tool{Name: "parallel"})
+		assert.Equal(t, []llm.Call{wrapper}, step(t, model, &req).Message.Calls, "a tool may really have that name")
+	}
+}
+
+func TestCommentaryIsNoPartOfAnAnswer(t *testing.T) {
+	message := func(phase, text string) string {
+		return fmt.Sprintf(`{"type":"message","id":%q,"role":"assistant","phase":%[1]q,"content":[{"type":"output_text","text":%q}]}`, phase, text)
+	}
+	output := message("commentary", "On it.") + "," + message("final_answer", "[4]")
+	for before, sentBack := range map[string]string{
+		"": `["final_answer"]`,
+		`{"type":"reasoning","id":"r","summary":[],"encrypted_content":"abc"},`: `["commentary","final_answer"]`,
+	} {
+		reply, next := exchange(t, modelmock.Responses, `{"object":"response","status":"completed","output":[`+before+output+`]}`)
+		assert.Equal(t, "[4]", reply.Message.Text)
+		assert.Equal(t, sentBack, next.Get("input.#.phase").Raw)
+	}
+}
