@@ -11,6 +11,8 @@
 //     but for [Root.ReadAll];
 //   - no error from a [Root] holds a path.
 //
+// A .gitignore file is read although it is hidden, only to set [Item.Ignored].
+//
 // The rules go by name. A secret under an ordinary name is readable, and so is
 // whatever was copied, hard-linked or mounted into the directory.
 package confine

@@ -62,7 +62,7 @@ func (o *openedFile) text(decoder *textenc.Reader) (io.Reader, error) {
 	}
 	err := decoder.Reset(o.bytesFrom(0), o.encoding)
 	if errors.Is(err, textenc.ErrBinary) {
-		err = binaryError{errors.New("the file is binary, or else UTF-16 with no byte-order mark, which encoding utf-16le reads")}
+		err = binaryError{errors.New("the file has NUL bytes, so it is binary, or else UTF-16 that needs encoding utf-16le")}
 	}
 	return decoder, err
 }

@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"sync"
 	"time"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/toolloop/toolloop/activities/builtin/internal/fileview"
-	"github.com/toolloop/toolloop/confine"
 	"github.com/toolloop/toolloop/document"
 	"github.com/toolloop/toolloop/internal/textenc"
 	"github.com/toolloop/toolloop/internal/textfile"
@@ -46,9 +43,8 @@ type fileSearch struct {
 	decoder   textenc.Reader
 
 	searchFindings
-	room pageRoom
-	// pageFilled is called when no more matches fit.
-	pageFilled func()
+	room  pageRoom
+	timer searchTimer
 }
 
 func (f fileTools) search(ctx context.Context, a grepArguments) (tool.Result, error) {
@@ -65,9 +61,10 @@ func (f fileTools) search(ctx context.Context, a grepArguments) (tool.Result, er
 	}
 
 	// A search that runs out of time returns what it has, and says where it stopped.
-	timely, stop := context.WithTimeout(ctx, f.searchTime)
+	timely, stop := context.WithCancel(ctx)
 	defer stop()
-	s.pageFilled = sync.OnceFunc(func() { time.AfterFunc(countingTime, stop) })
+	s.timer = searchTimer{time.AfterFunc(f.searchTime, stop), time.Now().Add(f.searchTime)}
+	defer s.timer.Stop()
 	reached := start.Path
 	err = start.Walk(timely, func(file fileview.File) error {
 		reached = file.Path
@@ -106,8 +103,8 @@ func newFileSearch(a grepArguments, documents *document.Reader) (*fileSearch, er
 	}, nil
 }
 
-// visit searches a file. In a directory, one that has no text to search is passed
-// over. A failure of the disk or the store is not: it must not read as "no matches".
+// visit searches a file. In a directory, one that cannot be opened or has no text
+// is passed over and counted. A failure of the store is left for a retry.
 func (s *fileSearch) visit(ctx context.Context, found fileview.File, inDirectory bool) error {
 	if found.Err != nil {
 		s.passOver(found.Path, found.Err, true)
@@ -116,7 +113,7 @@ func (s *fileSearch) visit(ctx context.Context, found fileview.File, inDirectory
 		return nil
 	}
 	file, err := openViewed(ctx, found, s.named)
-	if inDirectory && (errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist)) {
+	if err != nil && inDirectory && found.Digest == "" {
 		s.passOver(found.Path, err, true)
 		return nil
 	}
@@ -126,6 +123,7 @@ func (s *fileSearch) visit(ctx context.Context, found fileview.File, inDirectory
 	defer file.Close()
 
 	err = file.convert(ctx, s.documents, func(ctx context.Context, bytes int64) error {
+		defer s.timer.pause()()
 		return tool.Reserve(ctx, textfile.SearchMemory+bytes)
 	})
 	if err != nil && inDirectory && ctx.Err() == nil {
@@ -148,14 +146,16 @@ func (s *fileSearch) searchText(ctx context.Context, found fileview.File, file *
 		return err
 	}
 	var shown []searchMatch
+	// The context is not known yet, so a copy of the room bounds what is gathered.
 	before, guess := s.total, s.room
 	err = s.searcher.Search(ctx, norm.NFC.Reader(content), func(hit textfile.Hit) error {
 		if s.total++; s.total > s.Offset && !guess.full {
-			match := searchMatch{Match: confine.Match{Path: found.Path, Line: hit.Line, Text: hit.Text(textfile.HitBytes)}, Column: hit.Column, Ignored: found.Ignored}
+			match := searchMatch{Column: hit.Column, Ignored: found.Ignored}
+			match.Path, match.Line, match.Text = found.Path, hit.Line, hit.Text(textfile.HitBytes)
 			if guess.take(jsonSize(match), found.Ignored) {
 				shown = append(shown, match)
 			} else {
-				s.pageFilled()
+				s.timer.shorten(countingTime)
 			}
 		}
 		return nil
@@ -171,7 +171,7 @@ func (s *fileSearch) searchText(ctx context.Context, found fileview.File, file *
 		}
 	}
 	if s.room.full = s.room.full || guess.full; s.room.full {
-		s.pageFilled()
+		s.timer.shorten(countingTime)
 	}
 	return err
 }

@@ -71,11 +71,14 @@ func (w *walker) loadOwn(ctx context.Context) error {
 func (w *walker) pass(ctx context.Context) error {
 	w.pending = slices.SortedFunc(maps.Keys(w.own), walkOrder)
 	if w.view.root != nil && (w.view.own == nil || !isSaved(w.start.target)) {
-		// The folder may be in the workspace alone.
-		if info, err := w.view.root.Stat(w.start.Path); err == nil && info.IsDir() {
-			if err := w.view.root.Walk(ctx, w.start.Path, func(item confine.Item) error { return w.rootItem(ctx, item) }); err != nil {
-				return err
-			}
+		info, err := w.view.root.Stat(w.start.Path)
+		if err == nil && info.IsDir() {
+			err = w.view.root.Walk(ctx, w.start.Path, func(item confine.Item) error { return w.rootItem(ctx, item) })
+		} else if errors.Is(err, fs.ErrNotExist) {
+			err = nil // the folder is in the workspace alone
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return w.ownUpTo(ctx, "\xff") // no byte of UTF-8 is as high
