@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/toolloop/toolloop/internal/watchdog"
 	"github.com/toolloop/toolloop/sandbox/internal/capture"
 )
 
@@ -21,16 +22,16 @@ import (
 const drainTime = 500 * time.Millisecond
 
 func (s *Subprocess) execute(ctx context.Context, dir string, argv, env []string) (Result, error) {
-	lifeline, dismiss, err := startJanitor(dir)
+	guard, err := watchdog.Start(dir)
 	if err != nil {
 		return Result{}, err
 	}
-	defer dismiss()
+	defer guard.Stop()
 
 	cmd := exec.Command("/bin/sh", append([]string{"-c", s.launcher(), "sh"}, argv...)...)
 	cmd.Dir = dir
 	cmd.Env = append([]string{"PATH=" + s.path}, env...)
-	cmd.ExtraFiles = []*os.File{lifeline}
+	cmd.ExtraFiles = []*os.File{guard.Pipe}
 	// A session of its own also keeps the program away from our terminal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 
@@ -87,9 +88,9 @@ func (s *Subprocess) execute(ctx context.Context, dir string, argv, env []string
 	return result, nil
 }
 
-// launcher is a script that applies the limits, which Go cannot set for a child
-// alone, and becomes the program. Setting a limit fails only when a lower one
-// is already in force.
+// launcher is a script that names its group to the watchdog, applies the limits,
+// which Go cannot set for a child alone, and becomes the program. Setting a limit
+// fails only when a lower one is already in force.
 func (s *Subprocess) launcher() string {
 	seconds := int(math.Ceil(s.limits.Timeout.Seconds()*s.limits.CPUs)) + 1
 	limits := fmt.Sprintf("ulimit -c 0; ulimit -t %d; ulimit -S -t %d; ulimit -f %d; ulimit -n %d;",
@@ -99,29 +100,6 @@ func (s *Subprocess) launcher() string {
 		limits += fmt.Sprintf(" ulimit -d %d;", s.limits.MemoryMB*1024)
 	}
 	return `echo $$ >&3; { ` + limits + ` } 2>/dev/null; unset PWD OLDPWD; exec "$@" 3>&-`
-}
-
-// startJanitor starts a process that cleans up if this one dies. The program
-// writes its group's id to the lifeline, which then closes only with our death.
-func startJanitor(dir string) (lifeline *os.File, dismiss func(), err error) {
-	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, nil, err
-	}
-	defer r.Close()
-	cmd := exec.Command("/bin/sh", "-c", `read -r group && { read -r _; kill -s KILL -- "-$group"; }; rm -rf "$1"`, "sh", dir)
-	cmd.Env = []string{"PATH=/usr/bin:/bin"}
-	cmd.Stdin = r
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
-		w.Close()
-		return nil, nil, err
-	}
-	return w, func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-		w.Close()
-	}, nil
 }
 
 // pipeTo returns a pipe that feeds dst, and a function that waits for its end.
