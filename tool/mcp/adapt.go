@@ -69,12 +69,12 @@ func (c *Connection) adaptOne(localName string, remote *sdk.Tool) (*tool.Tool, e
 		return nil, err
 	}
 	name := remote.Name
-	run := func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
+	run := func(ctx context.Context, arguments json.RawMessage) (any, error) {
 		return c.call(ctx, name, arguments)
 	}
 	// The policy is the operator's alone. Hints such as readOnlyHint are the server's
 	// word about itself, and would let it ask for retries of a call with effects.
-	adapted := tool.NewRaw(localName, cleanProse(remote.Description), usable, run, c.server.Policy)
+	adapted := tool.NewWithSchema(localName, cleanProse(remote.Description), usable, run, c.server.Policy)
 	_, err = tool.NewRegistry(adapted)
 	return adapted, err
 }

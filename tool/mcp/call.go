@@ -16,7 +16,8 @@ import (
 // codeTransport is the SDK's own code for a request that HTTP failed to carry.
 const codeTransport = -32005
 
-func (c *Connection) call(ctx context.Context, name string, arguments json.RawMessage) (json.RawMessage, error) {
+// call returns JSON, inside a [tool.Result] if images come with it.
+func (c *Connection) call(ctx context.Context, name string, arguments json.RawMessage) (any, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.lifetime, cancel)()
@@ -32,7 +33,11 @@ func (c *Connection) call(ctx context.Context, name string, arguments json.RawMe
 	if err != nil {
 		return nil, c.failed(err)
 	}
-	return render(reply)
+	encoded, images, err := render(reply)
+	if len(images) > 0 {
+		return tool.Result{Value: encoded, Images: images}, nil
+	}
+	return encoded, err
 }
 
 // failed sorts the errors of a call that was handed to the transport.

@@ -1,6 +1,8 @@
 package mcp
 
 import (
+	"bytes"
+	"image/png"
 	"path/filepath"
 	"testing"
 
@@ -8,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolloop/toolloop/internal/testkit/need"
+	"github.com/toolloop/toolloop/tool"
 )
 
 // The reference server runs on stdio, and none of the tools called here uses the network.
@@ -22,14 +25,18 @@ func TestServerEverything(t *testing.T) {
 
 	assert.JSONEq(t, `{"text":"Echo: héllo"}`, mustRun(t, c, "s_echo", `{"message":"héllo"}`))
 	assert.Contains(t, mustRun(t, c, "s_get-sum", `{"a":40,"b":2}`), "42")
-	assert.Regexp(t, `"type":"image","mime_type":"image/png","size":[1-9]\d+,"omitted":true`, mustRun(t, c, "s_get-tiny-image", `{}`))
+	assert.Regexp(t, `"type":"image","mime_type":"image/png","name":"image 1","size":[1-9]`, mustRun(t, c, "s_get-tiny-image", `{}`))
+	pictured, err := c.call(t.Context(), "get-tiny-image", []byte(`{}`))
+	require.NoError(t, err)
+	_, err = png.Decode(bytes.NewReader(pictured.(tool.Result).Images[0].Data))
+	assert.NoError(t, err)
 	assert.Regexp(t, `^\{"structured":\{"temperature":`, mustRun(t, c, "s_get-structured-content", `{"location":"Chicago"}`))
 	assert.Contains(t, mustRun(t, c, "s_get-resource-links", `{"count":1}`), `"type":"resource_link"`)
 	assert.Regexp(t, `"type":"resource".*"text":"Resource 1`, mustRun(t, c, "s_get-resource-reference", `{}`))
 	environment := mustRun(t, c, "s_get-env", `{}`)
 	assert.Contains(t, environment, "GIVEN")
 	assert.NotContains(t, environment, "WORKER_KEY")
-	_, err := run(t.Context(), c, "s_get-sum", `{"a":"forty"}`)
+	_, err = run(t.Context(), c, "s_get-sum", `{"a":"forty"}`)
 	requireTold(t, err, "validation")
 	assert.NotContains(t, r.logged(), "reconnecting")
 

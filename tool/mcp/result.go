@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 
@@ -17,6 +18,7 @@ const (
 	maxResultBytes = 1 << 20
 	maxErrorBytes  = 16 << 10
 	maxAttachments = 100
+	maxImages      = 8
 	maxLabelBytes  = 2 << 10
 )
 
@@ -26,10 +28,13 @@ type result struct {
 	Attachments []attachment    `json:"attachments,omitempty"`
 	Truncated   bool            `json:"truncated,omitempty"`
 
-	room int
+	room      int
+	images    []tool.Image
+	imageRoom int
 }
 
-// attachment names content other than plain text. Binary data is omitted.
+// attachment names content other than plain text. Binary data is omitted, but
+// for images, which travel beside the result under the attachment's name.
 type attachment struct {
 	Type     string `json:"type"`
 	MIMEType string `json:"mime_type,omitempty"`
@@ -40,9 +45,9 @@ type attachment struct {
 	Omitted  bool   `json:"omitted,omitempty"`
 }
 
-func render(reply *sdk.CallToolResult) (json.RawMessage, error) {
+func render(reply *sdk.CallToolResult) (json.RawMessage, []tool.Image, error) {
 	if reply.NeedsInput() {
-		return nil, tool.Errorf("the tool did not finish: its server asked for input, or to be called again later")
+		return nil, nil, tool.Errorf("the tool did not finish: its server asked for input, or to be called again later")
 	}
 	var paragraphs []string
 	var others []sdk.Content
@@ -54,13 +59,16 @@ func render(reply *sdk.CallToolResult) (json.RawMessage, error) {
 		}
 	}
 	out := result{room: maxResultBytes}
+	if !reply.IsError { // An error is words alone.
+		out.imageRoom = maxImages
+	}
 	out.fill(strings.Join(paragraphs, "\n"), reply.StructuredContent)
 	for _, content := range others {
 		out.attach(content)
 	}
 	encoded, err := json.Marshal(out)
 	if err != nil || !reply.IsError {
-		return encoded, err
+		return encoded, out.images, err
 	}
 	message := string(encoded)
 	if out.Structured == nil && out.Attachments == nil {
@@ -69,7 +77,7 @@ func render(reply *sdk.CallToolResult) (json.RawMessage, error) {
 	if len(message) > maxErrorBytes {
 		message = text.Clip(message, maxErrorBytes) + "…"
 	}
-	return nil, &tool.Error{Message: message}
+	return nil, nil, &tool.Error{Message: message}
 }
 
 func (r *result) fill(plain string, structured any) {
@@ -115,7 +123,23 @@ func (r *result) attach(content sdk.Content) {
 	for _, label := range []*string{&a.MIMEType, &a.Name, &a.URI} {
 		*label = text.Clip(*label, maxLabelBytes)
 	}
+	if data := imageData(content); len(data) > 0 && len(r.images) < r.imageRoom {
+		a.Name, a.Omitted = fmt.Sprint("image ", len(r.images)+1), false
+		r.images = append(r.images, tool.Image{Name: a.Name, Data: data})
+	}
 	r.Attachments = append(r.Attachments, a)
+}
+
+func imageData(content sdk.Content) []byte {
+	switch c := content.(type) {
+	case *sdk.ImageContent:
+		return c.Data
+	case *sdk.EmbeddedResource:
+		if c.Resource != nil && strings.HasPrefix(c.Resource.MIMEType, "image/") {
+			return c.Resource.Blob
+		}
+	}
+	return nil
 }
 
 func attachmentOf(content sdk.Content) attachment {
