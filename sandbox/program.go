@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/toolloop/toolloop/sandbox/filetree"
 	"github.com/toolloop/toolloop/sandbox/internal/lang"
 	"github.com/toolloop/toolloop/sandbox/internal/outdir"
 	"github.com/toolloop/toolloop/sandbox/internal/relname"
@@ -23,6 +24,12 @@ type Program struct {
 	// in place of any with the same names. It is created when there is a file to
 	// put in it. If it is empty, nothing is collected.
 	OutputDir string
+	// Tree, if set, adds files that stream, and asks for all that the program
+	// changes in its working directory. Files then count as new. It needs a [TreeSandbox].
+	Tree *filetree.Tree
+	// OnQueue, if set, is called when the program must wait for its turn, and the
+	// function that it returns when the wait is over.
+	OnQueue func() (dequeued func())
 }
 
 // File is an input of a program.
@@ -46,7 +53,19 @@ func (p Program) Validate() error {
 	if err := validateEnv(p.Env); err != nil {
 		return err
 	}
-	return validateFiles(p.Files, language.Script)
+	if err := validateSize(p.Files); err != nil {
+		return err
+	}
+	var names []string
+	for _, f := range p.Files {
+		names = append(names, f.Name)
+	}
+	if p.Tree != nil {
+		for _, f := range p.Tree.Files {
+			names = append(names, f.Name)
+		}
+	}
+	return validateNames(names, language.Script)
 }
 
 var envEntry = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*=[^\x00]*$`)
@@ -65,20 +84,26 @@ func validateEnv(env []string) error {
 	return nil
 }
 
-func validateFiles(files []File, script string) error {
+func validateSize(files []File) error {
 	if len(files) > MaxInputFiles {
 		return Refusal("there are %d input files; the limit is %d", len(files), MaxInputFiles)
 	}
 	size := 0
-	isFile := map[string]bool{script: true}
 	for _, f := range files {
 		if size += len(f.Data); size > MaxInputBytes {
 			return Refusal("the input files are larger than %d MiB together", MaxInputBytes>>20)
 		}
-		name, err := relname.Clean(f.Name)
+	}
+	return nil
+}
+
+func validateNames(names []string, script string) error {
+	isFile := map[string]bool{script: true}
+	for _, given := range names {
+		name, err := relname.Clean(given)
 		switch {
 		case err != nil:
-			return Refusal("the file name %.80q %w", f.Name, err)
+			return Refusal("the file name %.80q %w", given, err)
 		case name == script || name == outdir.Name:
 			return Refusal("the file name %q is reserved", name)
 		case isFile[name]:
@@ -86,8 +111,8 @@ func validateFiles(files []File, script string) error {
 		}
 		isFile[name] = true
 	}
-	for _, f := range files {
-		for dir := path.Dir(path.Clean(f.Name)); dir != "."; dir = path.Dir(dir) {
+	for _, given := range names {
+		for dir := path.Dir(path.Clean(given)); dir != "."; dir = path.Dir(dir) {
 			if isFile[dir] {
 				return Refusal("%.80q is both a file and a folder", dir)
 			}

@@ -5,20 +5,32 @@
 //   - a program ends when its time or its output runs out;
 //   - it inherits none of the caller's environment, and its stdin is empty;
 //   - no file name, going in or coming out, leaves its folder;
-//   - only regular files come out, and none is hidden or executable;
+//   - only regular files come out, and none in [Program.OutputDir] is hidden or executable;
 //   - a program that fails is a [Result], and a sandbox that fails is an [Error].
 //
 // Isolation is up to the implementation. Package docker provides it.
 // [Subprocess] provides none.
 package sandbox
 
-import "context"
+import (
+	"context"
+
+	"github.com/toolloop/toolloop/sandbox/filetree"
+)
 
 // Sandbox runs programs. An implementation is safe for concurrent use, refuses
 // what [Program.Validate] refuses, and stops the program when ctx ends. Its
 // error is then ctx.Err(), and otherwise an [*Error].
 type Sandbox interface {
 	Run(ctx context.Context, p Program) (Result, error)
+}
+
+// TreeSandbox is a Sandbox that honours [Program.Tree], as all those here do. If
+// one of the tree's files cannot be read, Run returns that error as it is.
+type TreeSandbox interface {
+	Sandbox
+	// Check returns the [*Error] with which Run would refuse p. It opens no file.
+	Check(p Program) error
 }
 
 // The values of [Result.Killed].
@@ -44,8 +56,12 @@ type Result struct {
 	// Outputs lists, by path, the files that arrived in Program.OutputDir.
 	// Nothing is collected from a program that the sandbox had to stop.
 	Outputs []Output
-	// OutputError says why out/ was refused, or which of its entries were left
-	// out. It names no host path, and the rest of the result stands.
+	// Changed and Removed say, by name, how the working directory differs from
+	// Program.Tree. The content is read from the tree's spool.
+	Changed []filetree.File
+	Removed []string
+	// OutputError says why no file was kept, or which were left out. It names no
+	// host path, and the rest of the result stands.
 	OutputError string
 }
 

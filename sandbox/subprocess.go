@@ -9,8 +9,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/toolloop/toolloop/sandbox/internal/lang"
+	"github.com/toolloop/toolloop/sandbox/internal/transfer"
 )
 
 // SubprocessOptions configure a [Subprocess].
@@ -48,29 +50,46 @@ func NewSubprocess(o SubprocessOptions) (*Subprocess, error) {
 
 var errNeedsUnix = errors.New("the subprocess sandbox needs Linux or macOS: use the docker sandbox")
 
-// Run implements [Sandbox].
-func (s *Subprocess) Run(ctx context.Context, p Program) (Result, error) {
-	if err := cmp.Or(p.Validate(), ctx.Err()); err != nil {
-		return Result{}, err
+// Check implements [TreeSandbox].
+func (s *Subprocess) Check(p Program) error {
+	_, err := s.command(p)
+	return err
+}
+
+func (s *Subprocess) command(p Program) ([]string, error) {
+	if err := p.Validate(); err != nil {
+		return nil, err
 	}
 	language, _ := lang.Find(p.Language)
 	interpreter, ok := s.lookPath(language.Interpreter)
 	if !ok {
-		return Result{}, &Error{
+		return nil, &Error{
 			text:  p.Language + " is not installed in the sandbox",
 			cause: fmt.Errorf("no %s on the path %s", language.Interpreter, s.path),
 		}
+	}
+	return slices.Concat([]string{interpreter}, language.Flags, []string{language.Script}), nil
+}
+
+// Run implements [Sandbox].
+func (s *Subprocess) Run(ctx context.Context, p Program) (Result, error) {
+	argv, err := s.command(p)
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return Result{}, err
 	}
 	dir, err := os.MkdirTemp("", "toolloop-run-")
 	if err != nil {
 		return Result{}, Outage("the sandbox could not store the program", err)
 	}
 	defer removeWorkDir(dir)
-	if err := fillWorkDir(dir, language.Script, p); err != nil {
+	files := newTransfer(p)
+	if err := fillWorkDir(dir, files); err != nil {
+		if source, ok := errors.AsType[*transfer.SourceError](err); ok {
+			return Result{}, source.Err
+		}
 		return Result{}, Outage("the sandbox could not store the program", err)
 	}
 
-	argv := append(append([]string{interpreter}, language.Flags...), language.Script)
 	result, err := s.execute(ctx, dir, argv, p.Env)
 	switch {
 	case ctx.Err() != nil:
@@ -78,8 +97,16 @@ func (s *Subprocess) Run(ctx context.Context, p Program) (Result, error) {
 	case err != nil:
 		return Result{}, Outage("the sandbox could not start the program", err)
 	}
-	if p.OutputDir != "" && result.Killed == "" {
-		result.Outputs, result.OutputError = collectWorkDir(dir, p)
+	if files.Wanted() != "" {
+		finish := files.Keep
+		if result.Killed != "" {
+			finish = files.Discard
+		}
+		left := finish(readWorkDir(dir, files))
+		result.Changed, result.Removed, result.OutputError = left.Changed, left.Removed, left.Problem
+		for _, saved := range left.Outputs {
+			result.Outputs = append(result.Outputs, Output(saved))
+		}
 	}
 	return result, nil
 }

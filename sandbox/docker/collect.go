@@ -6,43 +6,45 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/toolloop/toolloop/sandbox"
 	"github.com/toolloop/toolloop/sandbox/internal/outdir"
+	"github.com/toolloop/toolloop/sandbox/internal/transfer"
 )
 
-// maxArchiveBytes has room for inputs that were put in out/, and for headers.
-const maxArchiveBytes = sandbox.MaxOutputBytes + sandbox.MaxInputBytes + outdir.MaxEntries*2048
+// maxArchiveBytes bounds what a container may send back: out/ with the inputs that
+// were put in it, or its whole scratch space, and as much again for headers.
+func maxArchiveBytes(l sandbox.Limits) int64 {
+	return max(sandbox.MaxOutputBytes+sandbox.MaxInputBytes+outdir.MaxEntries*2048, 2*int64(l.ScratchMB)<<20)
+}
 
-var errUnreadable = errors.New("out/ could not be read to its end")
+var errUnreadable = errors.New("the files could not be read to their end")
 
-func (c *container) collect(p sandbox.Program) (outputs []sandbox.Output, problem string) {
-	defer time.AfterFunc(transferTime(sandbox.MaxOutputBytes), c.hangUp).Stop()
-	files := outdir.New(sandbox.MaxOutputFiles, sandbox.MaxOutputBytes)
-	for _, f := range p.Files {
-		files.Input(f.Name, f.Data)
+// collect reads the files that the runner sends, and returns why they are refused.
+func (c *container) collect(said report, within time.Duration) error {
+	if !said.hasOutputs && c.files.Wanted() == "." {
+		return errUnreadable
+	} else if !said.hasOutputs {
+		return nil
 	}
-	refusal := readOutputs(c.stdout, c.mark, files)
+	defer time.AfterFunc(within, c.hangUp).Stop()
+	refusal := readOutputs(c.stdout, c.mark, c.files, c.maxArchive)
 	// The rest must not block stderr, which shares the connection.
 	go func() { _, _ = io.Copy(io.Discard, c.stdout) }()
 	<-c.stderrDone
-
-	saved, problem := files.Save(p.OutputDir, refusal)
-	for _, s := range saved {
-		outputs = append(outputs, sandbox.Output(s))
-	}
-	return outputs, problem
+	return refusal
 }
 
-func readOutputs(r *bufio.Reader, mark []byte, files *outdir.Collector) error {
-	archive := &io.LimitedReader{R: &section{r: r, mark: mark}, N: maxArchiveBytes}
+func readOutputs(r *bufio.Reader, mark []byte, files *transfer.Transfer, maxBytes int64) error {
+	archive := &io.LimitedReader{R: &section{r: r, mark: mark}, N: maxBytes}
 	err := readArchive(archive, files)
 	if err == nil {
 		_, err = io.Copy(io.Discard, archive) // tar's padding
 	}
 	if archive.N == 0 {
-		return fmt.Errorf("out/ holds more than %d MiB", sandbox.MaxOutputBytes>>20)
+		return fmt.Errorf("the files take more than %d MiB", maxBytes>>20)
 	}
 	if err != nil {
 		return err
@@ -53,7 +55,7 @@ func readOutputs(r *bufio.Reader, mark []byte, files *outdir.Collector) error {
 	return nil
 }
 
-func readArchive(archive io.Reader, files *outdir.Collector) error {
+func readArchive(archive io.Reader, files *transfer.Transfer) error {
 	for entries := tar.NewReader(archive); ; {
 		h, err := entries.Next()
 		switch {
@@ -64,14 +66,16 @@ func readArchive(archive io.Reader, files *outdir.Collector) error {
 		case h.Typeflag == tar.TypeDir:
 			err = files.Folder()
 		case h.Typeflag == tar.TypeReg:
-			err = files.File(h.Name, h.Size, entries)
+			err = files.File(entryName(h.Name), h.Size, h.Mode&0o100 != 0, entries)
 		case h.Typeflag == tar.TypeLink:
-			err = files.HardLink(h.Name, h.Linkname)
+			err = files.HardLink(entryName(h.Name), entryName(h.Linkname))
 		default:
-			err = files.Special(h.Name)
+			err = files.Special(entryName(h.Name))
 		}
 		if err != nil {
 			return err
 		}
 	}
 }
+
+func entryName(inArchive string) string { return strings.TrimPrefix(inArchive, "./") }

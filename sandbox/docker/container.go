@@ -16,6 +16,7 @@ import (
 
 	"github.com/toolloop/toolloop/sandbox"
 	"github.com/toolloop/toolloop/sandbox/internal/capture"
+	"github.com/toolloop/toolloop/sandbox/internal/transfer"
 )
 
 // container is our end of the conversation with one runner.
@@ -23,7 +24,9 @@ type container struct {
 	name         string
 	created      time.Time
 	timeout      time.Duration
+	maxArchive   int64
 	interpreters []string
+	files        *transfer.Transfer // once it has a program
 	// mark ends the program's output. A program that digs it out of the runner's
 	// memory can forge its own result, and nothing else.
 	mark []byte
@@ -43,6 +46,7 @@ func (e *engine) start(ctx context.Context, img *image) (*container, error) {
 		name:       "toolloop-" + strings.ToLower(rand.Text()),
 		created:    time.Now().Round(0), // the wall clock counts a laptop's sleep
 		timeout:    e.options.Limits.Timeout,
+		maxArchive: maxArchiveBytes(e.options.Limits),
 		mark:       []byte("\x1e" + rand.Text()),
 		hangUp:     func() {},
 		stderr:     capture.New(e.options.Limits.OutputBytes),
@@ -125,18 +129,16 @@ func (c *container) expect(word string) ([]string, error) {
 
 // load hands over the program and returns once it is starting.
 func (c *container) load(ctx context.Context, p sandbox.Program) error {
-	files := archiveFiles(p, c.timeout)
-	size, err := archiveSize(files)
-	if err != nil {
-		return err
-	}
+	c.files = newTransfer(p)
+	input := archive{runFile(p, c.timeout, c.files.Wanted()), c.files}
+	size := input.size()
 	ctx, cancel := context.WithTimeout(ctx, transferTime(size))
 	defer cancel()
 	defer context.AfterFunc(ctx, c.hangUp)()
-	if err := sendArchive(c.conn, size, files); err != nil {
+	if err := input.send(c.conn, size); err != nil {
 		return fmt.Errorf("sending the program: %w", err)
 	}
-	_, err = c.expect("started")
+	_, err := c.expect("started")
 	return err
 }
 

@@ -22,9 +22,10 @@ import (
 	"time"
 
 	"github.com/toolloop/toolloop/sandbox"
+	"github.com/toolloop/toolloop/sandbox/internal/transfer"
 )
 
-// Sandbox implements [sandbox.Sandbox]. It outlives restarts of the engine.
+// Sandbox implements [sandbox.TreeSandbox]. It outlives restarts of the engine.
 type Sandbox struct {
 	engine *engine
 	pools  map[string]*pool // by language; languages with one image share one
@@ -98,13 +99,21 @@ func Check(ctx context.Context, o Options) error {
 	return nil
 }
 
+// Check implements [sandbox.TreeSandbox].
+func (s *Sandbox) Check(p sandbox.Program) error {
+	if err := p.Validate(); err != nil {
+		return err
+	}
+	if !s.pools[p.Language].image.has(p.Language) {
+		return sandbox.Refusal("%s is not installed in the sandbox", p.Language)
+	}
+	return checkRoom(newTransfer(p).Files(), s.engine.options.Limits)
+}
+
 // Run implements [sandbox.Sandbox]. Past [Options.MaxRunning] it waits its
 // turn, which does not count against the program's clock.
 func (s *Sandbox) Run(ctx context.Context, p sandbox.Program) (sandbox.Result, error) {
-	if err := p.Validate(); err != nil {
-		return sandbox.Result{}, err
-	}
-	if err := checkRoom(p, s.engine.options.Limits); err != nil {
+	if err := s.Check(p); err != nil {
 		return sandbox.Result{}, err
 	}
 	runCtx, cancel := context.WithCancel(ctx)
@@ -121,6 +130,9 @@ func (s *Sandbox) Run(ctx context.Context, p sandbox.Program) (sandbox.Result, e
 	if refusal, ok := errors.AsType[*sandbox.Error](err); ok {
 		return sandbox.Result{}, refusal
 	}
+	if source, ok := errors.AsType[*transfer.SourceError](err); ok {
+		return sandbox.Result{}, source.Err
+	}
 	if s.open.Err() != nil {
 		return sandbox.Result{}, sandbox.Outage("the sandbox is shutting down", errClosed)
 	}
@@ -128,19 +140,15 @@ func (s *Sandbox) Run(ctx context.Context, p sandbox.Program) (sandbox.Result, e
 }
 
 func (s *Sandbox) run(ctx context.Context, p sandbox.Program) (sandbox.Result, error) {
-	pool := s.pools[p.Language]
-	if !pool.image.has(p.Language) {
-		return sandbox.Result{}, sandbox.Refusal("%s is not installed in the sandbox", p.Language)
-	}
-	if err := s.enter(ctx); err != nil {
+	if err := s.enter(ctx, p.OnQueue); err != nil {
 		return sandbox.Result{}, err
 	}
-	c, err := s.load(ctx, pool, p)
+	c, err := s.load(ctx, s.pools[p.Language], p)
 	defer s.leave(c)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
-	return s.engine.supervise(ctx, c, p)
+	return s.engine.supervise(ctx, c)
 }
 
 // load returns a container in which the program has just started.
@@ -151,7 +159,7 @@ func (s *Sandbox) load(ctx context.Context, from *pool, p sandbox.Program) (*con
 			s.warmHits.Add(1)
 			return c, nil
 		}
-		if ctx.Err() != nil {
+		if _, fileFailed := errors.AsType[*transfer.SourceError](err); fileFailed || ctx.Err() != nil {
 			return c, err
 		}
 		s.engine.options.Log.Debug("a warm container had died", "error", err)
@@ -165,14 +173,23 @@ func (s *Sandbox) load(ctx context.Context, from *pool, p sandbox.Program) (*con
 	return c, c.load(ctx, p)
 }
 
-func (s *Sandbox) enter(ctx context.Context) error {
+// enter takes a slot, waiting for one if it must.
+func (s *Sandbox) enter(ctx context.Context, onQueue func() func()) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	select {
 	case s.slots <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
+	default:
+		if onQueue != nil {
+			dequeued := onQueue()
+			defer dequeued()
+		}
+		select {
+		case s.slots <- struct{}{}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

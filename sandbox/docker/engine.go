@@ -34,7 +34,7 @@ func connect(ctx context.Context, o Options) (*engine, []*image, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	e := &engine{client: cli, options: o, owner: rand.Text(), idleTime: idleTime, lifetime: lifetime(o.Limits.Timeout)}
+	e := &engine{client: cli, options: o, owner: rand.Text(), idleTime: idleTime, lifetime: lifetime(o.Limits)}
 	var images []*image
 	if err = e.check(ctx); err == nil {
 		images, err = e.findImages(ctx)

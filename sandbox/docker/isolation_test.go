@@ -132,6 +132,7 @@ func TestAnImageWithOnlyBusyBox(t *testing.T) {
 	assert.Equal(t, sandbox.Result{
 		ExitCode: 4, Stderr: "b\n", Outputs: []sandbox.Output{{Path: name, Size: 100_001, SHA256: got.Outputs[0].SHA256}},
 	}, got)
+	contract.Trees(t, r)
 
 	o.Images = map[string]string{"python": on.Image, "bash": on.BusyBox(t)}
 	assert.ErrorContains(t, Check(t.Context(), o), "has no bash on its PATH")

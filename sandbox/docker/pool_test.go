@@ -3,6 +3,8 @@ package docker
 import (
 	"context"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -90,4 +92,24 @@ func TestSurvivesARestartOfTheEngine(t *testing.T) {
 	private.Start(t)
 	assert.Equal(t, "back\n", r.sh(t, "echo back").Stdout)
 	r.awaitIdle(t, 1)
+}
+
+func TestProgramsPastTheLimitSayThatTheyQueue(t *testing.T) {
+	const programs, places = 32, 8
+	r := sharedRig(t, func(o *Options) { o.MaxRunning = places })
+	var waiting atomic.Int64
+	p := contract.Sh("sleep 777")
+	p.OnQueue = func() func() {
+		waiting.Add(1)
+		return func() { waiting.Add(-1) }
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var all sync.WaitGroup
+	for range programs {
+		all.Go(func() { _, _ = r.Run(ctx, p) })
+	}
+	await(t, "all run or queue", func() bool { return r.Stats().Running == places && waiting.Load() == programs-places })
+	cancel()
+	all.Wait()
+	assert.Zero(t, waiting.Load())
 }

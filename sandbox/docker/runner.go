@@ -1,18 +1,17 @@
 package docker
 
 import (
-	"archive/tar"
-	"bufio"
 	_ "embed"
 	"fmt"
-	"io"
 	"math"
-	"path"
 	"strings"
 	"time"
 
 	"github.com/toolloop/toolloop/sandbox"
+	"github.com/toolloop/toolloop/sandbox/filetree"
 	"github.com/toolloop/toolloop/sandbox/internal/lang"
+	"github.com/toolloop/toolloop/sandbox/internal/outdir"
+	"github.com/toolloop/toolloop/sandbox/internal/transfer"
 )
 
 // runnerScript describes the protocol that this package speaks with it.
@@ -38,27 +37,40 @@ func runnerCommand(l sandbox.Limits) []string {
 	return command
 }
 
-// checkRoom refuses input that would run into a limit before the program began.
-func checkRoom(p sandbox.Program, l sandbox.Limits) error {
-	const page = 4 << 10
-	size := int64(len(p.Code) + sandbox.MaxEnvBytes)
+func newTransfer(p sandbox.Program) *transfer.Transfer {
+	language, _ := lang.Find(p.Language)
+	files := transfer.New(p.Tree, language.Script, p.OutputDir, outdir.New(sandbox.MaxOutputFiles, sandbox.MaxOutputBytes))
+	files.Add(language.Script, []byte(p.Code))
 	for _, f := range p.Files {
-		if int64(len(f.Data)) > int64(l.FileSizeMB)<<20 {
-			return sandbox.Refusal("the file %.80q is larger than %d MiB, this sandbox's limit for a file", f.Name, l.FileSizeMB)
+		files.Add(f.Name, f.Data)
+	}
+	return files
+}
+
+// checkRoom refuses input that would run into a limit before the program began.
+func checkRoom(files []filetree.File, l sandbox.Limits) error {
+	const page = 4 << 10
+	size, largest := int64(sandbox.MaxEnvBytes), filetree.File{}
+	for _, f := range files {
+		if size += f.Size + page; f.Size > largest.Size {
+			largest = f
 		}
-		size += int64(len(f.Data) + page)
+	}
+	if largest.Size > int64(l.FileSizeMB)<<20 {
+		return sandbox.Refusal("the file %.80q is larger than %d MiB, this sandbox's limit for a file", largest.Name, l.FileSizeMB)
 	}
 	if room := min(l.ScratchMB, l.MemoryMB/2); size > int64(room)<<20 {
-		return sandbox.Refusal("the input files do not fit in %d MiB, which is this sandbox's scratch space or half its memory", room)
+		return sandbox.Refusal("the input files do not fit in %d MiB, which is this sandbox's scratch space or half its memory; the largest of the %d is %.80q, with %d bytes",
+			room, len(files)-1, largest.Name, largest.Size)
 	}
 	return nil
 }
 
-// archiveFiles returns what the runner unpacks in the scratch folder.
-func archiveFiles(p sandbox.Program, timeout time.Duration) []sandbox.File {
+// runFile returns the script that tells the runner what to start and what to send back.
+func runFile(p sandbox.Program, timeout time.Duration, collect string) string {
 	language, _ := lang.Find(p.Language)
 	var run strings.Builder
-	fmt.Fprintf(&run, "deadline=%.0f collect=%t\nprogram() {\n", (timeout + deadlineMargin).Seconds(), p.OutputDir != "")
+	fmt.Fprintf(&run, "deadline=%.0f collect=%s\nprogram() {\n", (timeout + deadlineMargin).Seconds(), collect)
 	run.WriteString("exec ")
 	if len(p.Env) > 0 {
 		// The interpreter is looked up first, since Env may replace PATH.
@@ -71,52 +83,5 @@ func archiveFiles(p sandbox.Program, timeout time.Duration) []sandbox.File {
 		run.WriteString(language.Interpreter)
 	}
 	fmt.Fprintf(&run, " %s %s\n}\n", strings.Join(language.Flags, " "), language.Script)
-
-	files := []sandbox.File{
-		{Name: ".run", Data: []byte(run.String())},
-		{Name: path.Join("work", language.Script), Data: []byte(p.Code)},
-	}
-	for _, f := range p.Files {
-		files = append(files, sandbox.File{Name: path.Join("work", f.Name), Data: f.Data})
-	}
-	return files
-}
-
-type byteCount int
-
-func (n *byteCount) Write(p []byte) (int, error) {
-	*n += byteCount(len(p))
-	return len(p), nil
-}
-
-// archiveSize lets a length go in front of the archive, as closing stdin does
-// not get through every transport.
-func archiveSize(files []sandbox.File) (int, error) {
-	var n byteCount
-	err := writeArchive(&n, files)
-	return int(n), err
-}
-
-func sendArchive(to io.Writer, size int, files []sandbox.File) error {
-	w := bufio.NewWriterSize(to, 32<<10)
-	fmt.Fprintln(w, size)
-	if err := writeArchive(w, files); err != nil {
-		return err
-	}
-	return w.Flush()
-}
-
-func writeArchive(to io.Writer, files []sandbox.File) error {
-	w := tar.NewWriter(to)
-	for _, f := range files {
-		// GNU's format carries names as bytes, whatever the image's locales.
-		header := &tar.Header{Format: tar.FormatGNU, Name: f.Name, Size: int64(len(f.Data)), Mode: 0o644}
-		if err := w.WriteHeader(header); err != nil {
-			return err
-		}
-		if _, err := w.Write(f.Data); err != nil {
-			return err
-		}
-	}
-	return w.Close()
+	return run.String()
 }

@@ -1,9 +1,10 @@
 # Process 1 of a sandbox container, in POSIX sh. Nothing in the container can
 # kill it, and when it exits the kernel kills everything else.
 #
-#   stdin:  MARK \n  LENGTH \n  a tar of that length; then nothing, until we hang up
+#   stdin:  MARK \n  LENGTH \n  a tar of that length; then a line to stop the program,
+#           or nothing, until we hang up
 #   stdout: "ready" INTERPRETER... \n  "started" \n  the program's output
-#           MARK  EXIT-CODE OOM-KILLS HAS-OUTPUTS \n  [ a tar of out/  MARK  TAR-EXIT-CODE \n ]
+#           MARK  EXIT-CODE OOM-KILLS HAS-OUTPUTS \n  [ a tar of the files  MARK  TAR-EXIT-CODE \n ]
 #   stderr: the program's output  MARK
 #
 # $1 is the command that ends the container. The rest are interpreters to look for.
@@ -27,11 +28,11 @@ echo "ready$found"
 
 # A warm container waits here, with tar already loaded.
 { read -r length && exec head -c "$length"; } | tar -xmf - -C /tmp || exit
-. /tmp/.run # sets deadline and collect, and defines program
+. /tmp/.run # sets deadline and collect (".", "out" or nothing), and defines program
 echo started
 
 exec 3<&0 4>&2 </dev/null 2>/dev/null
-{ trap '' HUP TERM USR1 USR2; read -r _ <&3; eval "$expire"; } &
+{ trap '' HUP TERM USR1 USR2; if read -r _ <&3; then kill -9 -1; else eval "$expire"; fi; } &
 { trap '' HUP TERM USR1 USR2; sleep "$deadline" && eval "$expire"; } &
 (
 	# When memory runs out, the program is the one to go.
@@ -49,17 +50,24 @@ for file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_contro
 	done <"$file"
 done
 outputs=0
-[ "$collect" = true ] && for file in out/* out/.[!.]* out/..?*; do
+[ "$collect" = . ] && outputs=1
+[ "$collect" = out ] && for file in out/* out/.[!.]* out/..?*; do
 	[ -e "$file" ] || [ -L "$file" ] && outputs=1 && break
 done
+if [ "$outputs" = 1 ]; then
+	wait # makes room for more processes after a fork bomb
+	# A process that is dying can still finish a write, which would land in the
+	# tar. Waiting for a subshell also reaps those that have died.
+	tries=1000
+	while kill -9 -1 && [ $((tries -= 1)) -gt 0 ]; do (:); done
+fi
 printf %s "$mark" >&4
 printf '%s%s\n' "$mark" "$status $kills $outputs"
 
 if [ "$outputs" = 1 ]; then
-	wait # makes room for tar after a fork bomb
-	chmod -R u+rX out
-	tar -cf - out
+	chmod -R u+rX "$collect"
+	tar -cf - "$collect"
 	printf '%s%s\n' "$mark" "$?"
 fi
 # The engine may cut off the streams of a container that has exited.
-read -r _ <&3
+while read -r _; do :; done <&3

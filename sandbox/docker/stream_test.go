@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolloop/toolloop/sandbox/internal/outdir"
+	"github.com/toolloop/toolloop/sandbox/internal/transfer"
 )
 
 const testMark = "\x1eMARK"
@@ -57,8 +58,9 @@ func forged(tb testing.TB, headers ...tar.Header) []byte {
 func unpack(t *testing.T, stream []byte) (saved []outdir.Saved, problem string) {
 	top := t.TempDir()
 	dir := filepath.Join(top, "a", "b")
-	files := outdir.New(10, 1<<20)
-	saved, problem = files.Save(dir, readOutputs(bufio.NewReader(bytes.NewReader(stream)), []byte(testMark), files))
+	files := transfer.New(nil, "", dir, outdir.New(10, 1<<20))
+	left := files.Keep(readOutputs(bufio.NewReader(bytes.NewReader(stream)), []byte(testMark), files, 2<<20))
+	saved, problem = left.Outputs, left.Problem
 	onDisk := 0
 	require.NoError(t, filepath.Walk(top, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && !info.IsDir() {

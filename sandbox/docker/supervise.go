@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolloop/toolloop/sandbox"
 	"github.com/toolloop/toolloop/sandbox/internal/capture"
+	"github.com/toolloop/toolloop/sandbox/internal/transfer"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 )
 
 // supervise follows a started program to its end, or ends it.
-func (e *engine) supervise(ctx context.Context, c *container, p sandbox.Program) (sandbox.Result, error) {
+func (e *engine) supervise(ctx context.Context, c *container) (sandbox.Result, error) {
 	defer context.AfterFunc(ctx, c.hangUp)()
 	stdout := capture.New(e.options.Limits.OutputBytes)
 	var (
@@ -33,7 +34,7 @@ func (e *engine) supervise(ctx context.Context, c *container, p sandbox.Program)
 		if _, readErr = io.Copy(stdout, &section{r: c.stdout, mark: c.mark}); readErr == nil {
 			said, readErr = readReport(c.stdout)
 		}
-		// The engine may send stderr's end after the first of out/.
+		// The engine may send stderr's end after the first of the files.
 		if readErr != nil || !said.hasOutputs {
 			<-c.stderrDone
 		}
@@ -50,22 +51,30 @@ func (e *engine) supervise(ctx context.Context, c *container, p sandbox.Program)
 	if stdout.Overflowed() || c.stderr.Overflowed() {
 		result.Killed = sandbox.KilledOutput
 	}
+	var left transfer.Outcome
+	if c.files.Wanted() != "" {
+		left.Problem = transfer.Stopped
+	}
 	switch {
 	case result.Killed != "":
+		if c.files.Wanted() != "" && c.stop(done) && readErr == nil {
+			left = c.files.Discard(c.collect(said, stopTime))
+		}
 		e.kill(ctx, c, done)
 	case readErr == nil:
-		result.ExitCode = said.exitCode
+		result.ExitCode, left = said.exitCode, c.files.Keep(c.collect(said, transferTime(c.maxArchive)))
 		if said.oom {
 			result.Killed = sandbox.KilledOOM
-		}
-		if said.hasOutputs {
-			result.Outputs, result.OutputError = c.collect(p)
 		}
 	default:
 		var err error
 		if result.Killed, err = e.causeOfDeath(ctx, c); err != nil {
 			return sandbox.Result{}, fmt.Errorf("the container gave no result: %w", errors.Join(readErr, err))
 		}
+	}
+	result.Changed, result.Removed, result.OutputError = left.Changed, left.Removed, left.Problem
+	for _, saved := range left.Outputs {
+		result.Outputs = append(result.Outputs, sandbox.Output(saved))
 	}
 
 	var cutStdout, cutStderr bool
@@ -74,6 +83,18 @@ func (e *engine) supervise(ctx context.Context, c *container, p sandbox.Program)
 	result.Truncated = cutStdout || cutStderr
 	result.TimedOut = result.Killed == sandbox.KilledTimeout
 	return result, ctx.Err()
+}
+
+// stop asks the runner to end the program, so that it can tell which files were
+// written. It reports whether the runner answered in time.
+func (c *container) stop(answered <-chan struct{}) bool {
+	_, _ = io.WriteString(c.conn, "stop\n") // a failure shows as no answer
+	select {
+	case <-answered:
+		return true
+	case <-time.After(stopTime):
+		return false
+	}
 }
 
 // kill ends the container, and waits for the output that was on its way.

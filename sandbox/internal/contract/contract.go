@@ -4,6 +4,7 @@ package contract
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -29,6 +30,9 @@ func Test(t *testing.T, open func(*testing.T, sandbox.Limits) sandbox.Sandbox) {
 	t.Run("cancel", func(t *testing.T) { cancel(t, box) })
 	t.Run("large input", func(t *testing.T) { largeInput(t, box) })
 	t.Run("outputs", func(t *testing.T) { outputs(t, box) })
+	t.Run("tree", func(t *testing.T) { Trees(t, box) })
+	t.Run("tree that cannot be read", func(t *testing.T) { brokenTree(t, box) })
+	t.Run("description", func(t *testing.T) { description(t, box) })
 	t.Run("retry", func(t *testing.T) { retry(t, box) })
 	t.Run("timeout", func(t *testing.T) { timeout(t, open(t, sandbox.Limits{Timeout: 3 * time.Second})) })
 	t.Run("file limits", func(t *testing.T) {
@@ -135,11 +139,21 @@ func cancel(t *testing.T, box sandbox.Sandbox) {
 func timeout(t *testing.T, box sandbox.Sandbox) {
 	p := Python("import signal, time\nsignal.signal(signal.SIGTERM, signal.SIG_IGN)\nopen('out/half', 'w')\nprint('so far')\ntime.sleep(100)")
 	p.OutputDir = t.TempDir()
-	assert.Equal(t, sandbox.Result{ExitCode: 137, Stdout: "so far\n", TimedOut: true, Killed: sandbox.KilledTimeout}, Run(t, box, p))
+	assert.Equal(t, sandbox.Result{ExitCode: 137, Stdout: "so far\n", TimedOut: true, Killed: sandbox.KilledTimeout,
+		OutputError: "no file was kept, because the program was stopped: out/half"}, Run(t, box, p))
+	assert.NoFileExists(t, filepath.Join(p.OutputDir, "half"))
 }
 
 func fileLimits(t *testing.T, box sandbox.Sandbox) {
 	assert.Contains(t, Run(t, box, Python("files = [open('/dev/null') for _ in range(41)]")).Stderr, "Too many open files")
 	assert.Contains(t, Run(t, box, Python("open('big', 'wb').write(bytes(3 << 20))")).Stderr, "File too large")
 	assert.Equal(t, sandbox.Result{}, Run(t, box, Python("files = [open('/dev/null') for _ in range(30)]; open('big', 'wb').write(bytes(1 << 20))")))
+}
+
+func description(t *testing.T, box sandbox.Sandbox) {
+	const limits = "A program is killed after 3s, past 256 MB of memory, or once it has printed 65536 bytes to stdout or to stderr."
+	assert.Equal(t, limits, sandbox.Describe(t.Context(), nil, sandbox.Limits{Timeout: 3 * time.Second}))
+	has, _, _ := strings.Cut(sandbox.Describe(t.Context(), box, sandbox.Limits{}), "but not")
+	assert.Regexp(t, `Python 3\.\d+\.\d+ has its standard library`, has)
+	assert.Equal(t, Run(t, box, Python("import yaml")).ExitCode == 0, strings.Contains(has, "yaml"))
 }

@@ -1,17 +1,21 @@
 // Package outdir brings what a program left in out/ to the host, trusting none
-// of it. Files wait in memory until all have been seen, so a refusal leaves
+// of it. Files wait, in memory or in a spool, until all have been seen, so a refusal leaves
 // nothing on disk.
 package outdir
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/toolloop/toolloop/sandbox/filetree"
 	"github.com/toolloop/toolloop/sandbox/internal/relname"
 )
 
@@ -28,7 +32,7 @@ type Collector struct {
 	maxBytes int64
 
 	inputs  map[string][]byte
-	files   map[string][]byte
+	files   map[string]filetree.File
 	size    int64
 	entries int
 	omitted []string
@@ -36,7 +40,7 @@ type Collector struct {
 
 // New returns a Collector that takes at most maxFiles files and maxBytes in all.
 func New(maxFiles int, maxBytes int64) *Collector {
-	return &Collector{maxFiles: maxFiles, maxBytes: maxBytes, inputs: map[string][]byte{}, files: map[string][]byte{}}
+	return &Collector{maxFiles: maxFiles, maxBytes: maxBytes, inputs: map[string][]byte{}, files: map[string]filetree.File{}}
 }
 
 // Input notes a file that the program was given. If it lies in out/, as an
@@ -55,12 +59,28 @@ func (c *Collector) Special(name string) error {
 
 // HardLink notes a second name for a file that was noted earlier.
 func (c *Collector) HardLink(name, target string) error {
-	data, ok := c.files[target]
+	first, ok := c.files[target]
 	if !ok {
 		return c.omit(name, errors.New("is a link"))
 	}
-	return c.File(name, int64(len(data)), bytes.NewReader(data))
+	first.Name = name
+	return c.Spooled(first)
 }
+
+// Spooled notes a regular file whose content is already on the host.
+func (c *Collector) Spooled(f filetree.File) error {
+	if err := checkName(f.Name); err != nil {
+		return c.omit(f.Name, err)
+	}
+	if err := cmp.Or(c.count(), c.reserve(f.Size)); err != nil {
+		return err
+	}
+	c.files[f.Name] = f
+	return nil
+}
+
+// Names lists the files noted so far.
+func (c *Collector) Names() []string { return slices.Sorted(maps.Keys(c.files)) }
 
 // File reads a regular file.
 func (c *Collector) File(name string, size int64, content io.Reader) error {
@@ -90,8 +110,14 @@ func (c *Collector) File(name string, size int64, content io.Reader) error {
 			return err
 		}
 	}
-	c.files[name] = data
+	c.files[name] = InMemory(name, data)
 	return nil
+}
+
+// InMemory returns a file that holds data.
+func InMemory(name string, data []byte) filetree.File {
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
+	return filetree.File{Name: name, Size: int64(len(data)), Open: open}
 }
 
 func (c *Collector) reserve(size int64) error {
@@ -112,8 +138,13 @@ func (c *Collector) count() error {
 	return nil
 }
 
-func (c *Collector) omit(name string, why error) error {
+// Omit notes a name to report as left out.
+func (c *Collector) Omit(name string, why error) {
 	c.omitted = append(c.omitted, fmt.Sprintf("%.80q %v", name, why))
+}
+
+func (c *Collector) omit(name string, why error) error {
+	c.Omit(name, why)
 	return c.count()
 }
 

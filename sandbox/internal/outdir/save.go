@@ -5,12 +5,14 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/toolloop/toolloop/sandbox/filetree"
 )
 
 // Saved describes a file on the host.
@@ -35,20 +37,20 @@ func (c *Collector) Save(dir string, refusal error) (saved []Saved, problem stri
 	}
 	defer root.Close()
 
-	names := slices.Sorted(maps.Keys(c.files))
+	names := c.Names()
 	// All old files go first. Where letter case is ignored, the second of two
 	// names for one file then fails, rather than replace the first unnoticed.
 	for _, name := range names {
 		_ = root.Remove(strings.TrimPrefix(name, Name+"/")) // if it stays, write fails
 	}
 	for _, name := range names {
-		rest, data := strings.TrimPrefix(name, Name+"/"), c.files[name]
-		if err := write(root, rest, data); err != nil {
+		rest := strings.TrimPrefix(name, Name+"/")
+		sum, err := write(root, rest, c.files[name])
+		if err != nil {
 			c.omitted = append(c.omitted, fmt.Sprintf("%.80q could not be saved (%s)", name, withoutPath(err)))
 			continue
 		}
-		sum := sha256.Sum256(data)
-		saved = append(saved, Saved{Path: rest, Size: int64(len(data)), SHA256: hex.EncodeToString(sum[:])})
+		saved = append(saved, Saved{Path: rest, Size: c.files[name].Size, SHA256: sum})
 	}
 	return saved, c.omissions()
 }
@@ -60,19 +62,25 @@ func createRoot(dir string) (*os.Root, error) {
 	return os.OpenRoot(dir)
 }
 
-func write(root *os.Root, name string, data []byte) error {
+func write(root *os.Root, name string, source filetree.File) (sum string, err error) {
+	content, err := source.Open()
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
 	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
-		return err
+		return "", err
 	}
 	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
-		return err
+		return "", err
 	}
-	_, err = f.Write(data)
+	hash := sha256.New()
+	_, err = io.Copy(io.MultiWriter(f, hash), content)
 	if err = errors.Join(err, f.Close()); err != nil {
 		_ = root.Remove(name) // half a file is worse than none
 	}
-	return err
+	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
 func withoutPath(err error) string {
@@ -86,14 +94,19 @@ func withoutPath(err error) string {
 }
 
 func (c *Collector) omissions() string {
-	const most = 5
 	if len(c.omitted) == 0 {
 		return ""
 	}
-	slices.Sort(c.omitted)
-	text := "left out: " + strings.Join(c.omitted[:min(most, len(c.omitted))], "; ")
-	if len(c.omitted) > most {
-		text += fmt.Sprintf("; and %d more", len(c.omitted)-most)
+	return "left out: " + Abridge(c.omitted)
+}
+
+// Abridge sorts a list, and joins its first few items.
+func Abridge(items []string) string {
+	const most = 5
+	slices.Sort(items)
+	text := strings.Join(items[:min(most, len(items))], "; ")
+	if len(items) > most {
+		text += fmt.Sprintf("; and %d more", len(items)-most)
 	}
 	return text
 }

@@ -1,0 +1,67 @@
+package transfer
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/toolloop/toolloop/sandbox/filetree"
+	"github.com/toolloop/toolloop/sandbox/internal/outdir"
+)
+
+// Stopped is the problem of a program that was stopped, when its files are unknown.
+const Stopped = "no file was kept, because the program was stopped"
+
+// Outcome is what a run left.
+type Outcome struct {
+	Outputs []outdir.Saved
+	Changed []filetree.File
+	Removed []string
+	// Problem says what did not come back, and names no host path.
+	Problem string
+}
+
+// Keep saves out/ and returns the changes, unless reporting them ended in a refusal.
+func (t *Transfer) Keep(refusal error) (o Outcome) {
+	if refusal != nil || t.tree == nil {
+		o.Outputs, o.Problem = t.out.Save(t.outputDir, refusal)
+		return o
+	}
+	slices.SortFunc(t.changed, func(a, b filetree.File) int { return strings.Compare(a.Name, b.Name) })
+	o.Changed, o.Removed = t.changed, t.removed()
+	for _, f := range o.Changed {
+		if t.outputDir != "" && strings.HasPrefix(f.Name, outdir.Name+"/") {
+			if err := t.out.Spooled(f); err != nil {
+				o.Problem = "no file was copied to the output folder: " + err.Error()
+				return o
+			}
+		}
+	}
+	o.Outputs, o.Problem = t.out.Save(t.outputDir, nil)
+	return o
+}
+
+// Discard keeps nothing, since a program that was stopped may have left any file
+// half written, and names the files that are lost.
+func (t *Transfer) Discard(refusal error) Outcome {
+	if refusal != nil {
+		return Outcome{Problem: Stopped}
+	}
+	lost := slices.Concat(t.out.Names(), t.removed())
+	for _, f := range t.changed {
+		lost = append(lost, f.Name)
+	}
+	if len(lost) == 0 {
+		return Outcome{}
+	}
+	return Outcome{Problem: Stopped + ": " + outdir.Abridge(lost)}
+}
+
+func (t *Transfer) removed() (names []string) {
+	for name := range t.given {
+		if _, ok := t.seen[name]; !ok {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
