@@ -1,9 +1,11 @@
 package builtin_test
 
 import (
+	"context"
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -101,4 +103,39 @@ func TestCodeInAFenceIsMended(t *testing.T) {
 	}
 	_, err := code.Check(code.Mend("{\"language\":\"sh\",\"code\":\"```python\\nprint(1)\\n```\"}"))
 	assert.ErrorContains(t, err, "inside a Markdown fence", "the fence and the argument name different languages")
+}
+
+func TestCodeThatTimesOutNamesTheFilesThatAreLost(t *testing.T) {
+	t.Parallel()
+	box, err := sandbox.NewSubprocess(sandbox.SubprocessOptions{Unsafe: true, Limits: sandbox.Limits{Timeout: 2 * time.Second}})
+	if err != nil {
+		need.Missing(t, "Linux or macOS")
+	}
+	r := toolrig.For(t, builtin.CodeExec("code_exec", "", builtin.CodeExecOptions{Sandbox: box, OutputDir: t.TempDir()}, tool.Policy{}))
+	got, output := toolrig.Result[codeResult](r, "code_exec", shellCall("echo 1 >out/a.csv; sleep 100"))
+	assert.True(t, got.TimedOut && output.Failed)
+	assert.Equal(t, "no file was kept, because the program was stopped: out/a.csv", got.OutputError)
+	assert.Empty(t, output.Files)
+}
+
+// queueing is a sandbox whose programs wait that long for their turn.
+type queueing time.Duration
+
+func (wait queueing) Run(ctx context.Context, p sandbox.Program) (sandbox.Result, error) {
+	dequeued := p.OnQueue()
+	defer dequeued()
+	select {
+	case <-time.After(time.Duration(wait)):
+		return sandbox.Result{Stdout: "ran"}, nil
+	case <-ctx.Done():
+		return sandbox.Result{}, ctx.Err()
+	}
+}
+
+func TestCodeThatQueuesHasNotStartedItsClock(t *testing.T) {
+	t.Parallel()
+	code := builtin.CodeExec("code_exec", "", builtin.CodeExecOptions{Sandbox: queueing(2 * time.Second)}, tool.Policy{Timeout: time.Second})
+	assert.True(t, code.Policy().MayQueue)
+	got, _ := toolrig.Result[codeResult](toolrig.For(t, code), "code_exec", shellCall(""))
+	assert.Equal(t, "ran", got.Stdout)
 }

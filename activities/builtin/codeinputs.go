@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -25,6 +26,27 @@ func runFolder(workflowID string) string {
 	return fmt.Sprintf("%s.%.6x", "run-"+plain, sha256.Sum256([]byte(workflowID)))
 }
 
+// withInputs returns the program of a call that has no workspace, with its inputs in memory.
+func (o CodeExecOptions) withInputs(ctx context.Context, a codeArguments) (sandbox.Program, error) {
+	program := a.program()
+	if len(a.Inputs) == 0 {
+		return program, nil
+	}
+	if err := tool.Reserve(ctx, sandbox.MaxInputBytes); err != nil {
+		return program, err
+	}
+	inputs, err := o.readInputs(runFolder(tool.CallFrom(ctx).WorkflowID), a.Inputs)
+	if err != nil {
+		return program, err
+	}
+	var held int64
+	for _, f := range inputs {
+		held += int64(len(f.Data))
+	}
+	program.Files = append(program.Files, inputs...)
+	return program, tool.Reserve(ctx, held)
+}
+
 // readInputs loads files for the sandbox, past the model's context and the history.
 func (o CodeExecOptions) readInputs(folder string, names []string) ([]sandbox.File, error) {
 	var files []sandbox.File
@@ -44,17 +66,30 @@ func (o CodeExecOptions) readInputs(folder string, names []string) ([]sandbox.Fi
 }
 
 func (o CodeExecOptions) readInput(folder, name string, maxBytes int64) ([]byte, error) {
-	// The root is this run's own folder, so no run can name another's outputs.
-	if rest, ok := strings.CutPrefix(path.Clean(name), folder+"/"); ok && o.OutputDir != "" {
-		if outputs, err := confine.Open(filepath.Join(o.OutputDir, folder), confine.Options{}); err == nil {
-			defer outputs.Close()
-			if data, err := outputs.ReadAll(rest, maxBytes); !errors.Is(err, fs.ErrNotExist) {
-				return data, err
-			}
-		}
+	if outputs, rest := o.earlierOutput(folder, name); outputs != nil {
+		defer outputs.Close()
+		return outputs.ReadAll(rest, maxBytes)
 	}
 	if o.Inputs == nil {
 		return nil, errors.New("it is no output of this run, and the sandbox has no file root")
 	}
 	return o.Inputs.ReadAll(name, maxBytes)
+}
+
+// earlierOutput returns the run's output folder and the path in it, if name is
+// there, and otherwise nil. That folder is the root, so no run can name another's outputs.
+func (o CodeExecOptions) earlierOutput(folder, name string) (outputs *confine.Root, rest string) {
+	rest, ok := strings.CutPrefix(path.Clean(name), folder+"/")
+	if !ok || o.OutputDir == "" {
+		return nil, ""
+	}
+	outputs, err := confine.Open(filepath.Join(o.OutputDir, folder), confine.Options{})
+	if err != nil {
+		return nil, ""
+	}
+	if _, err := outputs.Stat(rest); errors.Is(err, fs.ErrNotExist) {
+		outputs.Close()
+		return nil, ""
+	}
+	return outputs, rest
 }

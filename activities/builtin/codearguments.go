@@ -1,0 +1,72 @@
+package builtin
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/toolloop/toolloop/internal/schema"
+	"github.com/toolloop/toolloop/sandbox"
+)
+
+type codeArguments struct {
+	Language string            `json:"language" jsonschema:"python, bash or sh"`
+	Code     string            `json:"code" jsonschema:"the whole program; print what you need to see"`
+	Files    map[string]string `json:"files,omitempty" jsonschema:"text files to put in the working directory, by name"`
+	Inputs   []string          `json:"inputs,omitempty" jsonschema:"the user's files, or earlier outputs, to copy into the working directory under the same paths"`
+}
+
+func (a codeArguments) Validate() error {
+	if len(a.Inputs) > sandbox.MaxInputFiles {
+		return fmt.Errorf("a call takes at most %d inputs", sandbox.MaxInputFiles)
+	}
+	if _, _, fenced := schema.Unfence(a.Code); fenced {
+		return errors.New("the code is inside a Markdown fence: send the program alone, and name its language in language")
+	}
+	return a.program().Validate()
+}
+
+// Mend takes the code out of a Markdown fence, unless the fence names another language.
+func (a *codeArguments) Mend() {
+	a.Language = languageName(a.Language)
+	if label, code, fenced := schema.Unfence(a.Code); fenced {
+		label = languageName(label)
+		if label == "" || label == a.Language || isShell(label) && isShell(a.Language) {
+			a.Code = code
+		}
+	}
+}
+
+func languageName(written string) string {
+	name := strings.ToLower(written)
+	if name == "py" || name == "python3" {
+		return "python"
+	}
+	return name
+}
+
+func isShell(language string) bool {
+	return language == "sh" || language == "bash" || language == "shell"
+}
+
+func (a codeArguments) ReadsPrivateData() bool { return len(a.Inputs) > 0 }
+
+// fileNames returns the paths that files takes, in place of any other file there.
+func (a codeArguments) fileNames() map[string]bool {
+	names := map[string]bool{}
+	for name := range a.Files {
+		names[path.Clean(name)] = true
+	}
+	return names
+}
+
+func (a codeArguments) program() sandbox.Program {
+	program := sandbox.Program{Language: a.Language, Code: a.Code}
+	for _, name := range slices.Sorted(maps.Keys(a.Files)) {
+		program.Files = append(program.Files, sandbox.File{Name: name, Data: []byte(a.Files[name])})
+	}
+	return program
+}

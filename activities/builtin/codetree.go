@@ -1,0 +1,156 @@
+package builtin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/toolloop/toolloop/activities/builtin/internal/fileview"
+	"github.com/toolloop/toolloop/sandbox"
+	"github.com/toolloop/toolloop/sandbox/filetree"
+	"github.com/toolloop/toolloop/tool"
+	"github.com/toolloop/toolloop/workspace"
+)
+
+var errNoTrees = &tool.Fault{
+	Message: "the code did not run: the sandbox cannot carry a workspace", Permanent: true,
+	Cause: errors.New("CodeExecOptions.Workspace needs a sandbox.TreeSandbox"),
+}
+
+// codeTree is the files that a program starts with, other than those in its arguments.
+type codeTree struct {
+	own     []filetree.File
+	outside []filetree.File // the root's, and earlier outputs
+	leftOut []string        // what the program cannot be given
+}
+
+func (t codeTree) files() []filetree.File { return slices.Concat(t.own, t.outside) }
+
+// selectInputs finds the files of a call, and refuses them if they do not fit the sandbox.
+func (o CodeExecOptions) selectInputs(ctx context.Context, own *workspace.Workspace, a codeArguments) (codeTree, error) {
+	box, ok := o.Sandbox.(sandbox.TreeSandbox)
+	if !ok {
+		return codeTree{}, errNoTrees
+	}
+	stored, err := storedFiles(ctx, own)
+	if err != nil {
+		return codeTree{}, err
+	}
+	named, err := o.namedFiles(ctx, own, a.Inputs)
+	if err != nil {
+		return codeTree{}, err
+	}
+	var tree codeTree
+	taken := a.fileNames()
+	add := func(to *[]filetree.File, files []filetree.File) {
+		for _, f := range files {
+			if !taken[f.Name] && canCarry(a, f.Name) {
+				*to = append(*to, f)
+			} else if !taken[f.Name] {
+				tree.leftOut = append(tree.leftOut, f.Name)
+			}
+			taken[f.Name] = true
+		}
+	}
+	add(&tree.own, stored)
+	add(&tree.outside, named)
+	if tree.check(box, a, own.Limits()) != nil {
+		tree.leaveOutSaved()
+	}
+	return tree, tree.check(box, a, own.Limits())
+}
+
+// canCarry reports whether both the workspace and the sandbox allow a name.
+func canCarry(a codeArguments, name string) bool {
+	alone := sandbox.Program{Language: a.Language, Files: []sandbox.File{{Name: name}}}
+	return workspace.CheckPath(name) == nil && alone.Validate() == nil
+}
+
+func (t *codeTree) leaveOutSaved() {
+	t.own = slices.DeleteFunc(t.own, func(f filetree.File) bool {
+		saved := strings.HasPrefix(f.Name, fileview.Saved+"/")
+		if saved {
+			t.leftOut = append(t.leftOut, f.Name)
+		}
+		return saved
+	})
+}
+
+func (t codeTree) check(box sandbox.TreeSandbox, a codeArguments, limits workspace.Limits) error {
+	program, size := a.program(), int64(0)
+	program.Tree = &filetree.Tree{Files: t.files()}
+	for _, f := range program.Tree.Files {
+		size += f.Size
+	}
+	if count := len(program.Tree.Files); count > limits.MaxFiles || size > limits.MaxBytes {
+		return tool.Errorf("the run's files and the inputs are %d files of %d bytes; the limits are %d files and %d bytes", count, size, limits.MaxFiles, limits.MaxBytes)
+	}
+	return box.Check(program)
+}
+
+// storedFiles lists the files of a workspace.
+func storedFiles(ctx context.Context, w *workspace.Workspace) (files []filetree.File, err error) {
+	for e, err := range w.Walk(ctx, ".") {
+		if err != nil {
+			return nil, err
+		}
+		if !e.Removed() {
+			open := func() (io.ReadCloser, error) { return w.Store().Open(ctx, e.Digest) }
+			files = append(files, filetree.File{Name: e.Path, Size: e.Size, Executable: isExecutable(e.Mode), Open: open})
+		}
+	}
+	return files, nil
+}
+
+// namedFiles expands a call's inputs.
+func (o CodeExecOptions) namedFiles(ctx context.Context, own *workspace.Workspace, inputs []string) (files []filetree.File, err error) {
+	var inView []string
+	for _, name := range inputs {
+		if f, ok := o.outputFile(runFolder(tool.CallFrom(ctx).WorkflowID), name); ok {
+			files = append(files, f)
+		} else {
+			inView = append(inView, name)
+		}
+	}
+	selected, err := fileview.New(ctx, o.Inputs).Select(ctx, inView, own.Limits().MaxFiles)
+	for _, f := range selected {
+		open := func() (io.ReadCloser, error) { return f.Open(ctx) }
+		files = append(files, filetree.File{Name: f.Path, Size: f.Size, Executable: isExecutable(f.Mode), Open: open})
+	}
+	return files, err
+}
+
+// outputFile finds an earlier output by the path that its result gave.
+func (o CodeExecOptions) outputFile(folder, name string) (filetree.File, bool) {
+	outputs, rest := o.earlierOutput(folder, name)
+	if outputs == nil {
+		return filetree.File{}, false
+	}
+	defer outputs.Close()
+	info, err := outputs.Stat(rest)
+	if err != nil || info.IsDir() {
+		return filetree.File{}, false
+	}
+	return filetree.File{Name: path.Clean(name), Size: info.Size(), Open: func() (io.ReadCloser, error) {
+		outputs, rest := o.earlierOutput(folder, name)
+		if outputs == nil {
+			return nil, fmt.Errorf("input %.200q: %w", name, fs.ErrNotExist)
+		}
+		defer outputs.Close()
+		return outputs.Open(rest)
+	}}, true
+}
+
+func isExecutable(mode fs.FileMode) bool { return mode&0o100 != 0 }
+
+func modeOf(f filetree.File) fs.FileMode {
+	if f.Executable {
+		return 0o755
+	}
+	return 0o644
+}
