@@ -28,7 +28,7 @@ func TestServerEverything(t *testing.T) {
 	assert.Regexp(t, `"type":"image","mime_type":"image/png","name":"image 1","size":[1-9]`, mustRun(t, c, "s_get-tiny-image", `{}`))
 	pictured, err := c.call(t.Context(), "get-tiny-image", []byte(`{}`))
 	require.NoError(t, err)
-	_, err = png.Decode(bytes.NewReader(pictured.(tool.Result).Images[0].Data))
+	_, err = png.DecodeConfig(bytes.NewReader(pictured.(tool.Result).Images[0].Data))
 	assert.NoError(t, err)
 	assert.Regexp(t, `^\{"structured":\{"temperature":`, mustRun(t, c, "s_get-structured-content", `{"location":"Chicago"}`))
 	assert.Contains(t, mustRun(t, c, "s_get-resource-links", `{"count":1}`), `"type":"resource_link"`)
