@@ -22,13 +22,13 @@ func TestHostileTextStaysTextInEveryEvent(t *testing.T) {
 	for _, kind := range []protocol.EventKind{
 		protocol.EventTask, protocol.EventMessage, protocol.EventWriting, protocol.EventRetrying, protocol.EventReply,
 		protocol.EventRequested, protocol.EventDecided, protocol.EventCall, protocol.EventResult,
-		protocol.EventCompacted, protocol.EventStalled, protocol.EventNotice,
+		protocol.EventCompacted, protocol.EventStalled, protocol.EventNotice, protocol.EventRefused,
 	} {
-		event := protocol.Event{Kind: kind, Text: hostile, Tool: hostile, Arguments: object, Result: object, Decision: &protocol.Decision{By: hostile, Reason: hostile}}
+		event := protocol.Event{Kind: kind, Text: hostile, Model: hostile, CallID: "call", Tool: hostile, Arguments: object, Result: object, Decision: &protocol.Decision{By: hostile, Reason: hostile}}
 		var screen strings.Builder
 		progress := Progress{Out: &screen}
 		progress.Event(event)
-		progress.Request(protocol.Pending{Name: hostile, Note: hostile, Arguments: object})
+		progress.Request(protocol.Pending{Name: hostile, Note: hostile, Refused: hostile, Arguments: object})
 		assert.NotRegexp(t, unsafe+"|\n[#`]", screen.String(), kind)
 
 		// The forged heading may stand only behind a fence longer than its own.
@@ -68,4 +68,11 @@ func TestAReplyAddsWhatItsPiecesLack(t *testing.T) {
 		progress.Event(protocol.Event{Kind: protocol.EventReply, Text: reply})
 		assert.Equal(t, want, screen.String())
 	}
+}
+
+func TestALostFileIsToldBeforeAProgramsOutput(t *testing.T) {
+	var screen strings.Builder
+	result := `{"stdout":"` + strings.Repeat("x", 2000) + `","killed":"timeout","output_error":"no file was kept: out/a.csv"}`
+	(&Progress{Out: &screen}).Event(protocol.Event{Kind: protocol.EventResult, Tool: "code_exec", Failed: true, Result: json.RawMessage(result)})
+	assert.Contains(t, screen.String(), "✗ code_exec [killed: timeout] [no file was kept: out/a.csv] xxx")
 }

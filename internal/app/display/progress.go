@@ -139,9 +139,21 @@ func (p *Progress) block(name, value string) {
 
 // gist is the part of a result that a person watching wants to see.
 func gist(result json.RawMessage) string {
-	var known struct{ Error, Stdout, Stderr, Title, Text string }
+	var known struct {
+		Error, Stdout, Stderr, Title, Text, Killed string
+		OutputError                                string `json:"output_error"`
+	}
 	_ = json.Unmarshal(result, &known) // A result of another shape is shown as it is.
-	return text.Line(text.Clip(cmp.Or(known.Error, known.Stdout+known.Stderr, known.Title, known.Text, string(result)), 1<<10), 2*lineBytes)
+	// What went wrong with a program comes first, where its output cannot push it off the line.
+	var trouble string
+	if known.Killed != "" {
+		trouble = "[killed: " + known.Killed + "] "
+	}
+	if known.OutputError != "" {
+		trouble += "[" + known.OutputError + "] "
+	}
+	shown := cmp.Or(trouble+cmp.Or(known.Error, known.Stdout+known.Stderr, known.Title, known.Text), string(result))
+	return text.Line(text.Clip(shown, 1<<10), 2*lineBytes)
 }
 
 func verdict(d protocol.Decision, quote func(string) string) string {
