@@ -47,7 +47,7 @@ func (f *Fetch) Validate() error {
 }
 
 func (f *Fetch) build(_ context.Context, h *Host, e Entry, serve bool) (_ []*tool.Tool, err error) {
-	var options builtin.FetchOptions
+	options := builtin.FetchOptions{Documents: h.documents}
 	if serve {
 		if options.Client, err = f.client(e.Timeout); err != nil {
 			return nil, err
