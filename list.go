@@ -73,12 +73,12 @@ type Request struct {
 	protocol.Waiting
 }
 
-// Inbox returns every waiting call in the namespace, oldest first. It reads
+// Inbox returns every waiting call and question in the namespace, oldest first. It reads
 // memos and queries no run, so it may lag by a moment.
 func (c *Client) Inbox(ctx context.Context) ([]Request, error) {
 	const open = "ExecutionStatus = 'Running'"
 	// A run that began to wait before the namespace had the attribute has no value for it.
-	requests, err := c.inbox(ctx, fmt.Sprintf("%s AND (%[2]s = '%s' OR %[2]s IS NULL)", open, protocol.SearchAttribute, protocol.StateWaiting))
+	requests, err := c.inbox(ctx, fmt.Sprintf("%s AND (%[2]s IN ('%s', '%s') OR %[2]s IS NULL)", open, protocol.SearchAttribute, protocol.StateWaiting, protocol.StateAsking))
 	var noAttribute *serviceerror.InvalidArgument
 	if errors.As(err, &noAttribute) {
 		requests, err = c.inbox(ctx, open)

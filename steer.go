@@ -19,8 +19,9 @@ import (
 // worker has applied it yet. One will, unless another decision came first.
 var ErrUnconfirmed = errors.New("no worker answered; the decision is recorded, and takes effect when one does")
 
-// Approve lets a call run. It fails if the call is not waiting, or if edited
-// arguments do not fit the tool. See also [ErrUnconfirmed].
+// Approve grants a call, which runs once it has its quorum. It fails if the call is
+// not waiting, if the grant does not count, or if edited arguments do not fit the tool.
+// See also [ErrUnconfirmed].
 func (c *Client) Approve(ctx context.Context, id string, grant protocol.Grant) error {
 	return c.decide(ctx, id, grant.Decision(), func() error {
 		return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalGranted, grant)
@@ -35,21 +36,45 @@ func (c *Client) Deny(ctx context.Context, id string, denial protocol.Denial) er
 	})
 }
 
-// decide uses the update, which tells of a mistake at once, and falls back on
-// the signal, which needs no worker to be kept.
+// Answer replies to the model's question. It fails if the question is not waiting.
+// See also [ErrUnconfirmed].
+func (c *Client) Answer(ctx context.Context, id string, answer protocol.Answer) error {
+	if err := answer.Validate(); err != nil {
+		return err
+	}
+	return c.deliver(ctx, id, answer.CallID, protocol.UpdateAnswer, answer, func() error {
+		return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalAnswer, answer)
+	})
+}
+
+// Withdraw ends a remembered grant, so that the tool's next call waits again. It
+// needs no worker, and does nothing if there is no such grant.
+func (c *Client) Withdraw(ctx context.Context, id string, withdrawal protocol.Withdrawal) error {
+	if _, err := c.latest(ctx, id); err != nil {
+		return err
+	}
+	return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalWithdraw, withdrawal)
+}
+
 func (c *Client) decide(ctx context.Context, id string, decision protocol.Decision, signal func() error) error {
 	if err := decision.Validate(); err != nil {
 		return err
 	}
-	if answered, err := c.update(ctx, id, protocol.UpdateDecide, decision); answered {
+	return c.deliver(ctx, id, decision.CallID, protocol.UpdateDecide, decision, signal)
+}
+
+// deliver uses the update, which tells of a mistake at once, and falls back on
+// the signal, which needs no worker to be kept.
+func (c *Client) deliver(ctx context.Context, id, callID, update string, payload any, signal func() error) error {
+	if answered, err := c.update(ctx, id, update, payload); answered {
 		return err
 	}
 	run, err := c.Describe(ctx, id)
 	if err != nil {
 		return err
 	}
-	if !run.awaits(decision.CallID) {
-		return fmt.Errorf("no worker answered, and no call %.40q is listed as waiting for approval", decision.CallID)
+	if !run.awaits(callID) {
+		return fmt.Errorf("no worker answered, and no call %.40q is listed as waiting for approval", callID)
 	}
 	return cmp.Or(signal(), ErrUnconfirmed)
 }
@@ -105,6 +130,9 @@ func (c *Client) Post(ctx context.Context, id string, post protocol.Post) error 
 		return errors.New(refused.Message())
 	}
 	// The worker is of a release that has only the signal.
+	if len(post.Attachments) > 0 {
+		return errors.New("the run's worker is too old to take attachments")
+	}
 	return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalMessage, protocol.Message{Text: post.Text})
 }
 

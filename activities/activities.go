@@ -28,6 +28,7 @@ type Set struct {
 	tools       *tool.Registry
 	webhook     *webhook.Sender
 	memory      *memoryBudget
+	files       *runFiles
 	transcripts *transcriptCache
 	cluster     cluster
 }
@@ -41,6 +42,9 @@ func New(options Options) (*Set, error) {
 		return nil, err
 	}
 	models, err := newCandidates(options, tools.All())
+	for _, t := range tools.All() {
+		err = errors.Join(err, options.checkTool(t))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +54,7 @@ func New(options Options) (*Set, error) {
 		tools:       tools,
 		webhook:     hook,
 		memory:      newMemoryBudget(int64(options.ToolMemoryMB) << 20),
+		files:       newRunFiles(options),
 		transcripts: newTranscriptCache(maxCachedBytes),
 		cluster:     &server{probes: map[string]probe{}},
 	}, nil
@@ -67,8 +72,11 @@ func (s *Set) Register(registry Registry) {
 		registry.RegisterActivityWithOptions(withoutName(fn), activity.RegisterOptions{Name: name})
 	}
 	for _, t := range s.tools.All() {
-		if t.Target() == nil {
+		if t.Target() == nil && !t.Asks() {
 			add(t.Spec().Name, scoped(s.toolActivity(t)))
+		}
+		if isReviewed(t) {
+			add(wire.ActivityReview(t.Spec().Name), scoped(s.reviewActivity(t)))
 		}
 	}
 	if s.options.Model == nil {
@@ -82,6 +90,8 @@ func (s *Set) Register(registry Registry) {
 	add(wire.ActivityModel, scoped(s.model))
 	add(wire.ActivityCompact, scoped(s.compact))
 	add(wire.ActivityCheckEdit, scoped(s.checkEdit))
+	add(wire.ActivityCheckGrant, scoped(s.checkGrant))
+	add(wire.ActivityAttach, scoped(s.attach))
 	add(wire.ActivityScreenMessage, scoped(s.screenMessage))
 	add(wire.ActivityScreenResult, scoped(s.screenResult))
 	add(wire.ActivityNotify, s.notify)
@@ -109,6 +119,8 @@ func (s *Set) settings(ctx context.Context, model *candidate) wire.Settings {
 		ModelTimeout:    protocol.Duration(s.options.ModelTimeout),
 		ModelAttempts:   s.options.ModelAttempts,
 		SearchAttribute: s.cluster.hasSearchAttribute(ctx),
+		Namespace:       activity.GetInfo(ctx).Namespace,
+		HasStore:        s.files != nil,
 	}
 	if hook := s.options.Webhook; hook != nil {
 		settings.Notify, settings.RemindEvery = true, protocol.Duration(hook.RemindEvery)

@@ -34,6 +34,14 @@ func (s *Set) compact(ctx context.Context, input wire.CompactInput) (compacted w
 	if err != nil {
 		return compacted, s.modelError(ctx, err)
 	}
+	// The store goes first: if it is away, the retry does not pay for a summary again.
+	var whereKept string
+	if s.files != nil && input.Number > 0 {
+		compacted.Workspace, whereKept, err = s.files.saveTurns(ctx, scopeOf(ctx).Workspace, input.Number, asLog(t.messages[1:input.Cut]))
+		if err != nil {
+			return wire.Compacted{}, s.modelError(ctx, err)
+		}
+	}
 	writer := summarizer{Set: s, task: t.messages[0].Text}
 	compacted.Summary, err = writer.summarize(ctx, summarySystem, t.messages[1:input.Cut], input.MaxBytes)
 	if err == nil {
@@ -48,7 +56,7 @@ func (s *Set) compact(ctx context.Context, input wire.CompactInput) (compacted w
 		return wire.Compacted{}, s.modelError(ctx, err)
 	}
 	count(ctx, "toolloop_compactions", 1)
-	compacted.Usage = writer.usage
+	compacted.Summary, compacted.Usage = compacted.Summary+s.redact(ctx, whereKept), writer.usage
 	return compacted, ctx.Err()
 }
 
@@ -68,7 +76,7 @@ func (s *summarizer) summarize(ctx context.Context, system string, messages []ll
 		chunk := text.Clip(rest, chunkBytes)
 		prompt := fmt.Sprintf("The agent's task:\n%s\n\nThe summary so far:\n%s\n\nThe log to add to it:\n%s", text.Clip(s.task, chunkBytes/8), summary, chunk)
 		request := llm.Request{System: fmt.Sprintf(system, maxBytes/10), Messages: []llm.Message{{Role: llm.RoleUser, Text: prompt}}}
-		reply, _, err := s.callModel(ctx, request, func(string) {})
+		reply, _, err := s.callModel(ctx, func(c *candidate) (llm.Reply, error) { return c.Model.Complete(ctx, request) }, func(string) {})
 		if err != nil {
 			failure := *asModelFailure(err)
 			if (failure.Kind == llm.Overflow || failure.MaybeOverflow) && len(chunk) > minChunkBytes {

@@ -26,14 +26,11 @@ func (s *Set) screenResult(ctx context.Context, existing wire.ExistingResult) (w
 		Error string `json:"error"`
 	}
 	failed := json.Unmarshal(encoded, &reported) == nil && reported.Error != ""
-	if !partial {
-		return s.screen(ctx, existing.Tool, tool.Result{Value: encoded, Failed: failed}, existing.MaxBytes), ctx.Err()
+	how := screening{share: existing.MaxBytes}
+	if partial {
+		how.remarks = []string{"The end of the result is lost: it was too large to pass on."}
 	}
-	guarded, err := s.guardResult(ctx, existing.Tool, encoded)
-	if err != nil {
-		return withheld(err), ctx.Err()
-	}
-	return wire.ToolOutput{Result: cutShort(string(guarded), existing.MaxBytes), Failed: failed}, ctx.Err()
+	return s.screen(ctx, existing.Tool, tool.Result{Value: encoded, Failed: failed}, how), ctx.Err()
 }
 
 func endsEarly(start string) bool {

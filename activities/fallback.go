@@ -103,9 +103,9 @@ func (s *Set) lineUp() []*candidate {
 	return append(ready, resting...)
 }
 
-// callModel returns the first reply that any model gives, and that model. Before
-// a fallback takes over, restart is told why.
-func (s *Set) callModel(ctx context.Context, request llm.Request, restart func(cause string)) (llm.Reply, *candidate, error) {
+// callModel returns the first reply that any model gives, and that model. ask calls
+// one of them. Before a fallback takes over, restart is told why.
+func (s *Set) callModel(ctx context.Context, ask func(*candidate) (llm.Reply, error), restart func(cause string)) (llm.Reply, *candidate, error) {
 	var causes []string
 	wait := maxModelRetryAfter
 	for i, c := range s.lineUp() {
@@ -113,7 +113,7 @@ func (s *Set) callModel(ctx context.Context, request llm.Request, restart func(c
 			count(ctx, "toolloop_fallbacks", 1)
 			restart(s.redact(ctx, causes[i-1]+"; "+cmp.Or(c.Name, "the next model")+" takes over"))
 		}
-		reply, err := c.Model.Complete(ctx, request)
+		reply, err := ask(c)
 		count(ctx, "toolloop_tokens", reply.Usage.InputTokens, "kind", "input")
 		count(ctx, "toolloop_tokens", reply.Usage.CachedTokens, "kind", "cached")
 		count(ctx, "toolloop_tokens", reply.Usage.OutputTokens, "kind", "output")

@@ -9,11 +9,11 @@ import (
 )
 
 // CodeExecOptions is [builtin.CodeExecOptions].
-type CodeExecOptions = builtin.CodeExecOptions
+type CodeExecOptions builtin.CodeExecOptions
 
 // CodeExec is [builtin.CodeExec].
 func CodeExec(name, description string, options CodeExecOptions, policy tool.Policy) *tool.Tool {
-	return builtin.CodeExec(name, description, options, policy)
+	return builtin.CodeExec(name, description, builtin.CodeExecOptions(options), policy)
 }
 
 // Files is [builtin.Files] with no option but the root.

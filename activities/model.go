@@ -18,15 +18,34 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (wire.Turn, erro
 	if err != nil {
 		return wire.Turn{}, s.modelError(ctx, err)
 	}
-	request := llm.Request{System: t.preamble.System, Tools: t.preamble.Tools, Messages: t.messages, OnText: live.onText}
-	reply, author, err := s.callModel(ctx, request, live.restart)
+	scope := scopeOf(ctx)
+	if scope.Workspace, err = s.files.file(ctx, scope.Workspace, input.Unfiled...); err != nil {
+		return wire.Turn{}, s.modelError(ctx, err)
+	}
+	ctx = withScope(ctx, scope)
+
+	imageTokens := 0
+	reply, author, err := s.callModel(ctx, func(c *candidate) (_ llm.Reply, err error) {
+		request := llm.Request{System: t.preamble.System, Tools: t.preamble.Tools, Messages: t.messages, OnText: live.onText}
+		if imageTokens = 0; c.Vision && s.files != nil {
+			// The workflow gives three quarters of the context to the prompt, and text comes first.
+			room := c.contextTokens(ctx)*3/4 - t.measure.Bytes/3
+			if request.Messages, imageTokens, err = s.files.showImages(ctx, t.messages, room); err != nil {
+				return llm.Reply{}, err
+			}
+		}
+		return c.Model.Complete(ctx, request)
+	}, live.restart)
 	if err != nil {
 		return wire.Turn{}, s.modelError(ctx, err)
 	}
 	count(ctx, "toolloop_steps", 1)
 
 	turn := wire.Turn{Message: reply.Message, Stop: reply.Stop, Usage: reply.Usage, Model: author.Name, Settings: s.settings(ctx, author)}
-	turn.Message.Role, turn.Message.Results = llm.RoleAssistant, nil
+	if turn.ImageTokens = imageTokens; len(input.Unfiled) > 0 {
+		turn.Workspace = scope.Workspace
+	}
+	turn.Message.Role, turn.Message.Results, turn.Message.Images = llm.RoleAssistant, nil, nil
 	if turn.Stop == llm.StopTruncated || turn.Stop == llm.StopRefused {
 		turn.Message.Calls, turn.Message.Native = nil, nil
 	}

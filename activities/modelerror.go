@@ -45,6 +45,11 @@ func (s *Set) modelError(ctx context.Context, err error) error {
 	}
 }
 
+// asOutage has a run treat an error as it does an unavailable model: it stalls, and tries again by itself.
+func asOutage(err error) error {
+	return temporal.NewApplicationError(err.Error(), wire.ErrorModelUnavailable)
+}
+
 // retryDelay is the longer of the provider's wait and a backoff, since a provider
 // may ask for a second all through a long outage. Jitter spreads the runs out.
 func retryDelay(attempt int, retryAfter time.Duration) time.Duration {

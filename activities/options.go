@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/toolloop/toolloop/approval"
 	"github.com/toolloop/toolloop/guard"
 	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/store"
 	"github.com/toolloop/toolloop/tool"
+	"github.com/toolloop/toolloop/workspace"
 )
 
 // Options say what a worker offers to the runs on its task queue.
@@ -35,6 +38,14 @@ type Options struct {
 	ModelTimeout time.Duration
 	// ModelAttempts bounds the tries at a step before the run stalls. Zero means 10.
 	ModelAttempts int
+
+	// Store holds each run's workspace. Without one, runs have no files of their own.
+	// Every worker of a run needs the same store, and it must have been through Init.
+	Store           *store.Store
+	WorkspaceLimits workspace.Limits
+
+	// Approvers, if set, makes a grant count only if one of them has signed it.
+	Approvers *approval.Approvers
 
 	// ToolMemoryMB is what all calls together may reserve with [tool.Reserve].
 	// Zero means 256.
@@ -108,6 +119,8 @@ func (o Options) withDefaults() (Options, error) {
 		return o, errors.New("the step limit and the model's timeout cannot be negative")
 	case o.ModelAttempts < 0 || o.ModelAttempts > maxModelAttempts:
 		return o, fmt.Errorf("the model's attempts must be from 1 to %d", maxModelAttempts)
+	case o.WorkspaceLimits.MaxFiles < 0 || o.WorkspaceLimits.MaxBytes < 0:
+		return o, errors.New("a workspace's limits cannot be negative")
 	case o.Model == nil && len(o.Fallbacks) > 0:
 		return o, errors.New("a fallback needs a model to take over from")
 	}
@@ -129,4 +142,15 @@ func (o Options) withDefaults() (Options, error) {
 	}
 	o.Guards.ToolResult = append(defaults, o.Guards.ToolResult...)
 	return o, nil
+}
+
+// checkTool reports a tool that needs what the worker lacks.
+func (o Options) checkTool(t *tool.Tool) error {
+	if t.Policy().Workspace != "" && o.Store == nil {
+		return fmt.Errorf("tool %q uses the workspace, so the worker needs a store", t.Spec().Name)
+	}
+	if t.Policy().Workspace != "" && t.Target() != nil {
+		return fmt.Errorf("tool %q is an existing activity or workflow, and cannot use the workspace", t.Spec().Name)
+	}
+	return t.CheckApprovers(o.Approvers)
 }

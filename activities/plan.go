@@ -1,7 +1,6 @@
 package activities
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -14,7 +13,6 @@ import (
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/llm"
-	"github.com/toolloop/toolloop/protocol"
 	"github.com/toolloop/toolloop/tool"
 )
 
@@ -38,7 +36,7 @@ func (s *Set) planCalls(ctx context.Context, turn *wire.Turn, t transcript, step
 		for n := 0; call.ID == "" || wire.Size(call.ID) > maxProviderID || t.hasCall(call.ID) || hasCall(message.Calls[:i], call.ID); n++ {
 			call.ID = fmt.Sprintf("call_%d_%d", step, i+n)
 		}
-		plan, err := s.planOffered(ctx, message, call, t.preamble.Tools)
+		plan, err := s.planOffered(ctx, message, call, t.preamble.Tools, turn.Plans)
 		if err != nil {
 			sanitizeRejected(call)
 		}
@@ -53,10 +51,11 @@ func (s *Set) planCalls(ctx context.Context, turn *wire.Turn, t transcript, step
 		room -= wire.Size(call.Arguments)
 		turn.Plans = append(turn.Plans, plan)
 	}
+	s.reviewEarly(ctx, turn)
 }
 
 // planOffered mends what a model nearly got right, before anyone sees the call.
-func (s *Set) planOffered(ctx context.Context, message *llm.Message, call *llm.Call, offered []llm.Tool) (wire.Plan, error) {
+func (s *Set) planOffered(ctx context.Context, message *llm.Message, call *llm.Call, offered []llm.Tool, earlier []wire.Plan) (wire.Plan, error) {
 	if call.Name = mendName(call.Name, offered); !offers(offered, call.Name) {
 		return wire.Plan{}, fmt.Errorf("there is no tool %.64q; the tools are: %s", call.Name, toolNames(offered))
 	}
@@ -76,7 +75,7 @@ func (s *Set) planOffered(ctx context.Context, message *llm.Message, call *llm.C
 		return wire.Plan{}, err
 	}
 	call.Arguments = string(arguments.JSON)
-	return planFor(t, arguments), nil
+	return s.planFor(ctx, t, arguments, earlier), nil
 }
 
 var errToolGone = errors.New("the tool did not run: the worker does not have it any more")
@@ -130,38 +129,6 @@ func check(t *tool.Tool, written string) (tool.Arguments, error) {
 	return t.Check(written)
 }
 
-func planFor(t *tool.Tool, arguments tool.Arguments) wire.Plan {
-	policy := t.Policy()
-	plan := wire.Plan{
-		Preview:      arguments.Preview,
-		Private:      arguments.Private,
-		Timeout:      protocol.Duration(policy.Timeout),
-		Attempts:     policy.Attempts,
-		Repeatable:   policy.Repeatable,
-		ReadOnly:     policy.ReadOnly,
-		Polled:       policy.Polled,
-		TaskQueue:    policy.TaskQueue,
-		QueueTimeout: protocol.Duration(policy.QueueTimeout),
-	}
-	if policy.MayQueue {
-		plan.MaxWait = protocol.Duration(maxQueueWait)
-	}
-	if policy.Approval != tool.Never {
-		plan.Gate = &wire.Gate{
-			AfterPrivateData: policy.Approval == tool.AfterPrivateData,
-			Timeout:          protocol.Duration(policy.ApprovalTimeout),
-			RequireBy:        policy.RequireBy,
-		}
-	}
-	if target := t.Target(); target != nil {
-		plan.Kind, plan.Target, plan.Positional = wire.KindActivity, cmp.Or(target.Activity, target.Workflow), target.Positional
-		if target.Workflow != "" {
-			plan.Kind = wire.KindWorkflow
-		}
-	}
-	return plan
-}
-
 // sanitizeRejected makes a rejected call fit to send back: providers refuse, for good, a
 // conversation that holds a malformed one.
 func sanitizeRejected(call *llm.Call) {
@@ -174,22 +141,4 @@ func sanitizeRejected(call *llm.Call) {
 	if canonical, err := schema.Canonical([]byte(written)); err == nil && canonical[0] == '{' {
 		call.Arguments = string(canonical)
 	}
-}
-
-// checkEdit treats an approver's arguments as it would the model's, except that
-// nothing may change them: what the approver wrote is what runs.
-func (s *Set) checkEdit(ctx context.Context, edit wire.Edit) (wire.CheckedEdit, error) {
-	defer keepAlive(ctx)()
-	t := s.tools.Lookup(edit.Tool)
-	if t == nil {
-		return wire.CheckedEdit{Plan: wire.Plan{Rejected: errToolGone.Error()}}, nil
-	}
-	arguments, rewritten, err := s.checkAndGuard(ctx, t, string(edit.Arguments))
-	if written, _ := check(t, string(edit.Arguments)); err == nil && rewritten && !bytes.Equal(written.JSON, arguments.JSON) {
-		err = fmt.Errorf("a guard would rewrite these arguments as %s", text.Line(string(arguments.JSON), 512))
-	}
-	if err != nil {
-		return wire.CheckedEdit{Plan: wire.Plan{Rejected: err.Error()}}, ctx.Err()
-	}
-	return wire.CheckedEdit{Arguments: string(arguments.JSON), Plan: planFor(t, arguments)}, ctx.Err()
 }

@@ -48,7 +48,15 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 	if size := wire.Size(preamble); size > wire.MaxPreambleBytes {
 		return wire.Prepared{}, invalidInput("the system prompt and the tools' schemas take %d bytes, and the limit is %d: offer fewer, with tools in the input or allow on an MCP server", size, wire.MaxPreambleBytes)
 	}
+	attached, err := s.attach(ctx, input.Attachments)
+	if err != nil {
+		return wire.Prepared{}, err
+	}
+	if attached.Refused != "" {
+		return wire.Prepared{}, invalidInput("%s", attached.Refused)
+	}
 	return wire.Prepared{
+		Attached:   attached,
 		WorkflowID: activity.GetInfo(ctx).WorkflowExecution.ID,
 		Task:       s.screenInput(ctx, input.Task, func(task string) error { return protocol.Input{Task: task}.Validate() }),
 		Preamble:   preamble,

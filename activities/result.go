@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -25,32 +26,80 @@ const (
 	maxRefits = 3
 )
 
+// screening is how one result is to be fitted to the model's context.
+type screening struct {
+	// share is the room that it has.
+	share int
+	// remarks are the runtime's own words about it.
+	remarks []string
+	// canPage says that the model can ask again for what is left out, at no cost but time.
+	canPage bool
+}
+
 // screen makes a result an object, guards it, and cuts it to its share of the step.
-func (s *Set) screen(ctx context.Context, name string, result tool.Result, share int) wire.ToolOutput {
-	share = max(cmp.Or(share, wire.MaxResultBytes), wire.MinResultBytes)
-	files, err := s.guardFiles(ctx, name, result.Files)
-	if err != nil {
+// What is cut is saved in the workspace, if there is one.
+func (s *Set) screen(ctx context.Context, name string, result tool.Result, how screening) wire.ToolOutput {
+	share := max(cmp.Or(how.share, wire.MaxResultBytes), wire.MinResultBytes)
+	output := wire.ToolOutput{Failed: result.Failed}
+	var err error
+	if output.Files, err = s.guardFiles(ctx, name, result.Files); err != nil {
 		return withheld(err)
 	}
+	if s.files != nil && (result.Shorten == nil || !how.canPage) {
+		var remark string
+		if output.Saved, remark = s.saveIfOver(ctx, name, result.Value, share); remark != "" {
+			how.remarks = append([]string{remark}, how.remarks...)
+		}
+	}
+	remark := text.ClipJSON(strings.Join(how.remarks, " "), share/3)
+	if remark != "" {
+		share -= wire.RecordedSize(wire.Encode(remark)) + len(`\"toolloop\":,`)
+	}
+	if output.Result, err = s.fit(ctx, name, result, share); err != nil {
+		return withheld(err)
+	}
+	output.Result = json.RawMessage(wire.WithFirstKey(output.Result, "toolloop", remark))
+	return output
+}
+
+func (s *Set) fit(ctx context.Context, name string, result tool.Result, share int) (json.RawMessage, error) {
 	for room, refits := share, 0; ; refits++ {
 		encoded, err := encodeWithin(result, room)
 		if err != nil {
 			activity.GetLogger(ctx).Error("A tool's result is not JSON", "tool", name, "error", err)
-			return withheld(errors.New("could not be encoded"))
+			return nil, errors.New("could not be encoded")
 		}
 		if encoded, err = s.guardResult(ctx, name, encoded); err != nil {
-			return withheld(err)
+			return nil, err
 		}
-		size := wire.RecordedSize(encoded)
-		if size > share && result.Shorten != nil && refits < maxRefits {
+		switch size := wire.RecordedSize(encoded); {
+		case size <= share:
+			return encoded, nil
+		case result.Shorten == nil || refits == maxRefits:
+			return cutShort(string(encoded), share), nil
+		default:
 			room = room * share / size * 15 / 16
-			continue
 		}
-		if size > share {
-			encoded = cutShort(string(encoded), share)
-		}
-		return wire.ToolOutput{Result: encoded, Failed: result.Failed, Files: files}
 	}
+}
+
+// saveIfOver saves a value that is over its share, as the guards leave it, and returns words that say where.
+func (s *Set) saveIfOver(ctx context.Context, name string, value any, share int) (_ *wire.SavedFile, remark string) {
+	whole, err := json.Marshal(value)
+	if err != nil || wire.RecordedSize(whole) <= share {
+		return nil, ""
+	}
+	if whole, err = s.guardResult(ctx, name, whole); err != nil {
+		return nil, "The whole result was not saved: it " + err.Error() + "."
+	}
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, whole, "", " ") // The guards return only JSON.
+	saved, err := s.files.save(ctx, "results/"+text.Name(activity.GetInfo(ctx).ActivityID)+".json", indented.String())
+	if err != nil {
+		// The tool has had its effect, so this is no reason to run it again.
+		return nil, "The whole result could not be saved: " + storeError(ctx, err).Error() + "."
+	}
+	return saved, fmt.Sprintf("This is only part of the result. The whole (%d bytes) is in the file %s.", indented.Len(), saved.Path)
 }
 
 func withheld(why error) wire.ToolOutput {

@@ -3,7 +3,10 @@ package activities
 import (
 	"context"
 
+	"go.temporal.io/sdk/activity"
+
 	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/tool"
 )
 
 type scopeKey struct{}
@@ -16,7 +19,8 @@ func scoped[In, Out any](activity func(context.Context, In) (Out, error)) func(c
 }
 
 func withScope(ctx context.Context, scope wire.Scope) context.Context {
-	return context.WithValue(ctx, scopeKey{}, scope)
+	run := tool.Call{WorkflowID: activity.GetInfo(ctx).WorkflowExecution.ID, Context: scope.Context, RequestedBy: scope.RequestedBy}
+	return context.WithValue(tool.WithCall(ctx, run), scopeKey{}, scope)
 }
 
 func scopeOf(ctx context.Context) wire.Scope {

@@ -14,7 +14,9 @@ import (
 	"github.com/toolloop/toolloop/internal/toolcall"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
+	"github.com/toolloop/toolloop/store"
 	"github.com/toolloop/toolloop/tool"
+	"github.com/toolloop/toolloop/workspace"
 )
 
 // The outcomes of a call, as metrics and logs name them.
@@ -49,10 +51,6 @@ func (s *Set) toolActivity(t *tool.Tool) func(context.Context, wire.ToolInput) (
 }
 
 func (s *Set) runTool(ctx context.Context, t *tool.Tool, input wire.ToolInput) (output wire.ToolOutput, outcome string, err error) {
-	// The worker that serves a tool applies its own policy, whatever the run's worker decided.
-	if t.Policy().Approval == tool.Always && !input.Approved {
-		return wire.Failure("the tool did not run: the worker that serves it requires approval"), outcomeRefused, nil
-	}
 	info := activity.GetInfo(ctx)
 	defer func() {
 		if crash := recover(); crash != nil {
@@ -60,13 +58,22 @@ func (s *Set) runTool(ctx context.Context, t *tool.Tool, input wire.ToolInput) (
 			output, outcome, err = wire.Failure("the tool crashed; its outcome is unknown"), outcomeFault, nil
 		}
 	}()
-	callCtx, runtime := s.startCall(ctx, t.Policy())
+	call, err := s.authorize(ctx, t, input)
+	if refusal, ok := errors.AsType[*tool.Error](err); ok {
+		activity.GetLogger(ctx).Warn("A call was refused by the worker that serves its tool", "call_id", info.ActivityID, "why", refusal.Message)
+		output = wire.Failure("the tool did not run: the worker that serves it requires approval that this call lacks (" + refusal.Message + ")")
+		output.Unauthorized = true
+		return output, outcomeRefused, nil
+	}
+	callCtx, runtime := s.startCall(tool.WithCall(ctx, call), t.Policy())
 	defer runtime.end()
-	callCtx = tool.WithCall(toolcall.With(callCtx, runtime), tool.Call{ID: info.ActivityID, WorkflowID: info.WorkflowExecution.ID})
 
-	value, err := t.Run(callCtx, json.RawMessage(wire.PlainJSON(input.Arguments)))
-	result, outcome := asResult(value), outcomeOK
-	if result.Failed {
+	var result tool.Result
+	var changed *string
+	if err == nil {
+		result, changed, err = s.runInWorkspace(toolcall.With(callCtx, runtime), t, input.Arguments)
+	}
+	if outcome = outcomeOK; result.Failed {
 		outcome = outcomeFailed
 	}
 	if err != nil {
@@ -76,7 +83,34 @@ func (s *Set) runTool(ctx context.Context, t *tool.Tool, input wire.ToolInput) (
 		}
 		result, outcome = tool.Result{Value: wire.Failure(message).Result, Failed: true}, outcomeRefused
 	}
-	return s.screen(ctx, t.Spec().Name, result, input.MaxBytes), outcome, nil
+	runtime.StopClock()
+	images, remarks := s.storeImages(ctx, runtime, result.Images, input.MaxImages)
+	output = s.screen(ctx, t.Spec().Name, result, screening{share: input.MaxBytes, remarks: remarks, canPage: t.Policy().ReadOnly})
+	output.Images, output.Workspace = images, changed
+	return output, outcome, nil
+}
+
+// runInWorkspace returns the digest of the workspace too, if the call changed it. A
+// call that fails changes nothing, so its next attempt starts from the same files.
+func (s *Set) runInWorkspace(ctx context.Context, t *tool.Tool, arguments json.RawMessage) (_ tool.Result, changed *string, _ error) {
+	access, before := accessOf(t, arguments), scopeOf(ctx).Workspace
+	var files *workspace.Workspace
+	if access != "" {
+		files = s.files.at(before)
+		ctx = workspace.With(ctx, files)
+	}
+	value, err := t.Run(ctx, json.RawMessage(wire.PlainJSON(arguments)))
+	if err != nil || access != wire.Writes {
+		return asResult(value), nil, err
+	}
+	after, err := files.Commit(ctx)
+	if after != before {
+		changed = &after
+	}
+	if err != nil {
+		return tool.Result{}, nil, err
+	}
+	return asResult(value), changed, nil
 }
 
 func asResult(value any) tool.Result {
@@ -102,7 +136,13 @@ func classifyError(ctx context.Context, err error) (message string, _ error) {
 	if isDeclared && declared.Type() == protocol.ToolErrorType {
 		return declared.Message(), nil
 	}
+	if refused, ok := errors.AsType[*workspace.Error](err); ok {
+		return refused.Error(), nil
+	}
 	fault := &tool.Fault{Message: "the tool failed", Cause: err}
+	if errors.Is(err, store.ErrUnavailable) {
+		fault.Message = store.ErrUnavailable.Error()
+	}
 	if !errors.As(context.Cause(ctx), &fault) { // The call's clock ends it with a fault of its own.
 		errors.As(err, &fault)
 	}

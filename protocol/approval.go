@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,6 +23,67 @@ type Pending struct {
 	RequireBy bool `json:"require_by,omitempty"`
 	// Refused says why the latest grant of this call had no effect.
 	Refused string `json:"refused,omitempty"`
+
+	WorkflowID  string            `json:"workflow_id"`
+	Context     map[string]string `json:"context,omitempty"`
+	RequestedBy string            `json:"requested_by,omitempty"`
+	// Files is nil for a call that runs with none.
+	Files *FileView `json:"files,omitempty"`
+	// Unread holds the start of each of the latest messages that the model has not seen.
+	Unread []string `json:"unread,omitempty"`
+	// Question is set if the call waits for an [Answer], not for a grant.
+	Question *Question `json:"question,omitempty"`
+
+	// Rule names the rule that asked, and is empty if the tool's own policy did.
+	Rule string `json:"rule,omitempty"`
+	// Needs must all be met. There are several only after an edit.
+	Needs []Need `json:"needs,omitempty"`
+	// Quorum is the largest among the needs, and GrantedBy lists the grants so far.
+	Quorum    int      `json:"quorum,omitempty"`
+	GrantedBy []string `json:"granted_by,omitempty"`
+	// Signed says that a grant counts only with a signature of Statement.
+	Signed    bool   `json:"signed,omitempty"`
+	Statement string `json:"statement,omitempty"`
+	// MaxRemember is the most that [Grant.Remember] may be.
+	MaxRemember int `json:"max_remember,omitempty"`
+}
+
+// Need says whose grants a call waits for.
+type Need struct {
+	// Approvers names a group. Without one, any approver will do.
+	Approvers string `json:"approvers,omitempty"`
+	// Quorum is how many different people must grant the call.
+	Quorum           int  `json:"quorum"`
+	ExcludeRequester bool `json:"exclude_requester,omitempty"`
+}
+
+// String describes the need to a person, such as "2 of finance, not the requester".
+func (n Need) String() string {
+	who := fmt.Sprintf("%d of %s", n.Quorum, cmp.Or(n.Approvers, "the approvers"))
+	if n.ExcludeRequester {
+		who += ", not the requester"
+	}
+	return who
+}
+
+// Remembered is a grant that covers a tool's next calls.
+type Remembered struct {
+	Tool string `json:"tool"`
+	By   string `json:"by,omitempty"`
+	Left int    `json:"left"`
+}
+
+// Withdrawal ends what is [Remembered] for a tool, or for all tools if it names
+// none. As JSON, a bare string is the tool.
+type Withdrawal struct {
+	Tool string `json:"tool,omitempty"`
+	By   string `json:"by,omitempty"`
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (w *Withdrawal) UnmarshalJSON(data []byte) error {
+	type withdrawal Withdrawal
+	return decodeShorthand(data, &w.Tool, (*withdrawal)(w))
 }
 
 // ApprovalRequest tells a parent workflow that its child waits.
@@ -36,6 +98,11 @@ type Grant struct {
 	By     string `json:"by,omitempty"`
 	// Arguments, if set, replace the model's and are validated again.
 	Arguments json.RawMessage `json:"arguments,omitempty"`
+	// Signature is as ssh-keygen -Y sign -n toolloop writes it. It covers the call's
+	// [Statement], with the edited arguments if there are any, and By and Remember.
+	Signature string `json:"signature,omitempty"`
+	// Remember also grants so many of the tool's next calls in this run.
+	Remember int `json:"remember,omitempty"`
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -46,7 +113,7 @@ func (g *Grant) UnmarshalJSON(data []byte) error {
 
 // Decision returns the grant as the payload of [UpdateDecide].
 func (g Grant) Decision() Decision {
-	return Decision{CallID: g.CallID, Verdict: Granted, By: g.By, Arguments: withoutNull(g.Arguments)}
+	return Decision{CallID: g.CallID, Verdict: Granted, By: g.By, Arguments: withoutNull(g.Arguments), Signature: g.Signature, Remember: g.Remember}
 }
 
 // Denial refuses a call. As JSON, a bare string is the call id.
@@ -75,11 +142,12 @@ func (d Denial) Decision() Decision {
 // Verdict is what became of a request for approval.
 type Verdict string
 
-// A client sends Granted or Denied. Expired appears only in a run's record.
+// A client sends Granted or Denied. The others appear only in a run's record.
 const (
-	Granted Verdict = "granted"
-	Denied  Verdict = "denied"
-	Expired Verdict = "expired"
+	Granted  Verdict = "granted"
+	Denied   Verdict = "denied"
+	Expired  Verdict = "expired"
+	Answered Verdict = "answered"
 )
 
 // Decision is either a [Grant] or a [Denial].
@@ -89,6 +157,8 @@ type Decision struct {
 	By        string          `json:"by,omitempty"`
 	Reason    string          `json:"reason,omitempty"`
 	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Signature string          `json:"signature,omitempty"`
+	Remember  int             `json:"remember,omitempty"`
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -108,11 +178,14 @@ func (d Decision) Validate() error {
 		return fmt.Errorf("decision must be %q or %q", Granted, Denied)
 	case d.Verdict == Denied && len(d.Arguments) > 0:
 		return errors.New("a denial takes no arguments")
+	case d.Remember < 0 || d.Verdict == Denied && d.Remember > 0:
+		return errors.New("remember is a count of calls, and only a grant takes it")
 	}
 	return errors.Join(
 		checkSize("call_id", d.CallID, maxNameBytes),
 		checkSize("by", d.By, maxNameBytes),
 		checkSize("reason", d.Reason, maxReasonBytes),
+		checkSize("signature", d.Signature, maxSignatureBytes),
 		checkSize("the edit", d.Arguments, maxEditBytes),
 	)
 }

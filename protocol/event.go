@@ -23,6 +23,8 @@ type Event struct {
 	Model     string          `json:"model,omitempty"`
 	Files     []File          `json:"files,omitempty"`
 	RetryAt   time.Time       `json:"retry_at,omitzero"`
+	Rule      string          `json:"rule,omitempty"`
+	Question  *Question       `json:"question,omitempty"`
 }
 
 // UnmarshalJSON implements json.Unmarshaler. It ignores unknown keys, also in the
@@ -49,8 +51,9 @@ const (
 	EventWriting   EventKind = "writing"   // Step, Text, Offset: a piece of a reply, in bytes from its start; never recorded
 	EventRetrying  EventKind = "retrying"  // Step, Text: why the model is called again; never recorded
 	EventReply     EventKind = "reply"     // Step, Text, Model: the model's whole turn
-	EventRequested EventKind = "requested" // CallID, Tool, Arguments, ExpiresAt
-	EventDecided   EventKind = "decided"   // CallID, Tool, Decision
+	EventRequested EventKind = "requested" // CallID, Tool, Arguments, ExpiresAt, Rule; Question, if it is one
+	EventDecided   EventKind = "decided"   // CallID, Tool, Decision; Rule, if a rule decided; Text, if a remembered grant did
+	EventGranted   EventKind = "granted"   // CallID, Tool, Decision: a grant counted, and the call waits for more
 	EventRefused   EventKind = "refused"   // Text, and CallID for a decision: why a decision or a message had no effect
 	EventCall      EventKind = "call"      // CallID, Tool, Arguments: what ran
 	EventResult    EventKind = "result"    // CallID, Tool, Result, Failed, Files

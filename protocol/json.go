@@ -51,7 +51,7 @@ func withoutNull(raw json.RawMessage) json.RawMessage {
 }
 
 // checkSize measures a value as Temporal will store it.
-func checkSize[T string | json.RawMessage](name string, value T, limit int) error {
+func checkSize[T string | json.RawMessage | map[string]string](name string, value T, limit int) error {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return fmt.Errorf("%s is not valid JSON", name)

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 )
@@ -28,7 +29,8 @@ func (m Message) Validate() error {
 type Post struct {
 	Text string `json:"text"`
 	// ID makes it safe to send a post again: a run takes each of its latest ids once.
-	ID string `json:"id,omitempty"`
+	ID          string       `json:"id,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"`
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -39,5 +41,10 @@ func (p *Post) UnmarshalJSON(data []byte) error {
 
 // Validate reports what no run would accept.
 func (p Post) Validate() error {
-	return errors.Join(Message{Text: p.Text}.Validate(), checkSize("id", p.ID, maxNameBytes))
+	text, _ := json.Marshal(p.Text)
+	return errors.Join(
+		Message{Text: p.Text}.Validate(),
+		checkSize("id", p.ID, maxNameBytes),
+		validateAttachments(p.Attachments, maxMessageBytes-len(text)),
+	)
 }

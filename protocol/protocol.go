@@ -2,7 +2,7 @@
 // drives a run. Every payload is JSON.
 //
 // Whoever may write to the namespace is trusted: a "by" field is what the
-// sender claims.
+// sender claims, unless the worker requires grants to be signed.
 package protocol
 
 const (
@@ -17,6 +17,10 @@ const (
 	SignalDenied = "approval.denied"
 	// SignalMessage carries a [Message] or a [Post].
 	SignalMessage = "message"
+	// SignalAnswer carries an [Answer].
+	SignalAnswer = "answer"
+	// SignalWithdraw carries a [Withdrawal].
+	SignalWithdraw = "approval.withdraw"
 	// SignalResume wakes a stalled run. It has no payload.
 	SignalResume = "resume"
 	// SignalRequested carries an [ApprovalRequest] from a run to its parent
@@ -27,6 +31,8 @@ const (
 	UpdateDecide = "approval.decide"
 	// UpdateMessage carries a [Post], and fails if the run does not take it.
 	UpdateMessage = "message"
+	// UpdateAnswer carries an [Answer], and fails if no such question waits.
+	UpdateAnswer = "answer"
 
 	// QueryPending returns a list of [Pending].
 	QueryPending = "approval.pending"
@@ -48,11 +54,16 @@ const (
 
 // Limits on what a client sends, in bytes of JSON.
 const (
-	maxTaskBytes    = 256 << 10
-	maxSystemBytes  = 64 << 10
-	maxSchemaBytes  = 32 << 10
-	maxMessageBytes = 128 << 10
-	maxEditBytes    = 64 << 10
-	maxReasonBytes  = 4 << 10
-	maxNameBytes    = 256
+	maxTaskBytes      = 256 << 10
+	maxSystemBytes    = 64 << 10
+	maxSchemaBytes    = 32 << 10
+	maxMessageBytes   = 128 << 10
+	maxEditBytes      = 64 << 10
+	maxReasonBytes    = 4 << 10
+	maxNameBytes      = 256
+	maxAnswerBytes    = 32 << 10
+	maxContextBytes   = 4 << 10
+	maxSignatureBytes = 8 << 10
+	// maxAttachedBytes is for a task. A message's attachments count towards its own limit.
+	maxAttachedBytes = 1 << 20
 )

@@ -34,6 +34,13 @@ type Input struct {
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 	// NotifyParent sends [SignalRequested] to the parent workflow whenever a call waits.
 	NotifyParent bool `json:"notify_parent,omitempty"`
+
+	// Context is for rules, tools and guards, such as a tenant's id. The model never sees it.
+	Context map[string]string `json:"context,omitempty"`
+	// RequestedBy names the person for whom the run works, as approvers are named.
+	// The model never sees it.
+	RequestedBy string       `json:"requested_by,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"`
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -59,6 +66,9 @@ func (in Input) Validate() error {
 		checkSize("the system prompt", in.System, maxSystemBytes),
 		checkSize("the list of tools", strings.Join(in.Tools, ","), maxSystemBytes),
 		checkSize("output_schema", in.OutputSchema, maxSchemaBytes),
+		checkSize("the context", in.Context, maxContextBytes),
+		checkSize("requested_by", in.RequestedBy, maxNameBytes),
+		validateAttachments(in.Attachments, maxAttachedBytes),
 	)
 }
 
@@ -74,6 +84,8 @@ type Result struct {
 	// Files lists what programs left in the output folder, the newest 200 at most,
 	// and fewer if their names are very long.
 	Files []File `json:"files,omitempty"`
+	// Workspace is the digest of the run's files in the store, and empty if it has none.
+	Workspace string `json:"workspace,omitempty"`
 }
 
 // File is something that a program made.

@@ -14,6 +14,7 @@ type State string
 const (
 	StateRunning  State = "running"  // the model or a tool is at work
 	StateWaiting  State = "waiting"  // a call waits for approval
+	StateAsking   State = "asking"   // a question waits for an answer, and no call for approval
 	StateStalled  State = "stalled"  // the model failed; the run waits to try again
 	StateIdle     State = "idle"     // a conversation waits for its next message
 	StateFinished State = "finished" // the run has ended
@@ -31,6 +32,9 @@ type Summary struct {
 	// RetryAt is when a stalled run tries again by itself. It is zero if the run waits for resume.
 	RetryAt time.Time `json:"retry_at,omitzero"`
 	Stop    Stop      `json:"stop,omitempty"`
+	// Workspace is the digest of the run's files. A memo has it only once the run
+	// has ended, or while it is idle or stalled; a [Status] always does.
+	Workspace string `json:"workspace,omitempty"`
 }
 
 // Waiting is a [Pending] call in brief.
@@ -41,6 +45,11 @@ type Waiting struct {
 	Preview     string    `json:"preview"`
 	RequestedAt time.Time `json:"requested_at"`
 	ExpiresAt   time.Time `json:"expires_at,omitzero"`
+	// Question says that the call waits for an answer, not for a grant.
+	Question bool `json:"question,omitempty"`
+	// Granted counts the grants so far, of a Quorum of more than one.
+	Granted int `json:"granted,omitempty"`
+	Quorum  int `json:"quorum,omitempty"`
 }
 
 // Status is a run's progress, counted across continue-as-new.
@@ -50,7 +59,8 @@ type Status struct {
 	Usage       llm.Usage `json:"usage"`
 	Compactions int       `json:"compactions"`
 	// PrivateData is set once the run has read something private.
-	PrivateData bool `json:"private_data"`
+	PrivateData bool         `json:"private_data"`
+	Remembered  []Remembered `json:"remembered,omitempty"`
 	// Ignored says why the latest signals that had no effect had none, and
 	// IgnoredCount how many there were in all.
 	Ignored      []string `json:"ignored,omitempty"`

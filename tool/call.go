@@ -9,17 +9,24 @@ import (
 // Call says who and what a tool runs for. The model can change none of it.
 type Call struct {
 	// ID is the same on every attempt, and differs for every other call in any
-	// run. It is empty during a review.
+	// run. It is empty during a review, and in a guard.
 	ID string
 	// WorkflowID names the run.
 	WorkflowID string
 	// Files is what the call's review returned in [Review.Files].
 	Files string
+	// Context and RequestedBy are from the run's input. Do not change the map.
+	Context     map[string]string
+	RequestedBy string
+	// ApprovedBy names those who granted the call. The names are proved only on a
+	// worker that has approvers' keys.
+	ApprovedBy []string
 }
 
 type callKey struct{}
 
-// CallFrom returns the call that ctx belongs to. It is zero outside one.
+// CallFrom returns the call that ctx belongs to. Guards can use it too, for
+// the run that they guard. It is zero outside a run.
 func CallFrom(ctx context.Context) Call {
 	call, _ := ctx.Value(callKey{}).(Call)
 	return call

@@ -16,6 +16,9 @@ type Target struct {
 	// Positional lists all of the schema's properties, to pass as separate arguments
 	// in this order. By default the target gets one argument, the whole object.
 	Positional []string
+	// WithProof passes a protocol.Proof as one more argument. No worker of ours
+	// stands before the target, so this is its only way to check a grant: see [Tool.Verify].
+	WithProof bool
 }
 
 // Existing offers a target as a tool. Its result is capped and guarded before

@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/toolloop/toolloop/approval"
+	"github.com/toolloop/toolloop/protocol"
 )
 
 // Approval says when a call waits for a person.
@@ -29,6 +33,16 @@ type Policy struct {
 	ApprovalTimeout time.Duration `yaml:"approval_timeout"`
 	// RequireBy refuses a decision that names nobody.
 	RequireBy bool `yaml:"require_by"`
+	// Rules decide a call by its arguments. Approval applies when none matches.
+	Rules *approval.Rules
+	// Approvers names the group whose members may grant a call, Quorum how many
+	// different people must, and ExcludeRequester that the run's requester is not
+	// one of them. They also hold for each rule that asks and does not say otherwise.
+	Approvers        string `yaml:"approvers"`
+	Quorum           int    `yaml:"quorum"`
+	ExcludeRequester bool   `yaml:"exclude_requester"`
+	// MaxRemember is how many later calls one grant may cover.
+	MaxRemember int `yaml:"max_remember"`
 	// Private marks what the tool returns as private, for [AfterPrivateData].
 	Private bool `yaml:"private"`
 
@@ -62,8 +76,8 @@ type Policy struct {
 	WritesOnlyWith string
 }
 
-// Access orders the calls of one step that use the run's workspace. A call that
-// writes waits for all earlier ones, and a call that reads waits for earlier writers.
+// Access orders the calls of one step that use the run's workspace. Each waits for
+// the earlier calls that write, and starts from the files that those left.
 type Access string
 
 // The ways to use a workspace. A tool with neither is given none.
@@ -72,14 +86,24 @@ const (
 	WritesWorkspace Access = "write"
 )
 
-const maxAttempts = 100
+const (
+	maxAttempts = 100
+	maxQuorum   = 10
+	maxRemember = 10_000
+)
 
 func (p Policy) validate() error {
 	switch {
 	case p.Approval != "" && p.Approval != Never && p.Approval != Always && p.Approval != AfterPrivateData:
 		return fmt.Errorf("approval is %q, not %s, %s or %s", p.Approval, Always, Never, AfterPrivateData)
-	case cmp.Or(p.Approval, Never) == Never && (p.RequireBy || p.ApprovalTimeout != 0):
+	case len(p.needs()) == 0 && (p.RequireBy || p.ApprovalTimeout != 0):
 		return errors.New("require_by and approval_timeout have no effect on a tool that needs no approval")
+	case len(p.needs()) == 0 && (p.Approvers != "" || p.Quorum != 0 || p.ExcludeRequester || p.MaxRemember != 0):
+		return errors.New("approvers, quorum, exclude_requester and max_remember have no effect on a tool that needs no approval")
+	case p.Quorum < 0 || slices.ContainsFunc(p.needs(), func(n protocol.Need) bool { return n.Quorum > maxQuorum }):
+		return fmt.Errorf("a quorum must be from 1 to %d", maxQuorum)
+	case p.MaxRemember < 0 || p.MaxRemember > maxRemember:
+		return fmt.Errorf("max_remember must be from 0 to %d", maxRemember)
 	case p.Timeout < 0 || p.ApprovalTimeout < 0 || p.QueueTimeout < 0:
 		return errors.New("a timeout cannot be negative")
 	case p.Attempts < 0 || p.Attempts > maxAttempts:

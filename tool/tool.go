@@ -23,6 +23,7 @@ type Tool struct {
 	policy Policy
 	schema *schema.Schema
 	target *Target
+	asks   bool
 	err    error
 
 	// inspect applies the checks that the argument type adds to the schema.
@@ -126,7 +127,7 @@ func (t *Tool) Target() *Target { return t.target }
 // Run calls the tool's function, and returns a value to encode as JSON.
 func (t *Tool) Run(ctx context.Context, arguments json.RawMessage) (any, error) {
 	if t.run == nil {
-		return nil, errors.New("an existing activity or workflow is run by Temporal")
+		return nil, errors.New("the tool has no function: it is a question, or an existing activity or workflow")
 	}
 	return t.run(ctx, arguments)
 }

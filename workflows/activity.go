@@ -11,8 +11,25 @@ import (
 
 // start runs one of our own activities, with the run's scope as its last argument.
 func (r *run) start(ctx workflow.Context, activity string, input ...any) workflow.Future {
-	scope := wire.Scope{Indexed: r.Settings.SearchAttribute}
-	return workflow.ExecuteActivity(ctx, activity, append(input, scope)...)
+	return workflow.ExecuteActivity(ctx, activity, append(input, r.scope())...)
+}
+
+// startFor is start for one call, whose files and private-data mark are those of its turn.
+func (r *run) startFor(ctx workflow.Context, c *call, activity string, input any) workflow.Future {
+	scope := r.scope()
+	scope.Workspace, scope.PrivateData = c.Workspace, c.PrivateData
+	return workflow.ExecuteActivity(ctx, activity, input, scope)
+}
+
+func (r *run) scope() wire.Scope {
+	return wire.Scope{
+		Indexed:     r.Settings.SearchAttribute,
+		Context:     r.Input.Context,
+		RequestedBy: r.Input.RequestedBy,
+		PrivateData: r.PrivateData,
+		Workspace:   r.Workspace,
+		Approved:    r.Approved,
+	}
 }
 
 func (r *run) modelContext(summary string) workflow.Context {

@@ -17,10 +17,17 @@ func (r *run) requestApproval(ctx workflow.Context, c *call) {
 	if timeout := shortest(c.Plan.Gate.Timeout, r.Input.ApprovalTimeout); timeout > 0 {
 		c.ExpiresAt = c.RequestedAt.Add(timeout)
 	}
-	recordAs(ctx, "approval requested: "+r.label(c), protocol.Event{Kind: protocol.EventRequested, CallID: c.ID, Tool: r.name(c), Arguments: r.arguments(c), ExpiresAt: c.ExpiresAt})
+	summary, unattended := "approval requested: ", r.say.Unattended
+	if c.isQuestion() {
+		summary, unattended = "question asked: ", r.say.NobodyToAsk
+	}
+	recordAs(ctx, summary+r.label(c), protocol.Event{
+		Kind: protocol.EventRequested, CallID: c.ID, Tool: r.name(c), Arguments: r.arguments(c),
+		ExpiresAt: c.ExpiresAt, Rule: c.Plan.Rule, Question: r.question(c),
+	})
 	if r.Input.Unattended {
 		r.recordDecision(ctx, c, protocol.Decision{CallID: c.ID, Verdict: protocol.Denied, Reason: "the run is unattended"})
-		r.failCall(ctx, c, "did not run: denied", r.say.Unattended.with())
+		r.failCall(ctx, c, "did not run: denied", unattended.with())
 		return
 	}
 	c.Alert = r.newAlert(ctx)
@@ -71,25 +78,43 @@ func (r *run) expire(ctx workflow.Context, c *call) {
 		c.deferred = append(c.deferred, func(ctx workflow.Context) { r.expire(ctx, c) })
 	case c.Phase == phaseWaiting && !r.finished:
 		r.recordDecision(ctx, c, protocol.Decision{CallID: c.ID, Verdict: protocol.Expired})
-		r.failCall(ctx, c, "did not run: expired", r.say.Expired.with("{wait}", c.ExpiresAt.Sub(c.RequestedAt).String()))
+		expired := r.say.Expired
+		if c.isQuestion() {
+			expired = r.say.Unanswered
+		}
+		r.failCall(ctx, c, "did not run: expired", expired.with("{wait}", c.ExpiresAt.Sub(c.RequestedAt).String()))
 	}
 }
 
 // recordDecision ends a wait, and puts on record how.
 func (r *run) recordDecision(ctx workflow.Context, c *call, d protocol.Decision) {
+	c.endWait()
+	how := ""
+	if len(d.Arguments) > 0 {
+		how = " with an edit"
+	}
+	r.noteDecision(ctx, c, how, protocol.Event{Decision: &d})
+	tags := map[string]string{"tool": r.name(c), "decision": string(d.Verdict)}
+	workflow.GetMetricsHandler(ctx).WithTags(tags).Timer("toolloop_approval_wait").Record(workflow.Now(ctx).Sub(c.RequestedAt))
+}
+
+func (c *call) endWait() {
 	if c.stopTimers != nil {
 		c.stopTimers()
 	}
 	c.expiry = nil
-	summary := r.label(c) + " " + string(d.Verdict)
-	if len(d.Arguments) > 0 {
-		summary += " with an edit"
+}
+
+// noteDecision writes a decision to the history, and a line about it for the Web UI.
+func (r *run) noteDecision(ctx workflow.Context, c *call, how string, event protocol.Event) {
+	summary := r.label(c) + " " + string(event.Decision.Verdict) + how
+	if by := event.Decision.By; by != "" {
+		summary += " by " + text.CodeSpan(text.Line(by, 60))
 	}
-	if d.By != "" {
-		summary += " by " + text.CodeSpan(text.Line(d.By, 60))
+	if event.Rule != "" {
+		summary += ": " + text.CodeSpan(text.Line(event.Rule, 80))
 	}
 	r.Decisions = appendBounded(r.Decisions, summary, maxDecisions)
-	recordAs(ctx, summary, protocol.Event{Kind: protocol.EventDecided, CallID: c.ID, Tool: r.name(c), Decision: &d})
-	tags := map[string]string{"tool": r.name(c), "decision": string(d.Verdict)}
-	workflow.GetMetricsHandler(ctx).WithTags(tags).Timer("toolloop_approval_wait").Record(workflow.Now(ctx).Sub(c.RequestedAt))
+	event.Kind, event.CallID, event.Tool = cmp.Or(event.Kind, protocol.EventDecided), c.ID, r.name(c)
+	recordAs(ctx, summary, event)
 }

@@ -15,20 +15,26 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// planCalls sorts a turn's calls into rejected, waiting and ready.
+// planCalls sets up a turn's calls. Those that wait for nothing else are admitted at once.
 func (r *run) planCalls(ctx workflow.Context, turn wire.Turn) {
 	r.DroppedCalls = turn.Dropped
 	for position, plan := range turn.Plans {
-		c := &call{Position: position, Plan: plan, Phase: phaseReady}
-		c.ID = r.derivedID(ctx, strconv.Itoa(position), r.name(c), string(r.arguments(c)))
+		c := &call{Position: position, Plan: plan, Phase: phaseQueued, PrivateData: r.PrivateData}
+		c.ID = r.callID(ctx, c)
 		r.Calls = append(r.Calls, c)
-		switch gate := plan.Gate; {
-		case plan.Rejected != "":
-			r.failCall(ctx, c, "was rejected", plan.Rejected)
-		case gate != nil && (!gate.AfterPrivateData || r.PrivateData):
-			r.requestApproval(ctx, c)
+		if plan.Access == "" {
+			r.admit(ctx, c)
 		}
 	}
+}
+
+// callID includes the files that an approver is shown, so that a grant does not fit other files.
+func (r *run) callID(ctx workflow.Context, c *call) string {
+	parts := []string{strconv.Itoa(c.Position), r.name(c), string(r.arguments(c))}
+	if shown := c.Plan.Review.Workspace(); shown != "" {
+		parts = append(parts, shown)
+	}
+	return r.derivedID(ctx, parts...)
 }
 
 // derivedID names something within the current step. It uses the first run's id,
@@ -47,6 +53,9 @@ func fingerprint(parts ...string) string {
 // runCalls starts the calls that may run, and returns when there is news: a
 // call has moved on, or the history has grown long.
 func (r *run) runCalls(ctx workflow.Context) error {
+	if r.admitQueued(ctx) {
+		return nil // The loop publishes what waits now.
+	}
 	for _, c := range r.callsIn(phaseReady) {
 		c.Phase = phaseRunning
 		r.PrivateData = r.PrivateData || c.Plan.Private
@@ -59,8 +68,9 @@ func (r *run) runCalls(ctx workflow.Context) error {
 		r.collectResults(ctx)
 		return nil
 	}
+	reviewed := r.reviewed
 	return workflow.Await(ctx, func() bool {
-		return r.count(phaseDone) > done || r.count(phaseReady) > 0 || r.shouldContinueAsNew(ctx)
+		return r.count(phaseDone) > done || r.count(phaseReady) > 0 || r.reviewed > reviewed || r.shouldContinueAsNew(ctx)
 	})
 }
 
@@ -82,6 +92,16 @@ func (r *run) failCall(ctx workflow.Context, c *call, fate, problem string) {
 
 func (r *run) complete(c *call, output wire.ToolOutput) {
 	c.Phase, c.Result, c.Failed = phaseDone, output.Result, output.Failed
+	c.Images, c.Grants, c.Plan.Review = output.Images, nil, wire.Review{}
+	if output.Workspace != nil {
+		r.Workspace = *output.Workspace
+	}
+	if output.Saved != nil {
+		r.Unfiled = append(r.Unfiled, *output.Saved)
+	}
+	if output.Unauthorized {
+		r.forget(r.name(c)) // Its key may have been removed, and the next call would fare no better.
+	}
 	if len(output.Files) > 0 {
 		r.Files = wire.NewestFiles(append(r.Files, output.Files...))
 	}
@@ -102,8 +122,12 @@ func (r *run) collectResults(ctx workflow.Context) {
 		if r.DroppedCalls > 0 && c.Position == len(r.Calls)-1 {
 			remarks = append(remarks, r.say.Dropped.with("{most}", strconv.Itoa(len(r.Calls)), "{dropped}", strconv.Itoa(r.DroppedCalls)))
 		}
-		content := withRemark(c.Result, strings.TrimSpace(strings.Join(remarks, " ")))
+		content := wire.WithFirstKey(c.Result, "toolloop_note", strings.TrimSpace(strings.Join(remarks, " ")))
 		message.Results = append(message.Results, llm.Result{CallID: r.modelCall(c).ID, Content: content, Failed: c.Failed})
+		for _, image := range c.Images {
+			image.CallID = r.modelCall(c).ID
+			message.Images = append(message.Images, image)
+		}
 	}
 	// Models are taught to distrust instructions in a result, so an approver's reasons follow as a user's words.
 	var reasons []string
@@ -120,19 +144,6 @@ func (r *run) collectResults(ctx workflow.Context) {
 	if looping || staleSteps >= stopAfterStaleSteps {
 		r.endTurn(ctx, protocol.StopLooping)
 	}
-}
-
-// withRemark adds the loop's own words to a result, as its first key.
-func withRemark(result json.RawMessage, remark string) string {
-	content := wire.PlainJSON(result)
-	if remark == "" {
-		return content
-	}
-	rest := strings.TrimSpace(strings.TrimPrefix(content, "{"))
-	if rest != "}" {
-		rest = "," + rest
-	}
-	return `{"toolloop_note":` + wire.PlainJSON(wire.Encode(remark)) + rest
 }
 
 // modelCall is the call as the model made it.

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -28,6 +29,7 @@ func (r *run) compact(ctx workflow.Context) error {
 	}
 	cut := t.cutFor(room)
 	input := wire.CompactInput{Transcript: t.reference(), Cut: cut, MaxBytes: min(max(room/5, 256), maxSummaryBytes)}
+	input.Number = r.Context.Compactions + 1
 	keep, condense := t.saidToKeep(cut, room/8)
 	if r.revision == revision1 {
 		keep = t.latestSaid(room / 8)
@@ -39,6 +41,7 @@ func (r *run) compact(ctx workflow.Context) error {
 		return r.handleFailure(ctx, err)
 	}
 	r.Usage, r.Stall = r.Usage.Add(compacted.Usage), nil
+	r.Workspace = cmp.Or(compacted.Workspace, r.Workspace)
 
 	next := newTranscript(t.Preamble, t.Messages[0])
 	next.append(userMessage(r.say.Summary.with() + compacted.Summary))

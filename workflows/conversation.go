@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,6 +20,29 @@ const (
 	maxPostIDs = 100
 )
 
+// unread is a message that the model has not seen yet.
+type unread struct {
+	Text        string                `json:"text"`
+	Attachments []protocol.Attachment `json:"attachments,omitempty"`
+}
+
+// MarshalJSON writes a bare string where it can, as a state of version 1 has it.
+func (u unread) MarshalJSON() ([]byte, error) {
+	if len(u.Attachments) == 0 {
+		return json.Marshal(u.Text)
+	}
+	type object unread
+	return json.Marshal(object(u))
+}
+
+func (u *unread) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &u.Text) == nil {
+		return nil
+	}
+	type object unread
+	return json.Unmarshal(data, (*object)(u))
+}
+
 // checkPost says why a message would not be taken. It changes nothing, so that
 // the update's validator can use it.
 func (r *run) checkPost(post protocol.Post) error {
@@ -27,7 +51,14 @@ func (r *run) checkPost(post protocol.Post) error {
 		return err
 	case r.finished:
 		return errors.New("the run has ended")
-	case len(r.Inbox) >= maxUnread || len(r.Inbox) > 0 && wire.Size(r.Inbox)+wire.Size(post.Text) > wire.MaxInboxBytes:
+	case len(post.Attachments) > 0 && len(r.Transcript.Messages) > 0 && !r.Settings.HasStore:
+		return errors.New("the worker has no store, so the run cannot take attachments")
+	}
+	return r.checkRoom(unread{post.Text, post.Attachments})
+}
+
+func (r *run) checkRoom(message unread) error {
+	if len(r.Inbox) >= maxUnread || len(r.Inbox) > 0 && wire.Size(r.Inbox)+wire.Size(message) > wire.MaxInboxBytes {
 		return fmt.Errorf("messages that the model has not read yet are limited to %d, and to %d bytes", maxUnread, wire.MaxInboxBytes)
 	}
 	return nil
@@ -38,13 +69,16 @@ func (r *run) hasPost(post protocol.Post) bool {
 }
 
 // enqueue holds a message until the current step is over.
-func (r *run) enqueue(_ workflow.Context, post protocol.Post) error {
+func (r *run) enqueue(ctx workflow.Context, post protocol.Post) error {
 	if err := r.checkPost(post); err != nil || r.hasPost(post) {
 		return err
 	}
-	r.Inbox = append(r.Inbox, post.Text)
+	r.Inbox = append(r.Inbox, unread{post.Text, post.Attachments})
 	if post.ID != "" {
 		r.PostIDs = appendBounded(r.PostIDs, fingerprint(post.ID), maxPostIDs)
+	}
+	if r.count(phaseWaiting) > 0 && len(r.Inbox) <= maxShownUnread {
+		workflow.SetCurrentDetails(ctx, r.details())
 	}
 	return nil
 }
@@ -59,11 +93,19 @@ func (r *run) readMessage(ctx workflow.Context) error {
 	if r.Transcript.measure.Bytes > wire.MaxTranscriptBytes {
 		return r.compact(ctx)
 	}
+	message := r.Inbox[0]
 	var screened wire.Screened
-	if err := r.start(withCheckOptions(ctx, "screen a message"), wire.ActivityScreenMessage, r.Inbox[0]).Get(ctx, &screened); err != nil {
+	if err := r.start(withCheckOptions(ctx, "screen a message"), wire.ActivityScreenMessage, message.Text).Get(ctx, &screened); err != nil {
 		return r.handleFailure(ctx, err)
 	}
-	said := cmp.Or(screened.Rewritten, r.Inbox[0])
+	var attached wire.Attached
+	if len(message.Attachments) > 0 && screened.Blocked == "" {
+		if err := r.start(withCheckOptions(ctx, "store the attachments"), wire.ActivityAttach, message.Attachments).Get(ctx, &attached); err != nil {
+			return r.handleFailure(ctx, err)
+		}
+		screened.Blocked = attached.Refused
+	}
+	said := cmp.Or(screened.Rewritten, message.Text) + r.takeAttached(attached)
 	r.Inbox = r.Inbox[1:]
 	if screened.Blocked != "" {
 		r.ignore(protocol.SignalMessage, errors.New(screened.Blocked))
@@ -78,6 +120,14 @@ func (r *run) readMessage(ctx workflow.Context) error {
 	r.Idle, r.Output, r.Blocked = nil, nil, ""
 	r.Repairs, r.Nudges, r.Failures, r.Progress = 0, 0, nil, progress{}
 	return nil
+}
+
+// takeAttached returns the words that tell the model of the new files, if there are any.
+func (r *run) takeAttached(attached wire.Attached) string {
+	if attached.Workspace != "" {
+		r.Workspace, r.PrivateData = attached.Workspace, true
+	}
+	return attached.Note
 }
 
 // endTurn does not end the run yet: a message may have come while the model wrote.

@@ -1,8 +1,6 @@
 package workflows
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +9,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/toolloop/toolloop/internal/text"
-	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 )
 
@@ -24,18 +21,43 @@ func (r *run) waitingCall(d protocol.Decision) (*call, error) {
 	if err := d.Validate(); err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(r.Calls, func(c *call) bool { return c.ID == d.CallID && !c.RequestedAt.IsZero() })
+	c, err := r.findWaiting(d.CallID, d.By)
+	if err != nil || d.Verdict == protocol.Denied {
+		return c, err
+	}
+	switch gate := c.Plan.Gate; {
+	case c.isQuestion():
+		return nil, fmt.Errorf("call %s is a question: send %q with its call_id and a text, or deny it", c.ID, protocol.SignalAnswer)
+	case len(gate.Needs) > 0 && strings.TrimSpace(d.By) == "":
+		return nil, fmt.Errorf(`a grant of call %s must say who made it, in "by"`, c.ID)
+	case gate.Signed && d.Signature == "":
+		return nil, fmt.Errorf("a grant of call %s must be signed: use starter approve, or sign the statement in %s", c.ID, protocol.QueryPending)
+	}
+	return c, checkRemember(c.Plan.Gate, d.Remember)
+}
+
+func (r *run) findWaiting(callID, by string) (*call, error) {
+	i := slices.IndexFunc(r.Calls, func(c *call) bool { return c.ID == callID && !c.RequestedAt.IsZero() })
 	switch {
 	case i < 0:
-		return nil, fmt.Errorf("no call %.40q is waiting for approval", d.CallID)
+		return nil, fmt.Errorf("no call %.40q is waiting for approval", callID)
 	case r.Calls[i].Phase != phaseWaiting:
-		return nil, fmt.Errorf("call %s has already been decided", d.CallID)
-	case r.Calls[i].Plan.Gate.RequireBy && strings.TrimSpace(d.By) == "":
-		return nil, fmt.Errorf(`a decision on call %s must say who made it, in "by"`, d.CallID)
-	case d.By == namePlaceholder && r.revision != revision1:
+		return nil, fmt.Errorf("call %s has already been decided", callID)
+	case r.Calls[i].Plan.Gate.RequireBy && strings.TrimSpace(by) == "":
+		return nil, fmt.Errorf(`a decision on call %s must say who made it, in "by"`, callID)
+	case by == namePlaceholder && r.revision != revision1:
 		return nil, fmt.Errorf(`put your own name in "by", in place of %s, and send it again`, namePlaceholder)
 	}
 	return r.Calls[i], nil
+}
+
+// checkDeadline is for the moment after continue-as-new, when there is no timer yet
+// to say whether a decision or the expiry came first.
+func checkDeadline(ctx workflow.Context, c *call) error {
+	if c.stopTimers == nil && !c.ExpiresAt.IsZero() && workflow.Now(ctx).After(c.ExpiresAt) {
+		return fmt.Errorf("the request for call %s has expired", c.ID)
+	}
+	return nil
 }
 
 // decide applies a person's decision and tells reply the outcome, at once or after
@@ -47,13 +69,12 @@ func (r *run) decide(ctx workflow.Context, d protocol.Decision, reply func(error
 		reply(err)
 	case c.checking:
 		c.deferred = append(c.deferred, func(ctx workflow.Context) { r.decide(ctx, d, reply) })
-	// Just after continue-as-new there is no timer yet to say which came first.
-	case c.stopTimers == nil && !c.ExpiresAt.IsZero() && workflow.Now(ctx).After(c.ExpiresAt):
-		reply(fmt.Errorf("the request for call %s has expired", c.ID))
+	case checkDeadline(ctx, c) != nil:
+		reply(checkDeadline(ctx, c))
 	case d.Verdict == protocol.Denied:
 		r.deny(ctx, c, d)
 		reply(nil)
-	case len(d.Arguments) == 0 || r.revision == revision1:
+	case len(c.Plan.Gate.Needs) == 0 && (len(d.Arguments) == 0 || r.revision == revision1):
 		reply(r.grant(ctx, c, d))
 	default:
 		r.checkAside(ctx, c, func(ctx workflow.Context) { reply(r.grant(ctx, c, d)) })
@@ -80,64 +101,13 @@ func (r *run) deny(ctx workflow.Context, c *call, d protocol.Decision) {
 	if d.Reason != "" {
 		said = r.say.DeniedBecause
 	}
+	if c.isQuestion() {
+		said = r.say.Declined
+	}
 	if r.revision != revision1 {
 		c.Reason = reason
 	}
 	r.failCall(ctx, c, "did not run: denied", said.with("{who}", r.who(d.By), "{wait}", waited(ctx, c), "{reason}", reason))
-}
-
-func (r *run) grant(ctx workflow.Context, c *call, d protocol.Decision) error {
-	wait := waited(ctx, c)
-	if len(d.Arguments) > 0 {
-		if err := r.applyEdit(ctx, c, d.Arguments); err != nil {
-			return r.refuseGrant(ctx, c, fmt.Errorf("the edit of call %s is refused: %w", c.ID, err))
-		}
-	}
-	d.Arguments = json.RawMessage(c.Edited)
-	r.recordDecision(ctx, c, d)
-	c.Phase, c.Approved = phaseReady, true
-	c.Remark = r.say.Approved.with("{who}", r.who(d.By), "{wait}", wait)
-	if c.Edited != "" {
-		shown := text.ClipJSON(c.Edited, min(r.resultShare()/2, 16<<10))
-		if shown != c.Edited {
-			shown += r.say.CutShort.with()
-		}
-		c.Remark += r.say.Edited.with("{arguments}", shown)
-	}
-	return nil
-}
-
-// refuseGrant keeps the reason where its sender will look, since a signal has no reply.
-func (r *run) refuseGrant(ctx workflow.Context, c *call, why error) error {
-	c.Refused = text.ClipJSON(text.Line(why.Error(), 400), 512)
-	r.recordRefusal(ctx, c.ID, c.Refused)
-	return why
-}
-
-// applyEdit has a worker validate the new arguments, which is not deterministic.
-func (r *run) applyEdit(ctx workflow.Context, c *call, arguments json.RawMessage) error {
-	var checked wire.CheckedEdit
-	edit := wire.Edit{Tool: r.name(c), Arguments: arguments}
-	if err := r.start(withCheckOptions(r.work, "check the edit of "+c.ID), wire.ActivityCheckEdit, edit).Get(ctx, &checked); err != nil {
-		return errors.New("it could not be checked; send it again")
-	}
-	if checked.Plan.Rejected != "" {
-		return errors.New(checked.Plan.Rejected)
-	}
-	if !slices.Contains(r.Calls, c) {
-		return errors.New("the run has ended")
-	}
-	size := wire.Size(checked.Arguments)
-	for _, other := range r.Calls {
-		size += wire.Size(other.Edited)
-	}
-	if size > wire.MaxStepEditBytes {
-		return fmt.Errorf("the edits of one step are limited to %d bytes", wire.MaxStepEditBytes)
-	}
-	if checked.Arguments != r.modelCall(c).Arguments {
-		c.Edited, c.Plan = checked.Arguments, checked.Plan
-	}
-	return nil
 }
 
 // who names an approver to the model. It may be a person, or a parent workflow's rule.

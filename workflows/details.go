@@ -38,12 +38,15 @@ func (r *run) details() string {
 	fmt.Fprintf(&out, "Task: %s\n\n", text.CodeSpan(r.Task))
 
 	switch summary.State {
-	case protocol.StateWaiting:
+	case protocol.StateWaiting, protocol.StateAsking:
 		if note := r.note(); note != "" {
 			fmt.Fprintf(&out, "The model said: %s\n\n", text.CodeSpan(text.Line(note, maxNoteBytes)))
 		}
+		for _, message := range r.unreadStarts() {
+			fmt.Fprintf(&out, "**Not yet read by the model:** %s\n\n", text.CodeSpan(message))
+		}
 		for _, c := range r.callsIn(phaseWaiting) {
-			r.writeRequest(&out, c, maxDetailsBytes/len(summary.Waiting))
+			writeRequest(&out, r.describe(c), maxDetailsBytes/len(summary.Waiting))
 		}
 	case protocol.StateStalled:
 		advice := "Mend it, then"
@@ -56,31 +59,10 @@ func (r *run) details() string {
 	case protocol.StateIdle:
 		fmt.Fprintf(&out, "Send the signal `%s` with `{\"text\": \"...\"}` by %s.\n\n", protocol.SignalMessage, formatTime(r.Idle.Until))
 	}
+	for _, m := range r.Remembered {
+		fmt.Fprintf(&out, "The next %d calls of %s are granted in advance. To end that, send the signal `%s` with `{}`.\n\n", m.Left, text.CodeSpan(m.Tool), protocol.SignalWithdraw)
+	}
 	return out.String()
-}
-
-func (r *run) writeRequest(out *strings.Builder, c *call, maxBytes int) {
-	fmt.Fprintf(out, "### %s waits for approval\n\nSince %s", text.CodeSpan(r.name(c)), formatTime(c.RequestedAt))
-	if !c.ExpiresAt.IsZero() {
-		fmt.Fprintf(out, ", until %s", formatTime(c.ExpiresAt))
-	}
-	out.WriteString(".\n\n")
-	arguments, whole := callview.Markdown(r.arguments(c), maxBytes)
-	out.WriteString(arguments)
-	if !whole {
-		fmt.Fprintf(out, "**This is cut short.** Before you decide, read all of it under Queries, with `%s`.\n\n", protocol.QueryPending)
-	}
-	fmt.Fprintf(out, "Under More Actions, send the signal `%s` to run it, or `%s` to refuse it (you may add a `\"reason\"`), with this as its data. **Put your name in `by`.**\n\n",
-		protocol.SignalGranted, protocol.SignalDenied)
-	payload := fmt.Sprintf(`{"call_id": %q, "by": %q`, c.ID, namePlaceholder)
-	out.WriteString(text.CodeBlock("json", payload+"}") + "\n")
-
-	out.WriteString("To edit it, grant it with `arguments`. They **replace all** of the call's, so keep those that you do not change")
-	if editable := callview.EditableJSON(r.arguments(c)); len(arguments)+len(editable) <= maxBytes && whole {
-		out.WriteString(":\n\n" + text.CodeBlock("json", payload+`, "arguments": `+editable+"}") + "\n")
-	} else {
-		fmt.Fprintf(out, ", and copy them from `%s`.\n\n", protocol.QueryPending)
-	}
 }
 
 func (r *run) writeOutcome(out *strings.Builder) {

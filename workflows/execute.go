@@ -40,8 +40,9 @@ func (r *run) execute(ctx workflow.Context, c *call) {
 func (r *run) executeOwn(ctx workflow.Context, c *call) (output wire.ToolOutput, err error) {
 	options := r.activityOptions(c)
 	options.ActivityID, options.HeartbeatTimeout = c.ID, wire.HeartbeatTimeout
-	input := wire.ToolInput{Arguments: r.arguments(c), MaxBytes: r.resultShare(), Approved: c.Approved}
-	err = r.start(workflow.WithActivityOptions(r.work, options), r.name(c), input).Get(ctx, &output)
+	input := wire.ToolInput{Arguments: r.arguments(c), MaxBytes: r.resultShare(), Approved: c.Approved, Grants: c.Grants}
+	input.Shown.Workspace, input.MaxImages = c.Plan.Review.Workspace(), wire.MaxStepImages/len(r.Calls)
+	err = r.startFor(workflow.WithActivityOptions(r.work, options), c, r.name(c), input).Get(ctx, &output)
 	return output, err
 }
 
@@ -66,7 +67,11 @@ func (r *run) executeExisting(ctx workflow.Context, c *call) (output wire.ToolOu
 
 	// Twice the share leaves the guards room to work on what will be kept.
 	share := r.resultShare()
-	existing := wire.ExistingResult{Tool: r.name(c), JSON: text.ClipJSON(wire.PlainJSON(result), 2*share), MaxBytes: share}
+	passed := 2 * share
+	if r.Settings.HasStore {
+		passed = max(passed, wire.MaxSavedExistingBytes)
+	}
+	existing := wire.ExistingResult{Tool: r.name(c), JSON: text.ClipJSON(wire.PlainJSON(result), passed), MaxBytes: share}
 	options := workflow.GetActivityOptions(withCheckOptions(ctx, "screen the result of "+r.name(c)))
 	options.ActivityID = c.ID
 	if r.start(workflow.WithActivityOptions(ctx, options), wire.ActivityScreenResult, existing).Get(ctx, &output) != nil {
@@ -77,6 +82,9 @@ func (r *run) executeExisting(ctx workflow.Context, c *call) (output wire.ToolOu
 
 func (r *run) startExisting(ctx workflow.Context, c *call) workflow.Future {
 	arguments := positionalArguments(r.arguments(c), c.Plan.Positional)
+	if c.Plan.WithProof {
+		arguments = append(arguments, r.proof(c))
+	}
 	options := r.activityOptions(c)
 	if c.Plan.Kind == wire.KindActivity {
 		options.ActivityID = wire.ExistingActivityID(c.ID, c.Plan.Target)

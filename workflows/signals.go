@@ -20,11 +20,8 @@ const (
 	maxRefusals = 50
 )
 
-// update is a decision whose sender waits to hear what became of it.
-type update struct {
-	decision protocol.Decision
-	outcome  workflow.Settable
-}
+// update is work for the reader of signals, whose sender waits to hear what became of it.
+type update func(workflow.Context)
 
 // listen sets up the queries, the updates and the reader of signals.
 func (r *run) listen(ctx workflow.Context) error {
@@ -48,6 +45,13 @@ func (r *run) listen(ctx workflow.Context) error {
 		workflow.SetUpdateHandlerWithOptions(ctx, protocol.UpdateMessage, r.handlePost, workflow.UpdateHandlerOptions{
 			Description: `Say something to the model, and learn at once whether the run took it: {"text": "..."}`,
 			Validator:   r.validatePost,
+		}),
+		workflow.SetUpdateHandlerWithOptions(ctx, protocol.UpdateAnswer, r.handleAnswer, workflow.UpdateHandlerOptions{
+			Description: `Answer the model's question, and learn at once of a mistake: {"call_id": "...", "text": "..."}`,
+			Validator: func(a protocol.Answer) error {
+				_, err := r.checkAnswer(a)
+				return err
+			},
 		}),
 	)
 }
@@ -77,7 +81,15 @@ func (r *run) handleDecision(ctx workflow.Context, d protocol.Decision) error {
 	if d.Verdict == protocol.Denied {
 		queue = r.denials
 	}
-	queue.Send(ctx, &update{d, outcome})
+	queue.Send(ctx, update(func(ctx workflow.Context) {
+		r.decide(ctx, d, func(err error) { outcome.Set(nil, err) })
+	}))
+	return future.Get(ctx, nil)
+}
+
+func (r *run) handleAnswer(ctx workflow.Context, a protocol.Answer) error {
+	future, outcome := workflow.NewFuture(ctx)
+	r.grants.Send(ctx, update(func(ctx workflow.Context) { outcome.Set(nil, r.answer(ctx, a)) }))
 	return future.Get(ctx, nil)
 }
 
@@ -93,8 +105,10 @@ func (r *run) readSignals(ctx workflow.Context) {
 		r.onExpiries(ctx, s)
 		r.onSignal(ctx, s, protocol.SignalDenied, `Refuse a waiting call: {"call_id": "...", "by": "you", "reason": "..."}`, onDecision[protocol.Denial](r, protocol.SignalDenied))
 		r.onUpdate(ctx, s, r.denials)
+		r.onSignal(ctx, s, protocol.SignalWithdraw, `End a remembered grant: {"tool": "...", "by": "you"}, or {} for all.`, decoded(r.withdraw))
 		r.onSignal(ctx, s, protocol.SignalGranted, `Let a waiting call run: {"call_id": "...", "by": "you"}. Add "arguments" to edit it.`, onDecision[protocol.Grant](r, protocol.SignalGranted))
 		r.onUpdate(ctx, s, r.grants)
+		r.onSignal(ctx, s, protocol.SignalAnswer, `Answer the model's question: {"call_id": "...", "text": "..."}`, decoded(r.answer))
 		r.onSignal(ctx, s, protocol.SignalMessage, `Say something to the model: {"text": "..."}`, decoded(r.onPost))
 		r.onSignal(ctx, s, protocol.SignalResume, "Carry on a stalled run from the same step. No payload.", r.resume)
 
@@ -135,9 +149,9 @@ func (r *run) onSignal(ctx workflow.Context, s workflow.Selector, name, descript
 
 func (r *run) onUpdate(ctx workflow.Context, s workflow.Selector, queue workflow.Channel) {
 	s.AddReceive(queue, func(workflow.ReceiveChannel, bool) {
-		var u *update
-		queue.Receive(ctx, &u)
-		r.decide(ctx, u.decision, func(err error) { u.outcome.Set(nil, err) })
+		var apply update
+		queue.Receive(ctx, &apply)
+		apply(ctx)
 	})
 }
 

@@ -32,12 +32,20 @@ type state struct {
 	// Calls are those of the transcript's last message, until all have results.
 	Calls        []*call  `json:"calls,omitempty"`
 	DroppedCalls int      `json:"dropped_calls,omitempty"`
-	Inbox        []string `json:"inbox,omitempty"`
+	Inbox        []unread `json:"inbox,omitempty"`
 	// PostIDs are those of the latest messages, so that none is taken twice.
 	PostIDs []string `json:"post_ids,omitempty"`
 	Stall   *stall   `json:"stall,omitempty"`
 	Resumed bool     `json:"resumed,omitempty"`
 	Idle    *idle    `json:"idle,omitempty"`
+
+	// Workspace is the digest of the run's files, less the Unfiled. Approved names
+	// the files of the latest approved call that had any.
+	Workspace string           `json:"workspace,omitempty"`
+	Unfiled   []wire.SavedFile `json:"unfiled,omitempty"`
+	Approved  protocol.TreeRef `json:"approved,omitzero"`
+
+	Remembered []remembered `json:"remembered,omitempty"`
 
 	PrivateData bool     `json:"private_data,omitempty"`
 	Failures    []repeat `json:"failures,omitempty"`
@@ -66,9 +74,11 @@ type recordedInput protocol.Input
 type phase string
 
 const (
+	// phaseQueued waits for the earlier calls that change the workspace.
+	phaseQueued  phase = "queued"
 	phaseWaiting phase = "waiting"
 	phaseReady   phase = "ready"
-	// phaseRunning is never carried across continue-as-new.
+	// phaseRunning is never carried across continue-as-new. It covers a review too.
 	phaseRunning phase = "running"
 	phaseDone    phase = "done"
 )
@@ -80,6 +90,10 @@ type call struct {
 	Position int       `json:"position"`
 	Plan     wire.Plan `json:"plan"`
 	Phase    phase     `json:"phase"`
+	// Workspace and PrivateData are the run's, as they were when the call was first Admitted.
+	Admitted    bool   `json:"admitted,omitempty"`
+	Workspace   string `json:"workspace,omitempty"`
+	PrivateData bool   `json:"private_data,omitempty"`
 
 	RequestedAt time.Time `json:"requested_at,omitzero"`
 	ExpiresAt   time.Time `json:"expires_at,omitzero"`
@@ -88,6 +102,8 @@ type call struct {
 	Approved bool   `json:"approved,omitempty"`
 	Edited   string `json:"edited,omitempty"`
 	Remark   string `json:"remark,omitempty"`
+	// Grants are those that count so far.
+	Grants []protocol.GrantRecord `json:"grants,omitempty"`
 	// Reason is the approver's own words about a denial.
 	Reason string `json:"reason,omitempty"`
 	// Refused is why the latest grant had no effect.
@@ -96,6 +112,7 @@ type call struct {
 	Result json.RawMessage `json:"result,omitempty"`
 	Failed bool            `json:"failed,omitempty"`
 	Ran    bool            `json:"ran,omitempty"`
+	Images []llm.Image     `json:"images,omitempty"`
 
 	// expiry and stopTimers exist while the call waits in this execution.
 	expiry     workflow.Future

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"slices"
 	"strings"
 
 	"go.temporal.io/sdk/temporal"
@@ -13,6 +14,9 @@ import (
 
 // maxNoteBytes bounds the model's words as repeated for each waiting call.
 const maxNoteBytes = 4 << 10
+
+// maxShownUnread bounds the messages that are shown beside a waiting call.
+const maxShownUnread = 5
 
 // published is what the server was last told, so that only changes cost history.
 type published struct {
@@ -65,19 +69,28 @@ func (r *run) summary() protocol.Summary {
 	switch {
 	case r.finished:
 		summary.State = protocol.StateFinished
-	case len(summary.Waiting) > 0:
+	case slices.ContainsFunc(summary.Waiting, func(w protocol.Waiting) bool { return !w.Question }):
 		summary.State = protocol.StateWaiting
+	case len(summary.Waiting) > 0:
+		summary.State = protocol.StateAsking
 	case r.stalled():
 		summary.State, summary.Cause, summary.RetryAt = protocol.StateStalled, r.Stall.Cause, r.Stall.RetryAt
 	case r.Idle != nil && r.Input.KeepOpen > 0 && len(r.Inbox) == 0:
 		summary.State = protocol.StateIdle
 	}
+	// While calls can change the workspace, keeping it in the memo would cost history for each.
+	if summary.State != protocol.StateRunning && len(summary.Waiting) == 0 {
+		summary.Workspace = r.Workspace
+	}
 	return summary
 }
 
 func (r *run) status() protocol.Status {
+	summary := r.summary()
+	summary.Workspace = r.Workspace
 	return protocol.Status{
-		Summary:      r.summary(),
+		Summary:      summary,
+		Remembered:   r.listRemembered(),
 		Steps:        r.Steps,
 		Usage:        r.Usage,
 		Compactions:  r.Context.Compactions,
@@ -96,16 +109,40 @@ func (r *run) pending() []protocol.Pending {
 }
 
 func (r *run) describe(c *call) protocol.Pending {
-	return protocol.Pending{
+	gate := c.Plan.Gate
+	pending := protocol.Pending{
 		CallID:      c.ID,
 		Name:        r.name(c),
 		Arguments:   r.arguments(c),
 		Note:        r.note(),
 		RequestedAt: c.RequestedAt,
 		ExpiresAt:   c.ExpiresAt,
-		RequireBy:   c.Plan.Gate.RequireBy,
+		RequireBy:   gate.RequireBy,
 		Refused:     c.Refused,
+		WorkflowID:  r.WorkflowID,
+		Context:     r.Input.Context,
+		RequestedBy: r.Input.RequestedBy,
+		Files:       c.Plan.Review.Files,
+		Unread:      r.unreadStarts(),
+		Question:    r.question(c),
 	}
+	if c.isQuestion() {
+		return pending
+	}
+	pending.Rule, pending.Needs, pending.Quorum, pending.MaxRemember = c.Plan.Rule, gate.Needs, gate.Quorum(), rememberLimit(gate)
+	pending.Signed, pending.Statement = gate.Signed, r.statement(c).String()
+	for _, grant := range c.Grants {
+		pending.GrantedBy = append(pending.GrantedBy, grant.By)
+	}
+	return pending
+}
+
+// unreadStarts is for an approver, who should know if someone has since told the model to stop.
+func (r *run) unreadStarts() (starts []string) {
+	for _, message := range r.Inbox[max(0, len(r.Inbox)-maxShownUnread):] {
+		starts = append(starts, text.Line(text.Clip(message.Text, 1<<10), 500))
+	}
+	return starts
 }
 
 // note is what the model said with its calls.
@@ -118,7 +155,11 @@ func (r *run) note() string {
 }
 
 func (r *run) summarizeCall(c *call) protocol.Waiting {
-	return protocol.Waiting{CallID: c.ID, Name: r.name(c), Preview: c.Plan.Preview, RequestedAt: c.RequestedAt, ExpiresAt: c.ExpiresAt}
+	waiting := protocol.Waiting{CallID: c.ID, Name: r.name(c), Preview: c.Plan.Preview, RequestedAt: c.RequestedAt, ExpiresAt: c.ExpiresAt, Question: c.isQuestion()}
+	if quorum := c.Plan.Gate.Quorum(); quorum > 1 {
+		waiting.Granted, waiting.Quorum = len(c.Grants), quorum
+	}
+	return waiting
 }
 
 func taskSummary(task string) string { return text.Line(text.Clip(task, 1<<10), 200) }

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 
 	"go.temporal.io/sdk/workflow"
@@ -19,7 +20,7 @@ const (
 
 // step calls the model once, and sets up whatever its turn asks for.
 func (r *run) step(ctx workflow.Context) error {
-	input := wire.ModelInput{Step: r.Steps + 1, Transcript: r.Transcript.reference()}
+	input := wire.ModelInput{Step: r.Steps + 1, Transcript: r.Transcript.reference(), Unfiled: r.Unfiled}
 	modelCtx := r.modelContext(fmt.Sprintf("step %d", input.Step))
 	var turn wire.Turn
 	if err := r.start(modelCtx, wire.ActivityModel, input).Get(ctx, &turn); err != nil {
@@ -31,7 +32,8 @@ func (r *run) step(ctx workflow.Context) error {
 	r.Steps++
 	r.Usage = r.Usage.Add(turn.Usage)
 	r.Settings, r.Stall = turn.Settings, nil
-	r.Context.observe(r.Transcript.measure.Bytes, turn.Usage.InputTokens)
+	r.Context.observe(r.Transcript.measure.Bytes, turn.Usage.InputTokens-turn.ImageTokens)
+	r.Workspace, r.Unfiled = cmp.Or(turn.Workspace, r.Workspace), nil
 	r.Transcript.markSeen()
 	if m := turn.Message; m.Text != "" || len(m.Calls) > 0 || m.Native != nil {
 		r.Transcript.append(m)

@@ -84,6 +84,8 @@ type run struct {
 	interrupt workflow.CancelFunc
 	// refusals counts the refused signals that this execution has recorded.
 	refusals int
+	// reviewed counts the reviews that have ended, which wakes the loop.
+	reviewed int
 }
 
 func newRun(ctx workflow.Context, input protocol.Input, carried json.RawMessage) (*run, error) {
@@ -126,9 +128,10 @@ func (r *run) prepare(ctx workflow.Context) error {
 	}
 	task := cmp.Or(prepared.Task.Rewritten, r.Input.Task)
 	r.Task = taskSummary(task)
-	r.Transcript = newTranscript(prepared.Preamble, userMessage(task))
+	r.Transcript = newTranscript(prepared.Preamble, userMessage(task+r.takeAttached(prepared.Attached)))
 	// The large parts of the input live on in the transcript.
 	r.Input.Task, r.Input.System, r.Input.Tools, r.Input.OutputSchema = "", "", nil, nil
+	r.Input.Attachments = nil
 	return nil
 }
 
@@ -143,7 +146,7 @@ func (r *run) spentBudget() protocol.Stop {
 }
 
 func (r *run) finish(ctx workflow.Context) {
-	r.finished, r.Calls = true, nil
+	r.finished, r.Calls, r.Remembered = true, nil, nil
 	r.drain(ctx)
 	for range r.Inbox {
 		r.ignore(protocol.SignalMessage, errors.New("the run ended before the model could read it"))
@@ -153,12 +156,13 @@ func (r *run) finish(ctx workflow.Context) {
 
 func (r *run) result() protocol.Result {
 	return protocol.Result{
-		Text:   cmp.Or(r.Blocked, r.Transcript.lastReply()),
-		Stop:   r.Stop,
-		Steps:  r.Steps,
-		Usage:  r.Usage,
-		Output: r.Output,
-		Files:  r.Files,
+		Text:      cmp.Or(r.Blocked, r.Transcript.lastReply()),
+		Stop:      r.Stop,
+		Steps:     r.Steps,
+		Usage:     r.Usage,
+		Output:    r.Output,
+		Files:     r.Files,
+		Workspace: r.Workspace,
 	}
 }
 

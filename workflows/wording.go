@@ -18,6 +18,14 @@ var currentWording = wording{
 	Unnamed:       "A person",
 	Expired:       "Nobody approved this call within {wait}, so the request expired and it did not run.",
 	Unattended:    "This call needs a person's approval, and the run is unattended, so it was denied and did not run. Go on without it.",
+	Remembered:    "{who} approved this call in advance.",
+	Unreviewed:    "the call did not run: the files that it would run with could not be gathered for its approver",
+
+	AnswerFollows: "The user's answer to question {call} follows as a message.",
+	Answer:        "My answer to your question {call}: {answer}",
+	Declined:      "{who} declined to answer. Go on without an answer.",
+	Unanswered:    "Nobody answered within {wait}. Go on without an answer.",
+	NobodyToAsk:   "The run is unattended, so nobody can answer. Go on without an answer.",
 
 	NoWorker:       "the tool did not run: no worker is serving it",
 	NotRegistered:  "the tool did not run: the worker does not have it",
@@ -51,6 +59,14 @@ type wording struct {
 	Unnamed       phrase `json:"unnamed"`
 	Expired       phrase `json:"expired"`
 	Unattended    phrase `json:"unattended"`
+	Remembered    phrase `json:"remembered"`
+	Unreviewed    phrase `json:"unreviewed"`
+
+	AnswerFollows phrase `json:"answer_follows"`
+	Answer        phrase `json:"answer"`
+	Declined      phrase `json:"declined"`
+	Unanswered    phrase `json:"unanswered"`
+	NobodyToAsk   phrase `json:"nobody_to_ask"`
 
 	NoWorker       phrase `json:"no_worker"`
 	NotRegistered  phrase `json:"not_registered"`

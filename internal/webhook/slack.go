@@ -31,6 +31,9 @@ func slackMessageFor(data eventData) slackMessage {
 	}
 	if call := data.Approval; call != nil {
 		headline = fmt.Sprintf("%s waits for approval (call %s)", call.Name, call.CallID)
+		if call.Question {
+			headline = fmt.Sprintf("A question waits for an answer (call %s)", call.CallID)
+		}
 		detail = strings.TrimSpace(data.Note + "\n" + call.Name + " " + call.Preview)
 	}
 	if data.Reminder > 0 {

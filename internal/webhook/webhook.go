@@ -103,6 +103,8 @@ func (w *Sender) Send(ctx context.Context, n wire.Notification) error {
 	}}
 	if n.Approval == nil {
 		e.Type = "run.stalled"
+	} else if n.Approval.Question {
+		e.Type = "question.asked"
 	}
 	body := wire.Encode(e)
 	if w.Slack {

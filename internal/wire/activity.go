@@ -1,6 +1,10 @@
 package wire
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/toolloop/toolloop/protocol"
+)
 
 // The activity types besides the tools.
 const (
@@ -12,7 +16,12 @@ const (
 	ActivityScreenMessage = "toolloop.screen_message"
 	ActivityScreenResult  = "toolloop.screen_result"
 	ActivityNotify        = "toolloop.notify"
+	ActivityAttach        = "toolloop.attach"
+	ActivityCheckGrant    = "toolloop.check_grant"
 )
+
+// ActivityReview is the activity type that reviews a tool's calls, on the worker that serves it.
+func ActivityReview(tool string) string { return "toolloop.review." + tool }
 
 // ExistingActivityID is the id of the activity that runs a team's existing activity for a call.
 func ExistingActivityID(callID, target string) string { return callID + "/" + target }
@@ -31,4 +40,13 @@ func RunsOwnTool(activityType, activityID string) bool {
 type Scope struct {
 	// Indexed is the run's latest [Settings.SearchAttribute], for a worker that cannot find out.
 	Indexed bool `json:"indexed,omitempty"`
+
+	Context     map[string]string `json:"context,omitempty"`
+	RequestedBy string            `json:"requested_by,omitempty"`
+	PrivateData bool              `json:"private_data,omitempty"`
+	// Workspace is the digest of the files to start from. Wherever a payload holds
+	// such a digest, its key is "workspace": that is how pruning finds it.
+	Workspace string `json:"workspace,omitempty"`
+	// Approved names the files of the latest approved call that had any.
+	Approved protocol.TreeRef `json:"approved,omitzero"`
 }

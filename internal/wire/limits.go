@@ -18,6 +18,10 @@ const (
 	MaxStepResultBytes = 224 << 10
 	// MaxStepEditBytes is shared among the edited calls of one step.
 	MaxStepEditBytes = 64 << 10
+	// MaxStepGrantBytes is shared among the signatures of one step.
+	MaxStepGrantBytes = 48 << 10
+	// MaxStepViewBytes is shared among the views of files of one step's waiting calls.
+	MaxStepViewBytes = 16 << 10
 	// MaxInboxBytes holds the messages that the model has not seen yet.
 	MaxInboxBytes = 128 << 10
 )
@@ -27,6 +31,13 @@ const (
 	MinResultBytes = 1 << 10
 	MaxResultBytes = 128 << 10
 )
+
+// MaxStepImages is shared among the calls of one step.
+const MaxStepImages = 32
+
+// MaxSavedExistingBytes is the most that is saved of an existing activity's result,
+// which has to pass through a payload.
+const MaxSavedExistingBytes = 1 << 20
 
 // MaxCallsPerStep bounds a burst of parallel calls. The rest are dropped, and the model is told.
 const MaxCallsPerStep = 32

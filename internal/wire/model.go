@@ -45,6 +45,8 @@ func (m Measure) extend(part json.RawMessage) Measure {
 type ModelInput struct {
 	Step       int       `json:"step"`
 	Transcript Reference `json:"transcript"`
+	// Unfiled is to be added to the workspace first.
+	Unfiled []SavedFile `json:"unfiled,omitempty"`
 }
 
 // Turn is the model's reply, checked and ready for the workflow to act on.
@@ -66,6 +68,10 @@ type Turn struct {
 	Output   json.RawMessage `json:"output,omitempty"`
 	Invalid  string          `json:"invalid,omitempty"`
 	Settings Settings        `json:"settings"`
+	// ImageTokens is the part of the input that images are thought to have taken.
+	ImageTokens int `json:"image_tokens,omitempty"`
+	// Workspace is set if the step changed it.
+	Workspace string `json:"workspace,omitempty"`
 }
 
 // NoAnswer says what a model wrote in place of an answer.
@@ -98,6 +104,8 @@ type CompactInput struct {
 	// They get a summary of their own, within CondensedBytes.
 	Condense       []int `json:"condense,omitempty"`
 	CondensedBytes int   `json:"condensed_bytes,omitempty"`
+	// Number counts the run's compactions, from 1.
+	Number int `json:"number,omitempty"`
 }
 
 // Compacted is that summary.
@@ -106,4 +114,6 @@ type Compacted struct {
 	// Condensed was written from a person's words alone.
 	Condensed string    `json:"condensed,omitempty"`
 	Usage     llm.Usage `json:"usage"`
+	// Workspace is set if the turns were saved in it.
+	Workspace string `json:"workspace,omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/protocol"
 )
 
@@ -15,12 +16,15 @@ const (
 	KindOwn      Kind = ""         // an activity that takes ToolInput
 	KindActivity Kind = "activity" // someone else's activity, with bare arguments
 	KindWorkflow Kind = "workflow" // someone else's workflow, run as a child
+	KindQuestion Kind = "question" // nothing runs: a person answers
 )
 
 // Plan is a worker's current policy for one call.
 type Plan struct {
-	// Rejected is why the call cannot run. No other field is set with it.
+	// Rejected is why the call cannot run. No other field but Rule is set with it.
 	Rejected string `json:"rejected,omitempty"`
+	// Rule names the rule that allowed, denied or asked, if one did.
+	Rule string `json:"rule,omitempty"`
 	// Preview is the gist of the arguments, on one line.
 	Preview string `json:"preview,omitempty"`
 	Gate    *Gate  `json:"gate,omitempty"`
@@ -39,26 +43,47 @@ type Plan struct {
 	Kind       Kind     `json:"kind,omitempty"`
 	Target     string   `json:"target,omitempty"`
 	Positional []string `json:"positional,omitempty"`
+	// WithProof adds a protocol.Proof to the target's arguments.
+	WithProof bool `json:"with_proof,omitempty"`
+
+	Access Access `json:"access,omitempty"`
+	// NeedsReview says that ActivityReview must run before anyone is asked. Review
+	// is its result, which the worker that made the plan may have had at hand.
+	NeedsReview bool   `json:"needs_review,omitempty"`
+	Review      Review `json:"review,omitzero"`
 }
 
-// Gate is a call's need for approval.
-type Gate struct {
-	// AfterPrivateData limits the need to runs that have read something private.
-	AfterPrivateData bool              `json:"after_private_data,omitempty"`
-	Timeout          protocol.Duration `json:"timeout,omitempty"`
-	RequireBy        bool              `json:"require_by,omitempty"`
-}
+// WritesPrivateData reports whether later calls of the step may find private data in the workspace.
+func (p Plan) WritesPrivateData() bool { return p.Private && p.Access == Writes }
 
-// Edit is an approver's replacement for a call's arguments.
-type Edit struct {
-	Tool      string          `json:"tool"`
+// Access is how a call uses the workspace.
+type Access string
+
+// A call with neither does not wait its turn.
+const (
+	Reads  Access = "read"
+	Writes Access = "write"
+)
+
+// ReviewInput asks a tool's worker to look at a call that is about to wait.
+type ReviewInput struct {
 	Arguments json.RawMessage `json:"arguments"`
+	// MaxBytes bounds the view of its files.
+	MaxBytes int `json:"max_bytes"`
 }
 
-// CheckedEdit is an edit in canonical form, unless its plan rejects it.
-type CheckedEdit struct {
-	Arguments string `json:"arguments,omitempty"`
-	Plan      Plan   `json:"plan"`
+// Review is what the worker found.
+type Review struct {
+	Rejected string             `json:"rejected,omitempty"`
+	Files    *protocol.FileView `json:"files,omitempty"`
+}
+
+// Workspace is the digest of the files that the call would run with.
+func (r Review) Workspace() string {
+	if r.Files == nil {
+		return ""
+	}
+	return r.Files.Workspace
 }
 
 // ToolInput runs one of our tools. The activity's id is the call's id.
@@ -67,6 +92,11 @@ type ToolInput struct {
 	// MaxBytes is this call's share of the step.
 	MaxBytes int  `json:"max_bytes"`
 	Approved bool `json:"approved,omitempty"`
+	// MaxImages is its share of the step's images.
+	MaxImages int                    `json:"max_images,omitempty"`
+	Grants    []protocol.GrantRecord `json:"grants,omitempty"`
+	// Shown names the files that its approvers were shown.
+	Shown protocol.TreeRef `json:"shown,omitzero"`
 }
 
 // ExistingResult is what someone else's activity or workflow returned, on its
@@ -78,11 +108,25 @@ type ExistingResult struct {
 	MaxBytes int    `json:"max_bytes"`
 }
 
+// SavedFile is content in the store that is not in the workspace yet. Calls that
+// run side by side cannot each change the workspace, so the next step adds it.
+type SavedFile struct {
+	Path   string `json:"path"`
+	Digest string `json:"digest"`
+}
+
 // ToolOutput is a call's outcome, guarded and capped.
 type ToolOutput struct {
 	Result json.RawMessage `json:"result"`
 	Failed bool            `json:"failed,omitempty"`
 	Files  []protocol.File `json:"files,omitempty"`
+	Images []llm.Image     `json:"images,omitempty"`
+	// Saved holds the whole of a result that was too large.
+	Saved *SavedFile `json:"saved,omitempty"`
+	// Workspace is set if the call changed it. It is empty if no file is left.
+	Workspace *string `json:"workspace,omitempty"`
+	// Unauthorized says that the tool's worker did not accept the call's grants.
+	Unauthorized bool `json:"unauthorized,omitempty"`
 }
 
 // Failure is the outcome that tells the model what went wrong.
@@ -104,4 +148,17 @@ func PlainJSON(raw json.RawMessage) string {
 		return plain
 	}
 	return strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(plain)
+}
+
+// WithFirstKey returns an object as plain JSON, with a text added unless it is empty.
+func WithFirstKey(object json.RawMessage, key, text string) string {
+	content := PlainJSON(object)
+	if text == "" {
+		return content
+	}
+	rest := strings.TrimSpace(strings.TrimPrefix(content, "{"))
+	if rest != "}" {
+		rest = "," + rest
+	}
+	return `{"` + key + `":` + PlainJSON(Encode(text)) + rest
 }

@@ -44,6 +44,15 @@ type Prepared struct {
 	Preamble   protocol.Preamble `json:"preamble"`
 	MaxSteps   int               `json:"max_steps"`
 	Settings   Settings          `json:"settings"`
+	Attached   Attached          `json:"attached,omitzero"`
+}
+
+// Attached is the outcome of adding attachments to the workspace.
+type Attached struct {
+	Workspace string `json:"workspace,omitempty"`
+	// Note tells the model of them, after the text that they came with.
+	Note    string `json:"note,omitempty"`
+	Refused string `json:"refused,omitempty"`
 }
 
 // Screened is the input guards' verdict. The zero value leaves the text as it was.
@@ -61,6 +70,9 @@ type Settings struct {
 	SearchAttribute bool              `json:"indexed,omitempty"`
 	Notify          bool              `json:"notify,omitempty"`
 	RemindEvery     protocol.Duration `json:"remind,omitempty"`
+	// Namespace is for statements. A replay from a file is told a made-up one.
+	Namespace string `json:"namespace,omitempty"`
+	HasStore  bool   `json:"store,omitempty"`
 }
 
 // Notification is something that a person should hear of: Approval or Cause is set.

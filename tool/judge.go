@@ -1,0 +1,129 @@
+package tool
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/toolloop/toolloop/approval"
+	"github.com/toolloop/toolloop/internal/quorum"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// Verdict is what a tool's policy makes of one call.
+type Verdict struct {
+	Action approval.Action
+	// Rule names the rule that decided, and is empty if none matched.
+	Rule string
+	// Reason is what the model is told of a denial.
+	Reason string
+	// Need is set for [approval.Ask].
+	Need protocol.Need
+}
+
+// Judge applies the policy to a call whose arguments have passed [Tool.Check]. If
+// a rule fails, the verdict is a denial and the error says why. That error may
+// quote the run's context, so it is not for the model.
+func (t *Tool) Judge(ctx context.Context, call approval.Call) (Verdict, error) {
+	p := t.policy
+	call.Tool = t.spec.Name
+	verdict := Verdict{Action: approval.Allow}
+	switch rule, err := p.Rules.Match(ctx, call); {
+	case err != nil:
+		return Verdict{Action: approval.Deny, Rule: rule.Name, Reason: "The rule could not be applied to this call."}, err
+	case rule != nil:
+		verdict = Verdict{Action: rule.Then, Rule: rule.Name, Reason: rule.Reason}
+		if rule.Then == approval.Ask {
+			verdict.Need = p.needFor(*rule)
+		}
+	case p.Approval == Always || p.Approval == AfterPrivateData && call.Private:
+		verdict = Verdict{Action: approval.Ask, Need: p.needFor(approval.Rule{})}
+	}
+	// Otherwise, leaving out one's own name would be a way to approve one's own call.
+	if verdict.Need.ExcludeRequester && strings.TrimSpace(call.RequestedBy) == "" {
+		return Verdict{Action: approval.Deny, Rule: cmp.Or(verdict.Rule, "exclude_requester"),
+			Reason: "Someone other than its requester must approve it, and the run was started without requested_by."}, nil
+	}
+	return verdict, nil
+}
+
+func (p Policy) needFor(rule approval.Rule) protocol.Need {
+	return protocol.Need{
+		Approvers:        cmp.Or(rule.Approvers, p.Approvers),
+		Quorum:           cmp.Or(rule.Quorum, p.Quorum, 1),
+		ExcludeRequester: rule.ExcludeRequester || p.ExcludeRequester,
+	}
+}
+
+// needs lists what any call could need.
+func (p Policy) needs() (needs []protocol.Need) {
+	if cmp.Or(p.Approval, Never) != Never {
+		needs = append(needs, p.needFor(approval.Rule{}))
+	}
+	for _, rule := range p.Rules.All() {
+		if rule.Then == approval.Ask {
+			needs = append(needs, p.needFor(rule))
+		}
+	}
+	return needs
+}
+
+// CheckApprovers reports a group that approvers, which may be nil, does not have, or that is too small.
+func (t *Tool) CheckApprovers(approvers *approval.Approvers) error {
+	for _, need := range t.policy.needs() {
+		switch {
+		case need.Approvers == "":
+		case approvers == nil || !approvers.HasGroup(need.Approvers):
+			return fmt.Errorf("tool %q: there is no group of approvers named %q", t.spec.Name, need.Approvers)
+		case len(approvers.Members(need.Approvers)) < need.Quorum:
+			return fmt.Errorf("tool %q: the group %q has too few members for a quorum of %d", t.spec.Name, need.Approvers, need.Quorum)
+		}
+	}
+	return nil
+}
+
+// Verify judges the call in a proof, checks its grants, and returns who approved
+// it. A worker does this before it runs a tool. An existing activity or workflow can
+// do the same with the proof that [Target.WithProof] passes it; it must then act on
+// the proof's arguments, and take its call id as an idempotency key.
+//
+// With nil approvers, names are taken as claimed. A refusal is an [*Error]. Any
+// other error is a fault, such as a keys file that cannot be read.
+func (t *Tool) Verify(ctx context.Context, approvers *approval.Approvers, namespace string, proof protocol.Proof) (approvedBy []string, err error) {
+	if proof.Tool != t.spec.Name {
+		return nil, Errorf("the proof is for the tool %.64q", proof.Tool)
+	}
+	call := approval.Call{Arguments: proof.Arguments, Context: proof.Context, RequestedBy: proof.RequestedBy, Private: proof.PrivateData}
+	if t.policy.Rules != nil {
+		// A rule must read what the tool will, whatever repeated keys a sender has tried.
+		arguments, err := t.Check(string(proof.Arguments))
+		if err != nil {
+			return nil, &Error{Message: err.Error()}
+		}
+		call.Arguments = arguments.JSON
+	}
+	verdict, _ := t.Judge(ctx, call) // A rule that fails denies.
+	if verdict.Action == approval.Deny {
+		return nil, cmp.Or(ctx.Err(), Errorf("a rule denies it. %s", verdict.Reason))
+	}
+	tally := quorum.Tally{Approvers: approvers, Statement: proof.Statement(namespace), Needs: []protocol.Need{verdict.Need}}
+	if verdict.Need.Quorum <= 1 {
+		tally.MaxRemember = t.policy.MaxRemember
+	}
+	if len(proof.Grants) > maxGrants {
+		return nil, Errorf("it has more than %d grants", maxGrants)
+	}
+	switch refused, err := tally.AddAll(proof.Grants); {
+	case err != nil:
+		return nil, fmt.Errorf("checking a grant: %w", err)
+	case verdict.Action == approval.Allow || tally.Met():
+		return tally.Names(), nil
+	case refused != "" && !verdict.Need.ExcludeRequester: // That refusal would tell the model who the requester is.
+		return nil, Errorf("it requires approval, and a grant does not count: %v", refused)
+	}
+	return nil, Errorf("it requires approval by %s", verdict.Need)
+}
+
+// maxGrants bounds the signatures that one call can have checked.
+const maxGrants = 100

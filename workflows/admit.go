@@ -1,0 +1,106 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// admitQueued admits the calls whose turn has come, and reports whether there were
+// any. A call's turn comes when every earlier call that changes the workspace is done.
+func (r *run) admitQueued(ctx workflow.Context) (admitted bool) {
+	blocked, private := false, false
+	for _, c := range r.Calls {
+		if c.Phase == phaseQueued && (!blocked || c.Plan.Access == "") && r.work.Err() == nil {
+			if c.Plan.Access != "" && !c.Admitted {
+				// An earlier call may have written private data where this one can read it.
+				c.Admitted, c.Workspace, c.PrivateData = true, r.Workspace, c.PrivateData || private
+			}
+			r.admit(ctx, c)
+			admitted = true
+		}
+		blocked = blocked || c.Plan.Access == wire.Writes && c.Phase != phaseDone
+		private = private || c.Plan.WritesPrivateData()
+	}
+	return admitted
+}
+
+// admit sorts a call into rejected, ready and waiting.
+func (r *run) admit(ctx workflow.Context, c *call) {
+	switch plan, gate := c.Plan, c.Plan.Gate; {
+	case plan.Rejected != "" && plan.Rule != "":
+		r.recordRule(ctx, c, protocol.Denied)
+		r.failCall(ctx, c, "did not run: denied", plan.Rejected)
+	case plan.Rejected != "":
+		r.failCall(ctx, c, "was rejected", plan.Rejected)
+	case gate == nil || gate.AfterPrivateData && !c.PrivateData:
+		if c.Phase = phaseReady; plan.Rule != "" {
+			r.recordRule(ctx, c, protocol.Granted)
+		}
+	case r.needsReview(plan) && !r.Input.Unattended:
+		r.reviewAside(ctx, c)
+	case plan.Review.Rejected != "":
+		r.failCall(ctx, c, "was rejected", plan.Review.Rejected)
+	case !r.coverByMemory(ctx, c):
+		r.requestApproval(ctx, c)
+	}
+}
+
+// needsReview leaves the calls of revision 1 as they were, unless they use a workspace.
+func (r *run) needsReview(plan wire.Plan) bool {
+	return plan.NeedsReview && (r.revision != revision1 || plan.Access != "")
+}
+
+// reviewAside has the tool's worker look at a call, and then queues the call again.
+func (r *run) reviewAside(ctx workflow.Context, c *call) {
+	c.Phase = phaseRunning
+	r.spawn(ctx, func(ctx workflow.Context) {
+		review, err := r.review(ctx, c)
+		if ctx.Err() != nil {
+			return
+		}
+		c.Phase = phaseQueued
+		r.reviewed++
+		if r.work.Err() != nil && err != nil {
+			return // The next execution reviews it.
+		}
+		if err != nil {
+			review.Rejected = r.say.Unreviewed.with()
+		}
+		c.Plan.Review, c.Plan.NeedsReview = review, false
+		c.ID = r.callID(ctx, c) // Nobody has seen the old one.
+	})
+}
+
+// review fails only for a call that uses the workspace. For any other it merely
+// spares a person a pointless question, so a worker that is away is no reason not to ask.
+func (r *run) review(ctx workflow.Context, c *call) (review wire.Review, err error) {
+	options := workflow.GetActivityOptions(withCheckOptions(r.work, "review "+r.name(c)))
+	options.TaskQueue, options.DisableEagerExecution = c.Plan.TaskQueue, c.Plan.TaskQueue != ""
+	options.ScheduleToStartTimeout = time.Duration(c.Plan.QueueTimeout)
+	options.StartToCloseTimeout = max(options.StartToCloseTimeout, time.Duration(c.Plan.Timeout))
+	if c.Plan.Access == "" {
+		options.ScheduleToCloseTimeout, options.RetryPolicy = 5*time.Second, backoff(1)
+	}
+	input := wire.ReviewInput{Arguments: r.arguments(c), MaxBytes: r.viewShare()}
+	future := r.startFor(workflow.WithActivityOptions(r.work, options), c, wire.ActivityReview(r.name(c)), input)
+	if err = future.Get(ctx, &review); c.Plan.Access == "" {
+		return review, nil
+	}
+	return review, err
+}
+
+func (r *run) viewShare() int {
+	plans := make([]wire.Plan, len(r.Calls))
+	for i, c := range r.Calls {
+		plans[i] = c.Plan
+	}
+	return wire.ViewShare(plans)
+}
+
+func (r *run) recordRule(ctx workflow.Context, c *call, verdict protocol.Verdict) {
+	r.noteDecision(ctx, c, " by a rule", protocol.Event{Rule: c.Plan.Rule, Decision: &protocol.Decision{CallID: c.ID, Verdict: verdict}})
+}
