@@ -80,3 +80,9 @@ func TestAListThatAFallbackCannotBeSentIsRefused(t *testing.T) {
 	require.NoError(t, a.addTool(t.Context(), &options, a.config.Tools[0], false))
 	assert.ErrorContains(t, a.addTool(t.Context(), &options, a.config.Tools[1], false), "line 4: tools.http_fetch: for the fallback spare: too many tools")
 }
+
+func TestTheModelIsToldWhatKillsAProgram(t *testing.T) {
+	a, err := assemble(t, "model: {provider: openai-chat, name: m, "+local+"}\ntools:\n  code_exec: {task_queue: far, timeout: 7s, memory_mb: 99, description: Be brief.}\n")
+	require.NoError(t, err)
+	assert.Regexp(t, "killed after 7s, past 99 MB.* It has no network. Be brief.", a.Queues["toolloop"].Tools[0].Spec().Description)
+}

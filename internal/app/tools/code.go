@@ -122,7 +122,11 @@ func (c *Code) build(ctx context.Context, h *Host, e Entry, serve bool) ([]*tool
 
 	policy := e.Policy
 	policy.Timeout = limits.Timeout + sandboxMargin
-	description := fmt.Sprintf("It may run for %s and use %d MB.", limits.Timeout, limits.MemoryMB)
+	surveyed := options.Sandbox
+	if e.TaskQueue != "" {
+		surveyed = nil // The model reads the main worker's description, not this one's.
+	}
+	description := sandbox.Describe(ctx, surveyed, limits)
 	if c.Sandbox.isolated() {
 		policy.Repeatable = true
 		description += " It has no network."
