@@ -111,8 +111,9 @@ func (e *Engine) cachedConfig() (wazero.RuntimeConfig, error) {
 }
 
 func (e *Engine) newPool(config wazero.RuntimeConfig) (pdfium.Pool, error) {
+	ctx := experimental.WithMemoryAllocator(context.Background(), experimental.MemoryAllocatorFunc(newMemory))
 	return webassembly.Init(webassembly.Config{
-		Context:       experimental.WithCompilationWorkers(context.Background(), min(runtime.GOMAXPROCS(0), 4)),
+		Context:       experimental.WithCompilationWorkers(ctx, min(runtime.GOMAXPROCS(0), 4)),
 		MaxTotal:      -1, // the slots are the limit
 		RuntimeConfig: config,
 		FSConfig:      wazero.NewFSConfig(), // nil would mount the host's root

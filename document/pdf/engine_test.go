@@ -10,6 +10,7 @@ import (
 	"image/color"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -62,6 +63,19 @@ func TestMemoryLimit(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, text, "still works")
 	require.Contains(t, read(t, data), "the end", "the file is sound, given the memory")
+}
+
+func TestGrowingToTheLimitLeavesLittleGarbage(t *testing.T) {
+	const limit = 128 << 20
+	engine, bomb := pdf.New(pdf.Options{CacheDir: pdftest.CacheDir(), MemoryBytes: limit}), inflating(strings.Repeat(" ", 1<<20), 130)
+	_, err := engine.Markdown(t.Context(), doctest.PDF("warm"))
+	require.NoError(t, err)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err = engine.Markdown(t.Context(), bomb)
+	runtime.ReadMemStats(&after)
+	require.ErrorContains(t, err, "needs more than 128 MiB")
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(2*limit))
 }
 
 func TestDeadline(t *testing.T) {

@@ -77,7 +77,8 @@ func (t textPage) split(all string) (lines []line) {
 	offset := 0
 	for raw := range strings.Lines(all) {
 		text := strings.TrimSpace(raw)
-		start := offset + utf16Len(raw[:strings.Index(raw, text)])
+		indent, _, _ := strings.Cut(raw, text)
+		start := offset + utf16Len(indent)
 		if offset += utf16Len(raw); text == "" {
 			continue
 		}

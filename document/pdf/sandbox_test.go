@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	pdfiumerrors "github.com/klippa-app/go-pdfium/errors"
@@ -36,4 +37,17 @@ func TestEngineSeesNoFileSystem(t *testing.T) {
 	require.NoError(t, err)
 	_, err = unconfined.FPDF_LoadDocument(load)
 	require.NoError(t, err)
+}
+
+func TestCacheThatOthersCanWriteIsIgnored(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no mode bits")
+	}
+	dir := filepath.Join(t.TempDir(), "cache")
+	engine := New(Options{CacheDir: dir})
+	_, err := engine.cachedConfig()
+	require.NoError(t, err)
+	require.NoError(t, os.Chmod(dir, 0o777))
+	_, err = engine.cachedConfig()
+	require.ErrorIs(t, err, os.ErrPermission)
 }

@@ -177,7 +177,7 @@ func (s section) fraction(value float64, slashAt int) string {
 	for start > 0 && s.tokens[start-1].kind == digit {
 		start--
 	}
-	for ; end < len(s.tokens) && len(s.tokens[end].text) == 1 && strings.Contains("0123456789#?", s.tokens[end].text); end++ {
+	for ; end < len(s.tokens) && len(s.tokens[end].text) == 1 && strings.ContainsAny(s.tokens[end].text, "0123456789#?"); end++ {
 		below += s.tokens[end].text
 	}
 	if below == "" || len(below) > 5 || value > 1e9 {

@@ -2,6 +2,7 @@ package office
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -38,8 +39,8 @@ func (p *phrase) write(run string) {
 
 // endStrike puts the closing mark before any spaces, as Markdown requires.
 func (p *phrase) endStrike() {
-	words := bytes.TrimRightFunc(p.text, unicode.IsSpace)
-	p.text, p.inStrike = append(words, "~~"+string(p.text[len(words):])...), false
+	end := len(bytes.TrimRightFunc(p.text, unicode.IsSpace))
+	p.text, p.inStrike = slices.Insert(p.text, end, '~', '~'), false
 }
 
 func (p *phrase) endsWith(s string) bool { return bytes.HasSuffix(p.text, []byte(s)) }
