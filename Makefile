@@ -5,7 +5,7 @@ FUZZTIME ?= 2m
 # Without the temporal CLI, --dev and the tests use our own server.
 SERVER := $(if $(shell command -v temporal),,bin/toolloop-devserver)
 
-.PHONY: build demo test lint chaos fuzz bench dist devserver clean
+.PHONY: build demo test lint apidiff chaos fuzz bench dist devserver clean
 
 build: $(SERVER)
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -21,6 +21,9 @@ lint:
 	golangci-lint run
 	go vet ./...
 	workflowcheck -config workflowcheck.yaml . ./workflows ./examples/...
+
+apidiff:
+	scripts/apidiff
 
 chaos: build
 	TOOLLOOP_TEST_BIN=$(CURDIR)/bin go test ./test/chaos -count 1 -v -timeout 60m -runs 200 -kills 50
