@@ -1,0 +1,132 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+	"go.temporal.io/sdk/client"
+
+	"github.com/toolloop/toolloop/internal/testkit/modelmock"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
+	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
+	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/llm/llmtest"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// Both versions read this same file.
+const configuration = `
+task_queue: %s
+model: {provider: %[1]s, name: scripted, base_url: %q, attempts: 1}
+tools:
+  files: {root: files}
+  code_exec: {sandbox: subprocess, unsafe: true, env: {LEDGER: %q}}
+`
+
+// longSteps is enough for a run to continue as new.
+const longSteps = 6
+
+// site is an installation that is upgraded. A run's task names its script.
+type site struct {
+	release, today programs
+	temporal       client.Client
+
+	format   modelmock.Format
+	ledger   string
+	upgraded atomic.Bool
+}
+
+func newSite(t *testing.T, server *temporaltest.Server, releaseDir string, format modelmock.Format) *site {
+	dir := t.TempDir()
+	s := &site{temporal: server.Client(t, client.Options{}), format: format, ledger: rig.WriteFile(t, dir, "ledger", "")}
+	for n := range 2 * longSteps {
+		rig.WriteFile(t, dir, fmt.Sprintf("files/%d.txt", n), fmt.Sprintf("This is note %d.\n", n))
+	}
+	// The mock refuses reasoning that comes back changed, or after a changed prompt.
+	model := modelmock.New(t, format, llmtest.Func(s.complete), modelmock.WithReasoning())
+	config := rig.WriteFile(t, dir, "toolloop.yaml", fmt.Sprintf(configuration, format, model.URL, s.ledger))
+	env := []string{"TEMPORAL_ADDRESS=" + server.Address, "TOOLLOOP_CONFIG=" + config}
+	s.release, s.today = programs{releaseDir, env}, programs{filepath.Dir(rig.Program(t, "worker")), env}
+	return s
+}
+
+func (s *site) complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	task := req.Messages[0].Text
+	code := fmt.Sprintf(`echo %s >> "$LEDGER"; echo signed for %[1]s`, task)
+	sign := llmtest.Say("I will sign.", llmtest.Call("code_exec", map[string]string{"language": "sh", "code": code}))
+	var turns []llmtest.Func
+	switch task {
+	case "approved", "denied":
+		turns = append(reads(0, 1), sign, llmtest.Echo())
+	case "refused":
+		turns = append(reads(0, 1), s.failsUntilUpgraded(llm.Rejected))
+	case "outage":
+		turns = append(reads(0, 1), s.failsUntilUpgraded(llm.Unavailable))
+	case "idle":
+		turns = slices.Concat(reads(0, 1), []llmtest.Func{llmtest.Echo()}, reads(1, 2), []llmtest.Func{llmtest.Echo()})
+	case "long":
+		turns = slices.Concat(reads(0, longSteps), []llmtest.Func{sign}, reads(longSteps, 2*longSteps), []llmtest.Func{llmtest.Echo()})
+	}
+	return llmtest.Script(turns...).Complete(ctx, req)
+}
+
+func reads(from, to int) (turns []llmtest.Func) {
+	for n := from; n < to; n++ {
+		turns = append(turns, llmtest.Say("", llmtest.Call("read_file", fmt.Sprintf(`{"path": "%d.txt"}`, n))))
+	}
+	return turns
+}
+
+func (s *site) failsUntilUpgraded(kind llm.ErrorKind) llmtest.Func {
+	return func(ctx context.Context, req llm.Request) (llm.Reply, error) {
+		if !s.upgraded.Load() {
+			return llm.Reply{}, &llm.Error{Kind: kind, Message: "not now"}
+		}
+		return llmtest.Echo()(ctx, req)
+	}
+}
+
+func (s *site) id(task string) string { return string(s.format) + "-" + task }
+
+// await returns once a run is in a state after so many steps. It asks the worker,
+// which after the upgrade must first replay the release's history.
+func (s *site) await(t *testing.T, task string, state protocol.State, steps int) {
+	t.Helper()
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		answer, err := s.temporal.QueryWorkflow(t.Context(), s.id(task), "", protocol.QueryStatus)
+		require.NoError(c, err)
+		var status protocol.Status
+		require.NoError(c, answer.Get(&status))
+		assert.Equal(c, state, status.State, task)
+		assert.Equal(c, steps, status.Steps, task)
+	}, rig.Patience, 100*time.Millisecond)
+}
+
+// executions returns the first and the latest execution of a run.
+func (s *site) executions(t *testing.T, task string) (first, latest string) {
+	described, err := s.temporal.DescribeWorkflowExecution(t.Context(), s.id(task), "")
+	require.NoError(t, err)
+	info := described.GetWorkflowExecutionInfo()
+	return info.GetFirstRunId(), info.GetExecution().GetRunId()
+}
+
+func (s *site) waitingCall(t *testing.T, version programs, task string) string {
+	return gjson.Get(version.starter(t, "pending", "--json", s.id(task)), "0.call_id").Str
+}
+
+// signed lists the runs whose code has run, once for each time.
+func (s *site) signed(t *testing.T) []string {
+	marks, err := os.ReadFile(s.ledger)
+	require.NoError(t, err)
+	return strings.Fields(string(marks))
+}
