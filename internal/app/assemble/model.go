@@ -16,7 +16,7 @@ import (
 
 // NewModel returns a client for a model. It makes no request.
 func NewModel(m config.Model) (llm.Model, error) {
-	options, err := m.Options()
+	options, err := modelOptions(m)
 	if err != nil {
 		return nil, err
 	}

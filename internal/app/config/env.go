@@ -19,10 +19,10 @@ const (
 // Secrets returns the values of the worker's own keys, for redaction.
 func (c *Config) Secrets() []string {
 	model, hook := c.Model.Value, c.Webhook.Value
-	variables := []setting.Variable{anthropicKey, openAIKey, "TEMPORAL_API_KEY", "TEMPORAL_CODEC_AUTH", model.APIKeyEnv, hook.SecretEnv, hook.URLEnv}
-	variables = append(variables, model.Secrets()...)
+	variables := []setting.Variable{anthropicKey, openAIKey, "TEMPORAL_API_KEY", "TEMPORAL_CODEC_AUTH", hook.SecretEnv, hook.URLEnv}
+	variables = append(variables, model.secrets()...)
 	for _, other := range c.Models {
-		variables = append(append(variables, other.Value.APIKeyEnv), other.Value.Secrets()...)
+		variables = append(variables, other.Value.secrets()...)
 	}
 	for _, t := range c.Tools {
 		variables = append(variables, t.Spec.Secrets()...)

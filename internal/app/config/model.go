@@ -33,6 +33,7 @@ type Model struct {
 	Vision          *bool            `yaml:"vision"`
 	// Fallback is the key under models of the one that takes over while this is unavailable.
 	Fallback string `yaml:"fallback"`
+	Cloud
 	setting.Headers
 }
 
@@ -58,13 +59,13 @@ func (m *Model) Validate() error {
 		return setting.Errorf("max_output_tokens", "leaves nothing of context_tokens for the conversation")
 	}
 	// A provider's usual key goes to its own service only, never to another server unasked.
-	if m.APIKeyEnv == "" && m.BaseURL == "" {
+	if m.APIKeyEnv == "" && m.BaseURL == "" && m.Platform == "" {
 		m.APIKeyEnv = openAIKey
 		if m.Provider == Anthropic {
 			m.APIKeyEnv = anthropicKey
 		}
 	}
-	return nil
+	return m.validateCloud()
 }
 
 // HasVision reports whether the model may be shown images. Most of the models
