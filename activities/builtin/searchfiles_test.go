@@ -141,7 +141,8 @@ func TestAStoreThatIsAwayIsAFault(t *testing.T) {
 // BenchmarkSearchesOfOneLongLine runs 32 at once. B/op bounds what they hold together.
 func BenchmarkSearchesOfOneLongLine(b *testing.B) {
 	for _, size := range []int{20 << 20, 200 << 20} {
-		r := newFileRig(b, map[string]string{"line": strings.Repeat("a", size) + "needle"})
+		r, root := newFileRig(b, nil), rootHolding(b, map[string]string{"line": strings.Repeat("a", size) + "needle"})
+		r.tools = builtin.Files("", "", builtin.FilesOptions{Root: root}, tool.Policy{Timeout: time.Hour})
 		b.Run(fmt.Sprint(size>>20, "MiB"), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

@@ -53,9 +53,10 @@ func Locate(ctx context.Context, text io.Reader, old string, bareCR bool) ([]Spa
 		if offset, ring = offset+1, ring+1; ring == len(starts) {
 			ring = 0
 		}
-		if c == '\n' {
+		switch c {
+		case '\n':
 			latest = "\n"
-		} else if c == '\r' {
+		case '\r':
 			next, err := r.Peek(1)
 			switch {
 			case err != nil && !errors.Is(err, io.EOF):

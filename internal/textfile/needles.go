@@ -70,12 +70,14 @@ func appendLower(dst, src []byte) []byte {
 // candidates yields each line of block that may match, with its position.
 func (p *linePattern) candidates(block []byte) iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
-		if p.needles != nil {
+		haystack := block
+		if p.needles != nil && p.literal == nil {
 			p.lowered = appendLower(p.lowered[:0], block)
+			haystack = p.lowered
 		}
 		next := slices.Repeat([]int{-1}, len(p.needles))
 		for from := 0; from < len(block); {
-			at := p.nextNeedle(next, from)
+			at := p.nextNeedle(haystack, next, from)
 			if at >= len(block) {
 				return
 			}
@@ -91,13 +93,13 @@ func (p *linePattern) candidates(block []byte) iter.Seq2[int, []byte] {
 
 // nextNeedle returns where the first needle at or after from is. next remembers
 // that for each needle, so that none is sought twice in the same bytes.
-func (p *linePattern) nextNeedle(next []int, from int) int {
+func (p *linePattern) nextNeedle(haystack []byte, next []int, from int) int {
 	if p.needles == nil {
 		return from
 	}
 	for i, needle := range p.needles {
 		if next[i] < from {
-			before, _, _ := bytes.Cut(p.lowered[from:], needle)
+			before, _, _ := bytes.Cut(haystack[from:], needle)
 			next[i] = from + len(before)
 		}
 	}

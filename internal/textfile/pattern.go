@@ -30,7 +30,8 @@ type linePattern struct {
 	unbounded bool
 	// regexps has the pattern for each way that a piece of a line can be cut.
 	regexps map[cuts]*regexp.Regexp
-	// needles are in ASCII lower case. A matching line holds one, if there are any.
+	// A matching line holds one of the needles, if there are any. They are in ASCII
+	// lower case, unless the literal is the needle.
 	needles [][]byte
 	lowered []byte
 	pieces  *bufio.Reader
@@ -62,6 +63,7 @@ func compile(pattern string) (*linePattern, error) {
 	}
 	if tree.Op == syntax.OpLiteral && tree.Flags&syntax.FoldCase == 0 {
 		p.literal = []byte(string(tree.Rune))
+		p.needles = [][]byte{p.literal}
 	}
 	p.regexps[cuts{}], err = regexp.Compile(pattern)
 	return p, err
