@@ -11,7 +11,8 @@ import (
 )
 
 // BenchmarkCodeWithFiles runs a line of Python in a warm container, with no files
-// and with 100, in turn, and reports medians. Run it with -benchtime 30x.
+// and with 100, in turn, and reports medians with and without the review that
+// comes before an approval. Run it with -benchtime 30x.
 func BenchmarkCodeWithFiles(b *testing.B) {
 	box := dockerSandbox(b)
 	empty, own := newCodeRun(b, box, workspace.Limits{}, nil), newCodeRun(b, box, workspace.Limits{}, nil)
@@ -22,9 +23,13 @@ func BenchmarkCodeWithFiles(b *testing.B) {
 	times := map[string][]time.Duration{}
 	measure := func(name string, r *codeRun, inputs ...string) {
 		require.Eventually(b, func() bool { return box.Stats().Idle == 1 }, time.Minute, 10*time.Millisecond)
-		began := time.Now()
-		got := r.approve(codeArguments{Language: "python", Code: "print(sum(range(101)))", Inputs: inputs})
-		times[name] = append(times[name], time.Since(began))
+		call, began := codeArguments{Language: "python", Code: "print(sum(range(101)))", Inputs: inputs}, time.Now()
+		reviewed, err := r.review(call)
+		require.NoError(b, err)
+		approved := time.Now()
+		got := r.run(call, reviewed)
+		times[name] = append(times[name], time.Since(approved))
+		times[name+"+review"] = append(times[name+"+review"], time.Since(began))
 		require.Equal(b, "5050\n", got.Stdout)
 	}
 	for b.Loop() {
@@ -40,6 +45,7 @@ func BenchmarkCodeWithFiles(b *testing.B) {
 	}
 	b.ReportMetric(ms["own"]/ms["none"], "own/none")
 	b.ReportMetric(ms["inputs"]/ms["none"], "inputs/none")
+	b.ReportMetric(ms["inputs+review"]/ms["none+review"], "inputs+review/none")
 	b.ReportMetric(0, "ns/op")
 }
 

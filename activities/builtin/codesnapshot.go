@@ -44,7 +44,10 @@ func (t codeTree) snapshot(ctx context.Context, own *workspace.Workspace, a code
 func storeOnce(ctx context.Context, w *workspace.Workspace, f filetree.File) error {
 	hash := sha256.New()
 	err := withContent(ctx, f, func(r io.Reader) error {
-		_, err := io.Copy(hash, io.LimitReader(r, w.Limits().MaxBytes+1))
+		n, err := io.Copy(hash, io.LimitReader(r, f.Size+1))
+		if err == nil && n != f.Size {
+			return fmt.Errorf("%.200q changed while it was being read", f.Name)
+		}
 		return err
 	})
 	if err != nil {
