@@ -117,12 +117,14 @@ func TestARunOutlivesAFloodOfMessagesDuringALongTool(t *testing.T) {
 		return "finished", nil
 	}, tool.Policy{Timeout: time.Hour})
 	model := calling(llmtest.Call("long", "{}"))
-	l := startLive(t, &steady, worker.Options{Tools: []*tool.Tool{long}, Model: llmtest.Func(func(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	l := newLive(t, &steady, client.Options{}) // Not parallel: it would starve the other tests of the server.
+	l.startWorker(worker.Options{Tools: []*tool.Tool{long}, Model: llmtest.Func(func(ctx context.Context, req llm.Request) (llm.Reply, error) {
 		if len(model.Requests()) < 2 {
 			return model.Complete(ctx, req)
 		}
 		return llmtest.Say("noted")(ctx, req)
-	})}, protocol.Input{KeepOpen: protocol.Duration(time.Hour)})
+	})}, temporalworker.Options{})
+	l.start(protocol.Input{KeepOpen: protocol.Duration(time.Hour)})
 	<-reached
 	for i := range 440 {
 		l.signal(protocol.SignalMessage, strings.Repeat("x", 120_000))

@@ -25,6 +25,8 @@ const (
 
 	modelSDKs  = `github.com/(openai|anthropics|modelcontextprotocol)/.*`
 	dockerSDK  = `github.com/docker/.*`
+	cloudSDKs  = `github.com/(aws|Azure|minio)/.*|golang.org/x/oauth2/google`
+	engines    = `github.com/(klippa-app|tetratelabs)/.*|(cel.dev|github.com/google)/cel-go.*`
 	temporal   = `go.temporal.io/.*`
 	textHelper = `internal/(text|textenc|retryafter)`
 )
@@ -97,16 +99,19 @@ func (g graph) matching(t *testing.T, pattern string) (names []string) {
 func TestLayers(t *testing.T) {
 	g := load(t)
 	for _, rule := range []struct{ packages, mayUse, because string }{
-		{`\.`, `protocol|llm|internal/(schema|text|wire)`, "a client needs the payloads, and none of a worker's code"},
+		{`\.`, `protocol|llm|store|workspace|internal/(runfiles|schema|text|wire)`, "a client needs the payloads and the files, and none of a worker's code"},
 		{`protocol`, `llm`, "both sides of the wire import it"},
 		{`workflows`, `protocol|llm|internal/(callview|text|wire)`, "it must be deterministic, and whatever it imports can break replay"},
 		{`llm(/.*)?`, `llm(/.*)?|internal/(retryafter|text)`, "a provider knows nothing of the loop"},
-		{`tool(/.*)?`, `tool|protocol|llm|internal/(schema|text|toolcall)`, "a tool is defined without the machinery that runs it"},
+		{`tool(/.*)?`, `tool|approval|protocol|llm|internal/(quorum|schema|text|toolcall|watchdog)`, "a tool is defined without the machinery that runs it"},
 		{`guard`, `llm|` + textHelper, "a guard sees text alone"},
 		{`ssrf`, textHelper, "it stands alone"},
-		{`confine`, textHelper, "it stands alone"},
+		{`confine`, `internal/(glob|textfile)|` + textHelper, "it stands alone"},
 		{`search`, textHelper, "it stands alone"},
-		{`sandbox(/.*)?`, `sandbox(/.*)?|` + textHelper, "it stands alone"},
+		{`sandbox(/.*)?`, `sandbox(/.*)?|internal/watchdog|` + textHelper, "it stands alone"},
+		{`approval(/.*)?`, `approval`, "rules and signatures know nothing of a model or a tool"},
+		{`store(/.*)?|workspace`, `store|` + textHelper, "they stand alone"},
+		{`document(/internal/.*)?`, `document(/.*)?|` + textHelper, "it stands alone"},
 	} {
 		for _, from := range g.matching(t, rule.packages) {
 			for name := range g.reach(from, map[string]bool{}) {
@@ -122,7 +127,8 @@ func TestBans(t *testing.T) {
 		{`activities`, `workflows|worker|\.`, "the workflow and its activities meet only in internal/wire"},
 		{`worker|activities`, `internal/app/config`, "a library takes options, not a file"},
 		{`worker|activities`, modelSDKs + `|` + dockerSDK, "a team links only the providers and the sandbox that it picks"},
-		{`(ssrf|confine|search|sandbox|guard|llm|tool|protocol)(/.*)?`, temporal, "they are of use without Temporal"},
+		{`activities/builtin(/.*)?`, `activities|internal/wire|` + temporal, "a built-in tool uses the API that a team's tool does"},
+		{`(approval|document|store|workspace|ssrf|confine|search|sandbox|guard|llm|tool|protocol)(/.*)?`, temporal, "they are of use without Temporal"},
 		{`workflows`, `os(/.*)?|net|syscall|(math|crypto)/rand(/v2)?`, "a workflow does no I/O and draws no random numbers"},
 		{`\.|worker|cmd/.*`, `testing|github.com/stretchr/.*`, "test rigs stay out of programs"},
 	} {
@@ -154,6 +160,13 @@ func goCommand(t *testing.T, arguments ...string) string {
 func TestOnlyAProviderLinksAModelSDK(t *testing.T) {
 	assert.Regexp(t, modelSDKs, goCommand(t, "list", "-deps", "./llm/openai"))
 	assert.NotRegexp(t, modelSDKs+`|`+dockerSDK, goCommand(t, "list", "-deps", ".", "./ssrf", "./worker"))
+}
+
+func TestCloudsAndEnginesComeOnlyWhenImported(t *testing.T) {
+	for _, heavy := range []string{"./llm/bedrock", "./llm/vertex", "./llm/azure", "./store/s3", "./document/pdf", "./approval/cel"} {
+		assert.Regexp(t, cloudSDKs+`|`+engines, goCommand(t, "list", "-deps", heavy))
+	}
+	assert.NotRegexp(t, cloudSDKs+`|`+engines, goCommand(t, "list", "-deps", ".", "./ssrf", "./worker", "./llm/anthropic", "./llm/openai"))
 }
 
 func TestTheModuleHasNoReplace(t *testing.T) {
