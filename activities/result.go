@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -94,7 +95,8 @@ func (s *Set) saveIfOver(ctx context.Context, name string, value any, share int)
 	}
 	var indented bytes.Buffer
 	_ = json.Indent(&indented, whole, "", " ") // The guards return only JSON.
-	saved, err := s.files.save(ctx, "results/"+text.Name(activity.GetInfo(ctx).ActivityID)+".json", indented.String())
+	// The name follows from the content, so that a model which repeats a call is seen to get the same result.
+	saved, err := s.files.save(ctx, fmt.Sprintf("results/%.6x.json", sha256.Sum256(whole)), indented.String())
 	if err != nil {
 		// The tool has had its effect, so this is no reason to run it again.
 		return nil, "The whole result could not be saved: " + storeError(ctx, err).Error() + "."

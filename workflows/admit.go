@@ -43,6 +43,7 @@ func (r *run) admit(ctx workflow.Context, c *call) {
 	case r.needsReview(plan) && !r.Input.Unattended:
 		r.reviewAside(ctx, c)
 	case plan.Review.Rejected != "":
+		r.PrivateData = r.PrivateData || plan.Private // The reason may name private files.
 		r.failCall(ctx, c, "was rejected", plan.Review.Rejected)
 	case !r.coverByMemory(ctx, c):
 		r.requestApproval(ctx, c)
