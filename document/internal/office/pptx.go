@@ -3,6 +3,7 @@ package office
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/toolloop/toolloop/document/internal/markdown"
 )
@@ -11,12 +12,12 @@ import (
 type slideReader struct {
 	*Package
 	authors map[string]string // by id
-	layouts map[string]bool   // the layouts and masters that have been written
+	layouts map[string]string // the text of each, by part
 }
 
 func (p *Package) writePresentation() {
 	rels := p.relationships(p.main)
-	r := slideReader{Package: p, authors: map[string]string{}, layouts: map[string]bool{"": true}}
+	r := slideReader{Package: p, authors: map[string]string{}, layouts: map[string]string{}}
 	for _, part := range []string{rels.first("commentAuthors"), rels.first("authors")} {
 		for _, author := range p.tree(part).elements() {
 			r.authors[author.attr("id")] = author.attr("name")
@@ -46,7 +47,9 @@ func (r slideReader) writeSlide(number int, part string) {
 	for _, text := range r.shapes(nil, &node{children: shapes}, rels) {
 		r.out.Block(text)
 	}
-	r.writeLayout(rels.first("slideLayout"))
+	if showsMaster(slide) {
+		r.out.Block(r.layoutText(rels.first("slideLayout")))
+	}
 
 	notes := rels.first("notesSlide")
 	notesRels := r.relationships(notes)
@@ -67,17 +70,26 @@ func (r slideReader) writeSlide(number int, part string) {
 	}
 }
 
-// writeLayout writes the fixed text of a layout and of its master, such as
-// "Confidential", on the first slide that shows it.
-func (r slideReader) writeLayout(part string) {
-	for !r.layouts[part] {
-		r.layouts[part] = true
-		rels := r.relationships(part)
-		for _, shape := range r.tree(part).all("sp") {
-			if placeholder(shape) == "" {
-				r.out.Block(r.shapeText(shape, rels))
+// layoutText returns the fixed text that a layout and its master put on a slide,
+// such as "Confidential".
+func (r slideReader) layoutText(part string) string {
+	if text, ok := r.layouts[part]; ok {
+		return text
+	}
+	var lines []string
+	for _, source := range []string{part, r.relationships(part).first("slideMaster")} {
+		root := r.tree(source)
+		for _, shape := range root.all("sp") {
+			if text := r.shapeText(shape, relationships{}); text != "" && placeholder(shape) == "" {
+				lines = append(lines, text)
 			}
 		}
-		part = rels.first("slideMaster")
+		if !showsMaster(root) {
+			break
+		}
 	}
+	r.layouts[part] = strings.Join(lines, "\n")
+	return r.layouts[part]
 }
+
+func showsMaster(n *node) bool { return isTrue(cmp.Or(n.attr("showMasterSp"), "1")) }

@@ -73,6 +73,8 @@ Chart: Share
 | South | 40% |
 
 - Design
+
+Confidential
 `, convert(t, deck()))
 }
 
