@@ -80,6 +80,15 @@ func TestTextSurvivesTheTreeLimits(t *testing.T) {
 	assert.Equal(t, "a\nb", readHTML(strings.Repeat("<hr>", maxNodes)+rest, false).Text)
 }
 
+func TestATablePastTheLimitKeepsItsRowsInOrder(t *testing.T) {
+	const rows = 3
+	page := strings.Repeat("<hr>", maxNodes-4*rows) + "<table>"
+	for i := range 2 * rows {
+		page += fmt.Sprintf("<tr><td>a%d</td><td></td><td>b%[1]d</td></tr>", i)
+	}
+	assert.Regexp(t, `(?s)a0 \| \| b0.*a1.*a2.*a3.*\n.{0,3}a4 \| \| b4\n.{0,3}a5 \| \| b5$`, readHTML(page, false).Text)
+}
+
 func TestTextIsCutAtItsLimit(t *testing.T) {
 	got := readHTML(strings.Repeat("<blockquote>", 9)+"<pre>a"+strings.Repeat("\n", maxTextBytes/10)+"b</pre>c", false).Text
 	assert.InDelta(t, maxTextBytes, len(got), 100)

@@ -2,7 +2,8 @@ package pagetext
 
 import "iter"
 
-// node is an element, or a run of text if it has no tag.
+// node is an element, or a run of text if it has no tag. A table cell with nothing
+// but text holds it itself, which halves the nodes of a large table.
 type node struct {
 	tag               string
 	first, last, next *node
@@ -35,6 +36,10 @@ func (n *node) children() iter.Seq[*node] {
 }
 
 func (n *node) add(child *node) {
+	if own := n.text; own != nil {
+		n.text = nil
+		n.add(&node{text: own})
+	}
 	child.depth = n.depth + 1
 	if n.last == nil {
 		n.first = child

@@ -96,7 +96,7 @@ func (p *parser) startTag(tag string, selfClosing bool) {
 func (p *parser) endTag(tag string) {
 	t, before := traitsOf(tag), p.top().holder
 	p.closeTag(tag, t)
-	if p.top().holder == before && (tag == "br" || tag == "p" || t&block != 0 && p.atLimit()) {
+	if p.top().holder == before && (tag == "br" || tag == "p" || t&block != 0 && !isCell(tag) && p.atLimit()) {
 		p.breakLine()
 	}
 }
@@ -122,7 +122,9 @@ func (p *parser) element(tag string, t traits) *node {
 	case isHidden(tag, t, &attrs):
 		return nil
 	case p.atLimit():
-		if t&block != 0 || tag == "br" {
+		if isCell(tag) {
+			p.separateCell()
+		} else if t&block != 0 || tag == "br" {
 			p.breakLine()
 		}
 		return p.top().holder
@@ -184,6 +186,9 @@ func isPlaceholder(tag, id string) bool {
 // textNode returns the text node at the end of the current element.
 func (p *parser) textNode() *node {
 	holder := p.top().holder
+	if holder.last == nil && isCell(holder.tag) {
+		return holder
+	}
 	if holder.last == nil || holder.last.tag != "" {
 		holder.add(&node{})
 		p.nodes++
@@ -196,6 +201,12 @@ func (p *parser) breakLine() {
 		text := p.textNode()
 		text.text = append(text.text, lineBreak)
 	}
+}
+
+// separateCell keeps a row on one line when its cells can have no nodes.
+func (p *parser) separateCell() {
+	text := p.textNode()
+	text.text = append(text.text, " | "...)
 }
 
 func parseSpan(attribute string) uint16 {

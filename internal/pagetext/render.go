@@ -95,6 +95,7 @@ func (r *renderer) block(n *node) {
 }
 
 func (r *renderer) contents(n *node) {
+	r.text(n.text)
 	var previous *node
 	for child := range n.children() {
 		// Links that touch are set apart by a style sheet.

@@ -82,7 +82,7 @@ func continuesText(previous, n *node) bool {
 		return true
 	case !n.hint.isGuess():
 		return false
-	case n.tag == "td", n.tag == "th":
+	case isCell(n.tag):
 		return n.blocks <= 1
 	case n.tag == "tr", n.tag == "li", n.tag == "dt", n.tag == "dd":
 		return fewLinks && n.hint != hintComments && (previous != nil && previous.hint == hintNone || next != nil && next.hint == hintNone)

@@ -19,9 +19,12 @@ const (
 type grid struct {
 	rows [][]*node
 	// loose holds the caption and whatever else stands outside the cells.
-	loose     []*node
-	cells     int
-	hasHeader bool
+	loose []*node
+	// looseBefore counts those that come before the last cell. The others include
+	// the rows past the limit on nodes.
+	looseBefore int
+	cells       int
+	hasHeader   bool
 }
 
 func (r *renderer) table(n *node) {
@@ -33,7 +36,7 @@ func (r *renderer) table(n *node) {
 		r.contents(n)
 		return
 	}
-	for _, loose := range g.loose {
+	for _, loose := range g.loose[:g.looseBefore] {
 		r.node(loose)
 	}
 	r.endLink()
@@ -49,6 +52,9 @@ func (r *renderer) table(n *node) {
 		r.line([]byte("|" + strings.Repeat("-|", width)))
 	}
 	r.gap = paragraphGap
+	for _, loose := range g.loose[g.looseBefore:] {
+		r.node(loose)
+	}
 }
 
 func (r *renderer) row(cells []*node) {
@@ -77,6 +83,7 @@ func (g *grid) collect(parent *node) {
 			}
 			g.rows[len(g.rows)-1] = append(g.rows[len(g.rows)-1], child)
 			g.cells++
+			g.looseBefore = len(g.loose)
 			g.hasHeader = g.hasHeader || child.tag == "th"
 		default:
 			if child.letters > 0 {

@@ -52,3 +52,5 @@ func traitsOf(tag string) traits {
 func isPreformatted(tag string) bool {
 	return tag == "pre" || tag == "xmp" || tag == "listing" || tag == "plaintext"
 }
+
+func isCell(tag string) bool { return tag == "td" || tag == "th" }
