@@ -31,19 +31,22 @@ type passage struct {
 
 // findResult returns the passages from offset on that hold the phrase or, if the
 // page has it nowhere, all of its words.
-func (p *fetchedPage) findResult(ctx context.Context, phrase string, offset int) (tool.Result, error) {
-	words := strings.Fields(phrase)
+func (p *fetchedPage) findResult(ctx context.Context, a fetchArguments) (tool.Result, error) {
+	words := strings.Fields(a.Find)
 	slices.SortStableFunc(words, func(a, b string) int { return len(b) - len(a) })
-	patterns, note := []*regexp.Regexp{phrasePattern(phrase)}, ""
+	patterns, note := []*regexp.Regexp{phrasePattern(a.Find)}, ""
 	if len(words) > 1 && !patterns[0].MatchString(p.text) {
 		patterns, note = nil, "The exact phrase is not there; these passages have all its words."
 		for _, word := range words {
 			patterns = append(patterns, phrasePattern(word))
 		}
 	}
-	found, total := findPassages(ctx, p.text, runeStart(p.text, offset), patterns)
+	found, total := findPassages(ctx, p.text, runeStart(p.text, a.Offset), patterns)
 	if total == 0 {
 		note = "No passage matches. Try fewer or other words."
+		if !a.Full && strings.Contains(p.contentType, "html") {
+			note += " Set full to search menus, footers and comments too."
+		}
 	}
 	return p.paged(func(result *fetchResult, maxBytes int) {
 		result.Total, result.Note = &total, strings.TrimSpace(note+" "+result.Note)

@@ -28,7 +28,7 @@ func TestFindMatchesWhatAReaderSees(t *testing.T) {
 	}
 	for _, phrase := range []string{"tunnel", "bridge tunnel", "b.*e", `(\`} {
 		found, output := toolrig.Result[fetchResult](r, "http_fetch", fetchArguments{URL: url, Find: phrase})
-		assert.Contains(t, found.Note, "No passage", phrase)
+		assert.Regexp(t, "No passage.*Set full", found.Note, phrase)
 		assert.False(t, output.Failed)
 	}
 	_, err := fetchTool(builtin.FetchOptions{Workspace: true}).Check(`{"url": "a", "find": "` + strings.Repeat("a", 201) + `"}`)

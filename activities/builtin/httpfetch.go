@@ -103,7 +103,7 @@ func (f *fetcher) read(ctx context.Context, a fetchArguments) (tool.Result, erro
 	case a.Offset > len(page.text):
 		return tool.Result{}, tool.Errorf("offset %d is past the end of the text, at %d", a.Offset, len(page.text))
 	case finding:
-		return page.findResult(ctx, a.Find, a.Offset)
+		return page.findResult(ctx, a)
 	}
 	return page.textResult(a.Offset), nil
 }
