@@ -169,7 +169,7 @@ func (c *Client) request(caller context.Context, r route, deadline time.Time) (_
 		"Accept-Encoding": {"gzip"},
 	}}
 	maps.Copy(request.Header, r.headers)
-	reply, err := c.transport.RoundTrip(request.WithContext(context.WithValue(ctx, checkedKey{}, checked))) //nolint:bodyclose // Stream.Close does.
+	reply, err := c.transport.RoundTrip(request.WithContext(context.WithValue(ctx, checkedKey{}, checked)))
 	if err != nil {
 		return nil, err
 	}

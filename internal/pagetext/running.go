@@ -38,7 +38,8 @@ func hasPlainWords(n *node, inParagraph bool) bool {
 	if n.tag == "" || n.letters == 0 {
 		return n.letters > 0
 	}
-	if n.hint != hintNone && !(inParagraph && n.hint.isGuess()) || n.tag == "a" && !inParagraph {
+	plain := n.hint == hintNone || inParagraph && n.hint.isGuess()
+	if !plain || n.tag == "a" && !inParagraph {
 		return false
 	}
 	for child := range n.children() {
