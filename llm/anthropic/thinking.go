@@ -14,7 +14,7 @@ import (
 // calls, and none of its reasoning. It needs updatesBeta.
 const (
 	displayUpdates = sdk.ThinkingConfigAdaptiveDisplay(sdk.BetaThinkingConfigAdaptiveDisplayUpdates)
-	updatesBeta    = string(sdk.AnthropicBetaThinkingDisplayUpdates2026_08_18)
+	updatesBeta    = sdk.AnthropicBetaThinkingDisplayUpdates2026_08_18
 )
 
 // claudeName also matches inside a platform's name for a model, such as
