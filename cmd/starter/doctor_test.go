@@ -81,7 +81,7 @@ func TestDoctorNamesEachFix(t *testing.T) {
 	found = s.diagnose()
 	assert.Regexp(t, "^failed .*pass --dev", found["server"])
 	assert.Regexp(t, "^failed no model is configured", found["model"])
-	rig.WriteFile(t, s.dir, "toolloop.yaml", "task_queue: q\nmodle: {}\n")
+	rig.WriteFile(t, s.dir, "toolloop.yaml", "task_queue: q\nllm: {}\n")
 	assert.Regexp(t, "^failed .*line 2", s.diagnose()["configuration"])
 }
 

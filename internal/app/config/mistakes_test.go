@@ -24,7 +24,7 @@ type mistake struct{ file, want string }
 
 func mistakes() []mistake {
 	return []mistake{
-		{"task_queue: a\nmodle:\n", `line 2: unknown key "modle"; the keys here are `},
+		{"task_queue: a\nllm:\n", `line 2: unknown key "llm"; the keys here are `},
 		{aModel + "  fallback: spare\n", `line 1: model: fallback is "spare", which is no key under models`},
 		{"models:\n  a: {provider: openai, name: m, fallback: a}\n", `line 2: models.a: fallback is "a", which closes a cycle`},
 		{"models:\n  a: {provider: openai, name: m, fallback: b}\n  b: {provider: openai, name: m, fallback: a}\n", `line 3: models.b: fallback is "a", which closes a cycle`},
