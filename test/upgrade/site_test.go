@@ -1,8 +1,13 @@
 package upgrade
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 	"go.temporal.io/sdk/client"
 
 	"github.com/toolloop/toolloop/internal/testkit/modelmock"
@@ -54,10 +60,28 @@ func newSite(t *testing.T, server *temporaltest.Server, releaseDir string, forma
 	}
 	// The mock refuses reasoning that comes back changed, or after a changed prompt.
 	model := modelmock.New(t, format, llmtest.Func(s.complete), modelmock.WithReasoning())
-	config := rig.WriteFile(t, dir, "toolloop.yaml", fmt.Sprintf(configuration, format, model.URL, s.ledger))
+	config := rig.WriteFile(t, dir, "toolloop.yaml", fmt.Sprintf(configuration, format, withoutCacheMark(t, model.URL), s.ledger))
 	env := []string{"TEMPORAL_ADDRESS=" + server.Address, "TOOLLOOP_CONFIG=" + config}
 	s.release, s.today = programs{releaseDir, env}, programs{filepath.Dir(rig.Program(t, "worker")), env}
 	return s
+}
+
+// withoutCacheMark returns a proxy for the mock. The release sends a top-level
+// cache_control, which Anthropic takes, and which the mock refuses as gateways do.
+func withoutCacheMark(t *testing.T, mock string) string {
+	target, err := url.Parse(mock)
+	require.NoError(t, err)
+	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host
+		body, err := io.ReadAll(r.In.Body)
+		assert.NoError(t, err)
+		if gjson.GetBytes(body, "cache_control").Exists() {
+			body, _ = sjson.DeleteBytes(body, "cache_control")
+		}
+		r.Out.Body, r.Out.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	}})
+	t.Cleanup(proxy.Close)
+	return proxy.URL + target.Path
 }
 
 func (s *site) complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
