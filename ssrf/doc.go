@@ -14,7 +14,12 @@
 //     [Client.Get] also bounds the body, and reads only text.
 //   - The text of an [Error] shows no address and no resolver's answer.
 //
-// The protection ends there. A URL can carry data out to any host that the
+// Of a name's addresses the first 16 are tried, each 250 ms after the last or as
+// soon as one fails. A decompressor's window is at most 8 MiB for zstd and 16 MiB
+// for Brotli. Each layer of compression may take in 1 MiB plus twice the body's
+// limit, or twice what a [Stream] has yielded if that is more.
+//
+// The protection has limits. A URL can carry data out to any host that the
 // policy allows. A public host can proxy inward, and an inside service can have
 // a public address. Whoever holds an allowed name's DNS can point it at any
 // address that the policy allows. A network's own NAT64 prefix looks like any

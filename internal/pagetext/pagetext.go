@@ -1,11 +1,3 @@
-// Package pagetext turns a downloaded page into text for a model: it decodes
-// the character set and reduces HTML to compact Markdown.
-//
-// HTML is parsed into a small tree, in time and memory that are linear in its
-// size. What a browser would hide is dropped, and then the furniture: menus,
-// footers, teasers and the like. Tags, class names and headings only give hints,
-// which are weighed against the prose that an element holds. No name removes
-// part of running text, and a step that would take too much is undone.
 package pagetext
 
 import (
