@@ -19,7 +19,8 @@ func scoped[In, Out any](activity func(context.Context, In) (Out, error)) func(c
 }
 
 func withScope(ctx context.Context, scope wire.Scope) context.Context {
-	run := tool.Call{WorkflowID: activity.GetInfo(ctx).WorkflowExecution.ID, Context: scope.Context, RequestedBy: scope.RequestedBy}
+	execution := activity.GetInfo(ctx).WorkflowExecution
+	run := tool.Call{WorkflowID: execution.ID, RunID: execution.RunID, Context: scope.Context, RequestedBy: scope.RequestedBy}
 	return context.WithValue(tool.WithCall(ctx, run), scopeKey{}, scope)
 }
 

@@ -13,6 +13,9 @@ type Call struct {
 	ID string
 	// WorkflowID names the run.
 	WorkflowID string
+	// RunID is Temporal's id of the execution. It tells apart two runs that reuse a
+	// workflow id, and changes when a run continues as new.
+	RunID string
 	// Files is what the call's review returned in [Review.Files].
 	Files string
 	// Context and RequestedBy are from the run's input. Do not change the map.

@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"go.temporal.io/sdk/activity"
-
 	"github.com/toolloop/toolloop/tool"
 )
 
@@ -27,12 +25,8 @@ type pageKey struct {
 }
 
 func newPageKey(ctx context.Context, a fetchArguments) pageKey {
-	key := pageKey{workflowID: tool.CallFrom(ctx).WorkflowID, url: a.URL, full: a.Full}
-	if activity.IsActivity(ctx) {
-		// A later run may have the same workflow id.
-		key.runID = activity.GetInfo(ctx).WorkflowExecution.RunID
-	}
-	return key
+	call := tool.CallFrom(ctx)
+	return pageKey{call.WorkflowID, call.RunID, a.URL, a.Full}
 }
 
 type cachedPage struct {
