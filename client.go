@@ -18,6 +18,7 @@ import (
 
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/protocol"
+	"github.com/toolloop/toolloop/store"
 )
 
 // Options configure a [Client].
@@ -27,6 +28,9 @@ type Options struct {
 	// DataConverter must be the Temporal client's, if that has one of its own:
 	// following and listing runs reads their histories and memos.
 	DataConverter converter.DataConverter
+	// Store is the workers' store. It is needed to read a run's files, to attach
+	// large ones, and to prune.
+	Store *store.Store
 }
 
 // Client is safe for concurrent use. It names a run by its workflow id, and
@@ -35,6 +39,7 @@ type Client struct {
 	temporal  client.Client
 	taskQueue string
 	converter converter.DataConverter
+	store     *store.Store
 }
 
 // NewClient wraps a Temporal client, which stays the caller's to close.
@@ -43,6 +48,7 @@ func NewClient(temporal client.Client, options Options) *Client {
 		temporal:  temporal,
 		taskQueue: cmp.Or(options.TaskQueue, protocol.DefaultTaskQueue),
 		converter: cmp.Or(options.DataConverter, converter.GetDefaultDataConverter()),
+		store:     options.Store,
 	}
 }
 

@@ -2,7 +2,6 @@ package toolloop
 
 import (
 	"encoding/json"
-	"fmt"
 
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
@@ -51,7 +50,7 @@ func (d *eventDecoder) decode(h *history.HistoryEvent) (event protocol.Event, er
 		d.close(h.GetActivityTaskTimedOutEventAttributes().GetScheduledEventId())
 	}
 	if err != nil {
-		return event, fmt.Errorf("event %d cannot be read; does the run use a data converter of its own? %w", h.GetEventId(), err)
+		return event, unreadable(h, err)
 	}
 	event.Time = h.GetEventTime().AsTime()
 	event.Arguments, event.Result = plain(event.Arguments), plain(event.Result)

@@ -45,8 +45,10 @@ type PruneOptions struct {
 
 // Pruned counts the content that Prune found.
 type Pruned struct {
-	Removed, Kept           int
-	RemovedBytes, KeptBytes int64
+	Removed      int   `json:"removed"`
+	RemovedBytes int64 `json:"removed_bytes"`
+	Kept         int   `json:"kept"`
+	KeptBytes    int64 `json:"kept_bytes"`
 }
 
 // Prune removes the content that is past its grace period and is not needed, and

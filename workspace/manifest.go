@@ -93,7 +93,7 @@ func (w *Workspace) readNode(ctx context.Context, digest string) (node, error) {
 	}
 	if n.Version != manifestVersion {
 		// A retry may reach a newer worker.
-		return node{}, fmt.Errorf("%w: workspace %s has version %d, and this program reads only %d", store.ErrUnavailable, digest, n.Version, manifestVersion)
+		return node{}, fmt.Errorf("%w: %w: %s has version %d", store.ErrUnavailable, errNewer, digest, n.Version)
 	}
 	if !n.valid() {
 		return node{}, malformed(digest)

@@ -17,6 +17,9 @@ import (
 type Needs struct {
 	// Workspaces are the digests of trees. Their files and originals stay too.
 	Workspaces []string
+	// Candidates may or may not name trees, as when they come from a model's text.
+	// Those that do are kept like Workspaces.
+	Candidates []string
 	// Digests name single files, such as attachments and images.
 	Digests []string
 	// IgnoreMissing goes on past a tree that is missing or corrupt. Otherwise such
@@ -27,23 +30,27 @@ type Needs struct {
 // Prune removes from s all that is past its grace period and that needs does not
 // reach. It removes nothing until it has read every tree.
 func Prune(ctx context.Context, s *store.Store, needs Needs, options store.PruneOptions) (store.Pruned, error) {
-	m := marker{w: New(s, Limits{}), ignoreMissing: needs.IgnoreMissing, needed: map[string]bool{}, visited: map[string]bool{}}
+	m := marker{w: New(s, Limits{}), needed: map[string]bool{}, visited: map[string]bool{}}
 	for _, digest := range needs.Digests {
 		m.needed[digest] = true
 	}
-	for digests := needs.Workspaces; len(digests) > 0; {
-		var err error
-		if digests, err = m.visit(ctx, digests); err != nil {
-			return store.Pruned{}, fmt.Errorf("nothing was pruned, because a workspace that is still needed cannot be read: %w", err)
-		}
+	err := m.mark(ctx, needs.Workspaces, func(err error) bool {
+		return needs.IgnoreMissing && !errors.Is(err, store.ErrUnavailable)
+	})
+	if err == nil {
+		err = m.mark(ctx, needs.Candidates, func(err error) bool {
+			return errors.Is(err, errNewer) || !errors.Is(err, store.ErrUnavailable)
+		})
+	}
+	if err != nil {
+		return store.Pruned{}, fmt.Errorf("nothing was pruned, because a workspace that is still needed cannot be read: %w", err)
 	}
 	return s.Prune(ctx, func(digest string) bool { return m.needed[digest] }, options)
 }
 
 // marker finds all that some trees refer to.
 type marker struct {
-	w             *Workspace
-	ignoreMissing bool
+	w *Workspace
 
 	mu     sync.Mutex
 	needed map[string]bool
@@ -51,8 +58,16 @@ type marker struct {
 	visited map[string]bool
 }
 
+// mark goes on past a node that cannot be read only if harmless says so.
+func (m *marker) mark(ctx context.Context, digests []string, harmless func(error) bool) (err error) {
+	for len(digests) > 0 && err == nil {
+		digests, err = m.visit(ctx, digests, harmless)
+	}
+	return err
+}
+
 // visit marks the nodes that digests name and their files, and returns the pages that they list.
-func (m *marker) visit(ctx context.Context, digests []string) ([]string, error) {
+func (m *marker) visit(ctx context.Context, digests []string, harmless func(error) bool) ([]string, error) {
 	pages := map[string]bool{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
@@ -63,7 +78,7 @@ func (m *marker) visit(ctx context.Context, digests []string) ([]string, error) 
 		m.visited[digest] = true
 		group.Go(func() error {
 			n, err := m.w.readNode(ctx, digest)
-			if err != nil && (!m.ignoreMissing || errors.Is(err, store.ErrUnavailable)) {
+			if err != nil && !harmless(err) {
 				return err
 			}
 			m.mu.Lock()

@@ -50,6 +50,12 @@ func TestPruneRemovesNothingUnlessItCanReadEveryTree(t *testing.T) {
 	assert.ErrorIs(t, prune(Needs{Workspaces: []string{lost}}), store.ErrMissing)
 	assert.ErrorContains(t, prune(Needs{Workspaces: []string{newer}, IgnoreMissing: true}), "has version 2")
 	assert.FileExists(t, file)
+
+	other := w.At("")
+	write(t, other, "copy", "a")
+	assert.NoError(t, prune(Needs{Candidates: []string{lost, newer, "junk", commit(t, other)}}))
+	assert.FileExists(t, file)
+
 	assert.NoError(t, prune(Needs{Workspaces: []string{lost}, IgnoreMissing: true}))
 	assert.NoFileExists(t, file)
 }

@@ -1,0 +1,164 @@
+package toolloop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/toolloop/toolloop/internal/runfiles"
+	"github.com/toolloop/toolloop/protocol"
+	"github.com/toolloop/toolloop/workspace"
+)
+
+// ErrNoStore is returned by a method that needs [Options.Store].
+var ErrNoStore = errors.New("no store is configured")
+
+// maxInlineBytes is what fits in a task's 1 MiB of attachments, as base64.
+const maxInlineBytes = 750 << 10
+
+// Attach makes an attachment of what r yields, for [protocol.Input] or
+// [protocol.Post]. Its name is its path in the run's workspace.
+//
+// The content goes into the store. A client that has none sends it through
+// Temporal instead, which has room for 750 KiB with a task and less with a message.
+func (c *Client) Attach(ctx context.Context, name string, r io.Reader) (protocol.Attachment, error) {
+	if err := workspace.CheckPath(name); err != nil {
+		return protocol.Attachment{}, err
+	}
+	attachment := protocol.Attachment{Name: name}
+	var err error
+	if c.store != nil {
+		attachment.Digest, _, err = c.store.Put(ctx, r)
+	} else if attachment.Data, err = io.ReadAll(io.LimitReader(r, maxInlineBytes+1)); len(attachment.Data) > maxInlineBytes {
+		err = fmt.Errorf("it is larger than %d KiB, and %w", maxInlineBytes>>10, ErrNoStore)
+	}
+	if err != nil {
+		return protocol.Attachment{}, fmt.Errorf("attaching %q: %w", name, err)
+	}
+	return attachment, nil
+}
+
+// Workspace returns a run's files as its latest finished call left them. They are
+// those that it made, changed or was given: the file root stays on the worker.
+// It reads the history, so it needs no worker, and works for a run in any state.
+// Changes to the result never reach the run.
+func (c *Client) Workspace(ctx context.Context, id string) (*workspace.Workspace, error) {
+	if c.store == nil {
+		return nil, ErrNoStore
+	}
+	info, err := c.latest(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	tracker := c.newTreeTracker()
+	for event, err := range c.history(ctx, id, info.GetExecution().GetRunId(), false) {
+		if err == nil {
+			err = tracker.advance(event)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return workspace.New(c.store, workspace.Limits{}).At(tracker.digest), nil
+}
+
+// Files lists a run's [Client.Workspace] by path, with the root's files that it removed.
+func (c *Client) Files(ctx context.Context, id string) ([]workspace.Entry, error) {
+	files, err := c.Workspace(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	var entries []workspace.Entry
+	for entry, err := range files.Walk(ctx, ".") {
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+// Open returns one file of a run's [Client.Workspace], already checked against its digest.
+func (c *Client) Open(ctx context.Context, id, name string) (io.ReadSeekCloser, error) {
+	files, err := c.Workspace(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	file, err := files.OpenAt(ctx, path.Clean(name))
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// Save copies files and folders of a run into dir, as [workspace.Workspace.Save] does.
+func (c *Client) Save(ctx context.Context, id, dir string, paths []string, options workspace.SaveOptions) ([]workspace.Entry, error) {
+	files, err := c.Workspace(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return files.Save(ctx, dir, paths, options)
+}
+
+// DiffOptions say what [Client.Diff] writes.
+type DiffOptions struct {
+	// Paths limits the patch to these files and folders. Each must have a change.
+	Paths []string
+	// CallID names a waiting call. The patch then shows what has changed in that
+	// call's files since the latest approval, in full. This needs a worker.
+	CallID string
+	// Binary includes the content of binary files, which git apply needs.
+	Binary bool
+}
+
+// Diff writes what a run has changed in the file root, as a patch in Git's format.
+// It leaves out the folder .toolloop. The text is the model's: escape it to show it.
+func (c *Client) Diff(ctx context.Context, id string, out io.Writer, options DiffOptions) error {
+	files, err := c.Workspace(ctx, id)
+	if err != nil {
+		return err
+	}
+	var changes []workspace.Change
+	if options.CallID != "" {
+		changes, err = c.unapproved(ctx, files, id, options.CallID)
+	} else {
+		changes, err = files.Changes(ctx, "")
+	}
+	if err != nil {
+		return err
+	}
+	changes = slices.DeleteFunc(changes, func(change workspace.Change) bool {
+		wanted := len(options.Paths) == 0 || slices.ContainsFunc(options.Paths, func(name string) bool { return within(change.Path, name) })
+		return !wanted || runfiles.IsKept(change.Path)
+	})
+	for _, name := range options.Paths {
+		if !slices.ContainsFunc(changes, func(change workspace.Change) bool { return within(change.Path, name) }) {
+			return fmt.Errorf("nothing has changed at %q", name)
+		}
+	}
+	return files.WritePatch(ctx, out, changes, workspace.PatchOptions{Binary: options.Binary})
+}
+
+func within(name, folder string) bool {
+	folder = path.Clean(folder)
+	return folder == "." || strings.HasPrefix(name+"/", folder+"/")
+}
+
+func (c *Client) unapproved(ctx context.Context, files *workspace.Workspace, id, callID string) ([]workspace.Change, error) {
+	calls, err := c.Pending(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	switch i := slices.IndexFunc(calls, func(call protocol.Pending) bool { return call.CallID == callID }); {
+	case i < 0:
+		return nil, fmt.Errorf("no call %q is waiting", callID)
+	case calls[i].Files == nil:
+		return nil, fmt.Errorf("the call %q would run with no files", callID)
+	default:
+		return runfiles.Unapproved(ctx, files, *calls[i].Files)
+	}
+}
