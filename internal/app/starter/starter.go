@@ -52,6 +52,7 @@ func Command() *cobra.Command {
 		s.runCommand(), s.chatCommand(), s.watchCommand(), s.resultCommand(),
 		s.sendCommand(), s.resumeCommand(), s.cancelCommand(), s.transcriptCommand(), s.listCommand(),
 		s.pendingCommand(), s.approveCommand(), s.denyCommand(),
+		s.filesCommand(), s.getCommand(), s.diffCommand(), s.pruneCommand(),
 		s.doctorCommand(), demoCommand(),
 	)
 	return root

@@ -1,0 +1,71 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/internal/app/command"
+	"github.com/toolloop/toolloop/internal/app/display"
+)
+
+func (s *starter) pruneCommand() *cobra.Command {
+	var options toolloop.PruneOptions
+	var namespaces []string
+	cmd := &cobra.Command{Use: "prune", Short: "Remove from the store what no open or retained run needs", Args: cobra.NoArgs,
+		Long: "Remove from the store what no open or retained run needs. It is safe beside running workers.\n\n" +
+			"If other namespaces use the same store, name each with --also-namespace, or their files are removed."}
+	cmd.Flags().DurationVar(&options.Grace, "grace", toolloop.DefaultGrace, "keep all that was stored this recently; it must be longer than any tool call")
+	cmd.Flags().StringSliceVar(&namespaces, "also-namespace", nil, "another namespace on this server that uses the store (repeatable)")
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "count, and remove nothing")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "go on even if the store seems to belong to other runs")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if options.Grace <= 0 {
+			return command.Usage("--grace must be more than 0")
+		}
+		return nil
+	}
+	cmd.RunE = s.withStore(func(ctx context.Context, _ []string) error {
+		for _, namespace := range namespaces {
+			other, err := client.NewClientFromExistingWithContext(ctx, s.connection.Client, client.Options{
+				Namespace: namespace, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
+			})
+			if err != nil {
+				return err
+			}
+			defer other.Close()
+			options.Others = append(options.Others, toolloop.NewClient(other, toolloop.Options{}))
+		}
+		return s.prune(ctx, options)
+	})
+	return cmd
+}
+
+func (s *starter) prune(ctx context.Context, options toolloop.PruneOptions) error {
+	pruned, err := s.client.Prune(ctx, options)
+	missing, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)
+	switch {
+	case noNamespace && missing.Namespace != s.connection.Namespace:
+		return fmt.Errorf("nothing was pruned: there is no namespace %q", missing.Namespace)
+	case errors.Is(err, toolloop.ErrWrongStore):
+		return fmt.Errorf("%w. If namespace %s and the store are right, add --force", err, s.connection.Namespace)
+	case err != nil:
+		return err
+	case s.asJSON:
+		return display.JSON(os.Stdout, pruned)
+	}
+	format := "Removed %d files (%d bytes), and kept %d (%d bytes).\n"
+	if options.DryRun {
+		format = "Would remove %d files (%d bytes), and keep %d (%d bytes).\n"
+	}
+	_, err = fmt.Printf(format, pruned.Removed, pruned.RemovedBytes, pruned.Kept, pruned.KeptBytes)
+	return err
+}
