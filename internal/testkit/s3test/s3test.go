@@ -77,7 +77,8 @@ func (s *Server) Stop() { s.process.Kill() }
 func (s *Server) Restart(tb testing.TB) {
 	tb.Helper()
 	cmd := exec.Command(s.args[0], s.args[1:]...)
-	cmd.Dir, cmd.Env = s.dir, []string{"HOME=" + s.dir, "TMPDIR=" + s.dir}
+	// A new server takes 15 seconds to make more than one volume.
+	cmd.Dir, cmd.Env = s.dir, []string{"HOME=" + s.dir, "TMPDIR=" + s.dir, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
 	s.process = rig.Start(tb, cmd)
 	client := s.Client()
 	require.EventuallyWithT(tb, func(t *assert.CollectT) {
