@@ -63,7 +63,7 @@ func strictToken(token string) string {
 // "C:\docs\new" there is no telling what \n is.
 func strictString(content string, quote byte) string {
 	isEscape := func(part string) bool {
-		return part[0] == '\\' && (len(part) == len(`\u0000`) || strings.Contains(`"'\/bfnrt`, part[1:]))
+		return part[0] == '\\' && (len(part) == len(`\u0000`) || strings.ContainsAny(part[1:], `"'\/bfnrt`))
 	}
 	literal := true
 	for _, part := range stringPart.FindAllString(content, -1) {
