@@ -48,26 +48,6 @@ func jpegLayout(data []byte) layout {
 	}
 }
 
-func pngLayout(data []byte) layout {
-	const signature, interlaceAt = 8, 28
-	l := layout{copies: 1}
-	if data[interlaceAt] != 0 {
-		l.copies = 2
-	}
-	// A chunk is a length, a name, the content and a checksum.
-	for data = data[signature:]; len(data) >= 12; {
-		size := int64(binary.BigEndian.Uint32(data))
-		if size > int64(len(data)-12) {
-			break
-		}
-		if string(data[4:8]) == "eXIf" {
-			l.exif = data[8 : 8+size]
-		}
-		data = data[12+size:]
-	}
-	return l
-}
-
 func webpLayout(data []byte) layout {
 	const header = 12
 	l := layout{copies: 2} // for transparency, or a palette

@@ -137,6 +137,20 @@ func TestFit(t *testing.T) {
 	}
 }
 
+func TestAPNGNeedsOnlyItsPixelsIntact(t *testing.T) {
+	clean := encoded(t, "png", image.NewPaletted(image.Rect(0, 0, 9, 9), color.Palette{color.Transparent}))
+	note, end := pngChunk("tEXt", []byte("a\x00b")), len(clean)-12
+	note[len(note)-1]++
+	for _, data := range [][]byte{slices.Concat(clean[:33], note, clean[33:]), slices.Concat(clean[:end], note, clean[end:]), clean[:end]} {
+		p, err := Fit(data)
+		require.NoError(t, err)
+		assert.Equal(t, "WWWW", corners(t, p))
+	}
+	clean[end-1]++
+	_, err := Fit(clean)
+	assert.ErrorContains(t, err, "damaged")
+}
+
 func framed(t *testing.T, frame *image.Paletted) []byte {
 	var out bytes.Buffer
 	require.NoError(t, gif.EncodeAll(&out, &gif.GIF{Image: []*image.Paletted{frame, frame}, Delay: []int{1, 1}}))
