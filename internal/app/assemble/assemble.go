@@ -2,6 +2,7 @@
 package assemble
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/toolloop/toolloop/activities"
 	"github.com/toolloop/toolloop/internal/app/config"
-	"github.com/toolloop/toolloop/internal/app/config/setting"
 	"github.com/toolloop/toolloop/internal/app/tools"
 	"github.com/toolloop/toolloop/tool"
 	"github.com/toolloop/toolloop/worker"
@@ -24,12 +24,21 @@ type Assembly struct {
 	*tools.Host
 
 	config *config.Config
+	shared worker.Options
+	log    *slog.Logger
 }
 
 // New assembles the main worker or, given the names of some tools, a worker that
 // serves only those, on their own queues.
 func New(ctx context.Context, c *config.Config, only []string, log *slog.Logger) (*Assembly, error) {
-	a := &Assembly{Queues: map[string]worker.Options{}, Host: tools.NewHost(c.TaskQueue, c.CacheDir, log), config: c}
+	shared, err := sharedOptions(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	a := &Assembly{Queues: map[string]worker.Options{}, Host: tools.NewHost(c.TaskQueue, c.CacheDir, log), config: c, shared: shared, log: log}
+	if !c.Store.IsURL() {
+		a.StoreDir = string(c.Store)
+	}
 	build := a.main
 	if len(only) > 0 {
 		build = func(ctx context.Context) error { return a.dedicated(ctx, only) }
@@ -41,7 +50,7 @@ func New(ctx context.Context, c *config.Config, only []string, log *slog.Logger)
 }
 
 func (a *Assembly) main(ctx context.Context) (err error) {
-	c, options := a.config, a.common()
+	c, options := a.config, a.shared
 	options.MaxSteps = c.Limits.Value.MaxSteps
 	if err := addModels(c, &options); err != nil {
 		return err
@@ -53,6 +62,9 @@ func (a *Assembly) main(ctx context.Context) (err error) {
 		if err := a.addTool(ctx, &options, t, !t.HasOwnQueue(c.TaskQueue)); err != nil {
 			return err
 		}
+	}
+	if err := checkSendable(options, options.Tools); err != nil {
+		a.log.Warn("A run will be refused unless it narrows its tools", "reason", err)
 	}
 	a.Queues[c.TaskQueue] = options
 	return nil
@@ -74,7 +86,7 @@ func (a *Assembly) dedicated(ctx context.Context, only []string) error {
 		}
 		options, ok := a.Queues[t.TaskQueue]
 		if !ok {
-			options = a.common()
+			options = a.shared
 		}
 		if err := a.addTool(ctx, &options, t, true); err != nil {
 			return err
@@ -90,22 +102,10 @@ func (a *Assembly) addTool(ctx context.Context, options *worker.Options, t tools
 	if options.Tools = append(options.Tools, added...); err == nil {
 		_, err = tool.NewRegistry(options.Tools...)
 	}
-	if err == nil {
-		err = checkSendable(*options)
+	for _, one := range added {
+		err = cmp.Or(err, one.CheckApprovers(options.Approvers), checkSendable(*options, []*tool.Tool{one}))
 	}
 	return a.config.At(t.Line, "tools."+t.Name, err)
-}
-
-// common returns the options that every worker has, with or without a model.
-func (a *Assembly) common() worker.Options {
-	guards := a.config.Guards.Value
-	return worker.Options{
-		ToolMemoryMB:      a.config.Limits.Value.ToolMemoryMB,
-		Secrets:           a.config.Secrets(),
-		KeepInvisibleText: setting.IsOff(guards.StripInvisible),
-		KeepSecrets:       setting.IsOff(guards.RedactSecrets),
-		TrustToolResults:  setting.IsOff(guards.MarkUntrusted),
-	}
 }
 
 func webhook(section config.Section[config.Webhook]) (*activities.Webhook, error) {

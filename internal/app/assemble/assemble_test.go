@@ -63,22 +63,22 @@ func TestMistakesFoundAtStartNameTheirLine(t *testing.T) {
 	}
 }
 
-// takesThree is a provider that accepts any tool, but only three at once.
-type takesThree struct{ llm.Model }
+// takesNoFetch is a provider that refuses one tool.
+type takesNoFetch struct{ llm.Model }
 
-func (takesThree) CheckTools(tools []llm.Tool) error {
-	if len(tools) > 3 {
-		return errors.New("too many tools")
+func (takesNoFetch) CheckTools(tools []llm.Tool) error {
+	if tools[0].Name == "http_fetch" {
+		return errors.New("no fetching")
 	}
 	return nil
 }
 
-func TestAListThatAFallbackCannotBeSentIsRefused(t *testing.T) {
+func TestEachToolIsCheckedAloneForEveryModel(t *testing.T) {
 	a, err := assemble(t, "model: {provider: openai-chat, name: m, "+local+"}\ntools:\n  files: {root: .}\n  http_fetch:\n")
 	require.NoError(t, err)
-	options := worker.Options{Fallbacks: []activities.Fallback{{Name: "spare", Model: takesThree{}}}}
+	options := worker.Options{Fallbacks: []activities.Fallback{{Name: "spare", Model: takesNoFetch{}}}}
 	require.NoError(t, a.addTool(t.Context(), &options, a.config.Tools[0], false))
-	assert.ErrorContains(t, a.addTool(t.Context(), &options, a.config.Tools[1], false), "line 4: tools.http_fetch: for the fallback spare: too many tools")
+	assert.ErrorContains(t, a.addTool(t.Context(), &options, a.config.Tools[1], false), "line 4: tools.http_fetch: for the fallback spare: no fetching")
 }
 
 func TestTheModelIsToldWhatKillsAProgram(t *testing.T) {

@@ -61,9 +61,9 @@ func addModels(c *config.Config, options *worker.Options) error {
 	return nil
 }
 
-// checkSendable refuses tools that the model, or one of its fallbacks, would refuse in every run.
-func checkSendable(options worker.Options) error {
-	specs := Specs(options.Tools)
+// checkSendable refuses tools that the model, or one of its fallbacks, could not be sent together.
+func checkSendable(options worker.Options, tools []*tool.Tool) error {
+	specs := Specs(tools)
 	if err := CheckTools(options.Model, specs); err != nil {
 		return err
 	}

@@ -17,6 +17,8 @@ type Config struct {
 	Model     Section[MainModel]        `yaml:"model"`
 	Models    map[string]Section[Model] `yaml:"models"`
 	Limits    Section[Limits]           `yaml:"limits"`
+	Store     setting.Location          `yaml:"store"`
+	Approvers Section[Approvers]        `yaml:"approvers"`
 	Tools     Tools                     `yaml:"tools"`
 	Guards    Section[Guards]           `yaml:"guards"`
 	Webhook   Section[Webhook]          `yaml:"webhook"`
@@ -27,7 +29,12 @@ type Config struct {
 
 	// file is empty for a configuration made of flags.
 	file string
+	// hasDevStore says that Store was given by nothing but --dev.
+	hasDevStore bool
 }
+
+// Validate implements [setting.Validator].
+func (c *Config) Validate() error { return checkStore(c.Store) }
 
 // Section is a part of the file. It is on when its key is there, even with
 // nothing under it.
@@ -48,6 +55,20 @@ func (l *Limits) Validate() error {
 	const terabyte = 1 << 20
 	if l.ToolMemoryMB > terabyte {
 		return setting.Errorf("tool_memory_mb", "is over %d; it counts megabytes, not bytes", terabyte)
+	}
+	return nil
+}
+
+// Approvers are the people whose signed grants count.
+type Approvers struct {
+	Keys   setting.Path        `yaml:"keys"`
+	Groups map[string][]string `yaml:"groups"`
+}
+
+// Validate implements [setting.Validator].
+func (a *Approvers) Validate() error {
+	if a.Keys == "" {
+		return errors.New("keys must name a file in OpenSSH's allowed_signers format")
 	}
 	return nil
 }

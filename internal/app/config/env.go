@@ -21,6 +21,9 @@ func (c *Config) Secrets() []string {
 	model, hook := c.Model.Value, c.Webhook.Value
 	variables := []setting.Variable{anthropicKey, openAIKey, "TEMPORAL_API_KEY", "TEMPORAL_CODEC_AUTH", hook.SecretEnv, hook.URLEnv}
 	variables = append(variables, model.secrets()...)
+	if c.Store.IsURL() {
+		variables = append(variables, s3Secrets...)
+	}
 	for _, other := range c.Models {
 		variables = append(variables, other.Value.secrets()...)
 	}

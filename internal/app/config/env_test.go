@@ -30,7 +30,7 @@ func loadFlags(t *testing.T, args string) (*Config, error) {
 	flags.AddFile(set)
 	flags.AddWorker(set)
 	require.NoError(t, set.Parse(strings.Fields(args)))
-	return flags.Load()
+	return flags.Load(false)
 }
 
 func TestModelWithoutAFile(t *testing.T) {

@@ -20,10 +20,14 @@ const (
 	defaultOpenAIModel    = "gpt-5.5"
 )
 
+// flagsMaxRemember is how many programs one grant may cover, in an isolating sandbox given by flags.
+const flagsMaxRemember = 50
+
 // Flags name a configuration file, or stand in for one.
 type Flags struct {
 	File      string
 	TaskQueue string
+	Store     string
 
 	model   Model
 	files   string
@@ -37,6 +41,7 @@ type Flags struct {
 func (f *Flags) AddFile(set *pflag.FlagSet) {
 	set.StringVar(&f.File, "config", os.Getenv("TOOLLOOP_CONFIG"), "the configuration `file` (TOOLLOOP_CONFIG)")
 	set.StringVar(&f.TaskQueue, "task-queue", "", "the task `queue`, in place of the file's")
+	set.StringVar(&f.Store, "store", os.Getenv("TOOLLOOP_STORE"), "the `directory` or s3:// URL that holds the runs' files, in place of the file's (TOOLLOOP_STORE)")
 }
 
 // AddWorker adds the flags that describe a worker that has no file.
@@ -64,11 +69,11 @@ var ErrNoModel = errors.New("no model is configured: set ANTHROPIC_API_KEY or OP
 	"or pass --base-url URL --model NAME for a local server, or use --config with a file that has a model section")
 
 // Load reads the file or, without one, builds a configuration from the flags and
-// the providers' usual variables.
-func (f *Flags) Load() (config *Config, err error) {
+// the providers' usual variables. With dev, there is a store even if none is named.
+func (f *Flags) Load(dev bool) (config *Config, err error) {
 	switch {
 	case f.File == "":
-		config, err = f.withoutFile()
+		config, err = f.withoutFile(dev || f.Store != "")
 	case f.DescribesWorker():
 		err = errors.New("the flags for a model and tools stand in for a file; with --config, put those settings in it")
 	default:
@@ -78,10 +83,10 @@ func (f *Flags) Load() (config *Config, err error) {
 		return nil, err
 	}
 	config.TaskQueue = cmp.Or(f.TaskQueue, config.TaskQueue, protocol.DefaultTaskQueue)
-	return config, nil
+	return config, config.chooseStore(setting.Location(f.Store), dev)
 }
 
-func (f *Flags) withoutFile() (*Config, error) {
+func (f *Flags) withoutFile(hasStore bool) (*Config, error) {
 	config := &Config{}
 	if model := guessModel(f.model); model.Provider != "" {
 		if model.Name == "" {
@@ -104,12 +109,19 @@ func (f *Flags) withoutFile() (*Config, error) {
 		}
 		config.Tools = append(config.Tools, tools.Entry{Name: "files", Spec: &tools.Files{Root: setting.Path(root)}})
 	}
+	if hasStore {
+		config.Tools = append(config.Tools, tools.Entry{Name: "workspace", Spec: &tools.Workspace{}})
+	}
 	if f.sandbox+f.image+f.outputs != "" || f.unsafe {
 		code, err := f.code()
 		if err != nil {
 			return nil, err
 		}
-		config.Tools = append(config.Tools, tools.Entry{Name: "code_exec", Spec: code})
+		entry := tools.Entry{Name: "code_exec", Spec: code}
+		if code.Isolated() {
+			entry.MaxRemember = flagsMaxRemember
+		}
+		config.Tools = append(config.Tools, entry)
 	}
 	return config, config.Tools.link()
 }

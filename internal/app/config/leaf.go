@@ -49,6 +49,11 @@ func (d decoder) leaf(node *yaml.Node, field reflect.Value) (err error) {
 	if path, ok := target.(*setting.Path); ok && *path != "" {
 		*path, err = d.resolve(string(*path))
 	}
+	if location, ok := target.(*setting.Location); ok && *location != "" && !location.IsURL() {
+		path, err := d.resolve(string(*location))
+		*location = setting.Location(path)
+		return err
+	}
 	return err
 }
 

@@ -35,7 +35,7 @@ func mistakes() []mistake {
 		{toolFile("http_fetch", "https_only: true", "allow_hosts: [a]"), `line 4: tools.http_fetch: unknown key "allow_hosts"`},
 		{toolFile("http_fetch", "misspelt:"), `line 3: tools.http_fetch: unknown key "misspelt"`},
 		{toolFile("files", "root: .", "https_only: true"), `line 4: tools.files: unknown key "https_only"`},
-		{toolFile("read_file"), `line 2: tools.read_file: unknown tool "read_file"; use one of activity, code_exec, files,`},
+		{toolFile("read_file"), `line 2: tools.read_file: unknown tool "read_file"; use one of activity, ask_user, code_exec, files,`},
 		{toolFile("wiki", "type: fetch"), `line 2: tools.wiki: unknown tool "fetch"`},
 		{"tools:\n  files: &f\n    root: .\n  http_fetch:\n    <<: *f\n", `line 3: tools.http_fetch: unknown key "root"`},
 

@@ -69,7 +69,7 @@ func (d *daemon) run(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	settings, err := d.flags.Load()
+	settings, err := d.flags.Load(d.dev)
 	if err != nil {
 		return err
 	}

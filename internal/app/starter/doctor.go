@@ -61,7 +61,7 @@ func (s *starter) doctorCommand() *cobra.Command {
 
 func (d *doctor) examine(ctx context.Context) {
 	var err error
-	if d.config, err = d.flags.Load(); !d.report("configuration", "it is well formed", err) {
+	if d.config, err = d.flags.Load(d.dev); !d.report("configuration", "it is well formed", err) {
 		return
 	}
 	d.checkTemporal(ctx)

@@ -98,6 +98,9 @@ func (s *starter) workerCommand(queue string) string {
 	if s.dev {
 		words = append(words, "--dev")
 	}
+	if s.flags.Store != "" {
+		words = append(words, "--store", s.flags.Store)
+	}
 	if s.flags.TaskQueue != "" || queue != s.config.TaskQueue {
 		words = append(words, "--task-queue", queue)
 	}

@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/internal/app/assemble"
 	"github.com/toolloop/toolloop/internal/app/command"
 	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/internal/app/launch"
@@ -77,15 +78,19 @@ func (s *starter) load() (err error) {
 	if s.flags.DescribesWorker() && !s.dev {
 		return command.Usage("the flags for a model and tools need --dev; without it, give them to the worker")
 	}
-	if s.config, err = s.flags.Load(); err != nil && s.flags.DescribesWorker() {
+	if s.config, err = s.flags.Load(s.dev); err != nil && s.flags.DescribesWorker() {
 		return command.Usage("%v", err)
 	}
 	return err
 }
 
-func (s *starter) connect(ctx context.Context, log *slog.Logger) (err error) {
+func (s *starter) connect(ctx context.Context, log *slog.Logger) error {
+	files, err := assemble.OpenStore(ctx, s.config.Store)
+	if err != nil {
+		return err
+	}
 	if s.connection, err = launch.Connect(ctx, launch.Options{Dev: s.dev, Log: log}); err == nil {
-		s.client = toolloop.NewClient(s.connection, toolloop.Options{TaskQueue: s.config.TaskQueue})
+		s.client = toolloop.NewClient(s.connection, toolloop.Options{TaskQueue: s.config.TaskQueue, Store: files})
 	}
 	return err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -55,6 +54,8 @@ type Code struct {
 	Sandbox Sandbox
 	// Inputs is the file root that InputsFrom names, if there is one.
 	Inputs *Files
+
+	inWorkspace bool
 }
 
 // Extend implements [setting.Extender].
@@ -76,17 +77,22 @@ func (c *Code) Validate() error {
 	return c.Sandbox.accept(c)
 }
 
-// link finds the file root from which programs take their inputs.
+// Isolated reports whether a program has no effect outside its sandbox.
+func (c *Code) Isolated() bool { return c.Sandbox.isolated() }
+
+// link finds the file root from which programs take their inputs. Programs over
+// any root but the workspace's own stay out of the workspace, whose paths would mean other files.
 func (c *Code) link(e Entry, all []Entry) error {
-	source := slices.IndexFunc(all, func(other Entry) bool { return other.Name == cmp.Or(c.InputsFrom, "files") })
-	if source >= 0 {
-		c.Inputs, _ = all[source].Spec.(*Files)
-	}
-	if c.Inputs == nil && c.InputsFrom != "" {
+	from := cmp.Or(c.InputsFrom, mainFiles)
+	w, _ := FindWorkspace(all)
+	c.inWorkspace = w != nil && from == mainFiles
+
+	var source Entry
+	if c.Inputs, source = findFiles(all, from); c.Inputs == nil && c.InputsFrom != "" {
 		return fmt.Errorf("inputs_from is %q, which is no tool of type files", c.InputsFrom)
 	}
-	if c.Inputs != nil && all[source].Approval == tool.Always && cmp.Or(e.Approval, tool.Always) != tool.Always {
-		return fmt.Errorf("its inputs would read without approval the files of %s, which need it", all[source].Name)
+	if e.Approval = cmp.Or(e.Approval, tool.Always); source.isRestricted() && !e.isRestricted() {
+		return fmt.Errorf("its inputs would read without approval the files of %s, which need it", source.Name)
 	}
 	return nil
 }
@@ -118,7 +124,7 @@ func (c *Code) build(ctx context.Context, h *Host, e Entry, serve bool) ([]*tool
 			return nil, err
 		}
 	}
-	options.OutputDir = string(c.OutputDir)
+	options.OutputDir, options.Workspace = string(c.OutputDir), c.inWorkspace
 
 	policy := e.Policy
 	policy.Timeout = limits.Timeout + sandboxMargin

@@ -16,6 +16,7 @@ type Existing struct {
 	Name       string       `yaml:"name"`
 	Schema     setting.JSON `yaml:"schema"`
 	Positional []string     `yaml:"positional"`
+	WithProof  bool         `yaml:"with_proof"`
 	IsWorkflow bool
 }
 
@@ -41,7 +42,7 @@ func (x *Existing) build(_ context.Context, _ *Host, e Entry, _ bool) ([]*tool.T
 	if e.TaskQueue == "" {
 		return nil, errors.New("task_queue is this worker's own; it must name the queue of the worker that has it")
 	}
-	target := tool.Target{Positional: x.Positional}
+	target := tool.Target{Positional: x.Positional, WithProof: x.WithProof}
 	if name := cmp.Or(x.Name, e.Name); x.IsWorkflow {
 		target.Workflow = name
 	} else {

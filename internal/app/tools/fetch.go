@@ -29,6 +29,8 @@ type Fetch struct {
 	MaxBytes             int            `yaml:"max_bytes"`
 	CAFile               setting.Path   `yaml:"ca_file"`
 	setting.Headers
+
+	workspace *Workspace
 }
 
 // Validate implements [setting.Validator].
@@ -46,8 +48,18 @@ func (f *Fetch) Validate() error {
 	return nil
 }
 
+func (f *Fetch) link(_ Entry, all []Entry) error {
+	f.workspace, _ = FindWorkspace(all)
+	return nil
+}
+
 func (f *Fetch) build(_ context.Context, h *Host, e Entry, serve bool) (_ []*tool.Tool, err error) {
-	options := builtin.FetchOptions{Documents: h.documents}
+	options := builtin.FetchOptions{Documents: h.documents, Workspace: f.workspace != nil}
+	if serve && options.Workspace {
+		if options.Root, err = f.workspace.openRoot(h); err != nil {
+			return nil, err
+		}
+	}
 	if serve {
 		if options.Client, err = f.client(e.Timeout); err != nil {
 			return nil, err

@@ -17,6 +17,8 @@ import (
 type Host struct {
 	// Pools holds the Docker sandboxes by tool, for metrics.
 	Pools map[string]*docker.Sandbox
+	// StoreDir is denied in any file root that holds it, or one run could read another's files.
+	StoreDir string
 
 	mainQueue string
 	log       *slog.Logger

@@ -9,15 +9,19 @@ import (
 	"github.com/toolloop/toolloop/tool"
 )
 
-// Subprocess runs programs as the worker's own user. It has no keys of its own.
-type Subprocess struct{}
+// Subprocess runs programs as the worker's own user.
+type Subprocess struct {
+	// These keys of Docker's may be there if they are empty, as a template leaves them.
+	Images  map[string]string `yaml:"images"`
+	Runtime string            `yaml:"runtime"`
+}
 
-func (*Subprocess) accept(c *Code) error {
+func (s *Subprocess) accept(c *Code) error {
 	switch {
 	case !c.Unsafe:
 		return setting.Errorf("sandbox", "subprocess runs code as the worker's own user, with no isolation; to accept that, add unsafe: true")
-	case max(c.MaxRunning, c.ScratchMB, c.Processes) > 0:
-		return setting.Errorf("sandbox", "subprocess takes none of max_running, scratch_mb and processes")
+	case len(s.Images) > 0 || s.Runtime != "" || max(c.MaxRunning, c.ScratchMB, c.Processes) > 0:
+		return setting.Errorf("sandbox", "subprocess takes none of images, runtime, max_running, scratch_mb and processes")
 	}
 	return nil
 }

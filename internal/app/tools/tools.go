@@ -21,6 +21,8 @@ import (
 var types = map[string]func() Spec{
 	"http_fetch": func() Spec { return &Fetch{} },
 	"files":      func() Spec { return &Files{} },
+	"workspace":  func() Spec { return &Workspace{} },
+	"ask_user":   func() Spec { return &AskUser{} },
 	"web_search": func() Spec { return &Search{} },
 	"code_exec":  func() Spec { return &Code{} },
 	"activity":   func() Spec { return &Existing{} },
@@ -59,6 +61,8 @@ type Entry struct {
 	// Type is by default the entry's name.
 	Type        string `yaml:"type"`
 	Description string `yaml:"description"`
+	// WrittenRules become the policy's rules.
+	WrittenRules []Rule `yaml:"rules"`
 	tool.Policy
 	Spec Spec
 }
@@ -75,12 +79,18 @@ func (e *Entry) Extend() (any, error) {
 }
 
 // Validate implements [setting.Validator]. The policy as a whole is checked when the tool is built.
-func (e *Entry) Validate() error {
+func (e *Entry) Validate() (err error) {
 	if !slices.Contains([]tool.Approval{"", tool.Always, tool.Never, tool.AfterPrivateData}, e.Approval) {
 		return setting.Errorf("approval", "is %q, not %s, %s or %s", e.Approval, tool.Always, tool.Never, tool.AfterPrivateData)
 	}
-	return nil
+	if e.WrittenRules != nil {
+		e.Rules, err = newRules(e.WrittenRules)
+	}
+	return err
 }
+
+// isRestricted reports whether a person or a rule decides each call.
+func (e Entry) isRestricted() bool { return e.Approval == tool.Always || e.Rules != nil }
 
 // Link checks an entry against all of them, once they are decoded.
 func (e Entry) Link(all []Entry) error {

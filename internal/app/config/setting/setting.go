@@ -5,10 +5,17 @@ package setting
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // Path is relative to the configuration file, or starts with ~/. Once decoded it is absolute.
 type Path string
+
+// Location is a [Path] or a URL.
+type Location string
+
+// IsURL tells the two apart.
+func (l Location) IsURL() bool { return strings.Contains(string(l), "://") }
 
 // JSON is a YAML mapping, as JSON.
 type JSON json.RawMessage
