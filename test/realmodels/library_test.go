@@ -33,7 +33,7 @@ func TestACallAmongTheSchemasOfAWorkspace(t *testing.T) {
 		require.Len(t, reply.Message.Calls, 1)
 		call := reply.Message.Calls[0]
 		assert.Equal(t, editor.Tool, call.Name)
-		assert.JSONEq(t, editor.Arguments, string(call.Arguments))
+		assert.JSONEq(t, editor.Arguments, call.Arguments)
 
 		req.Messages = append(req.Messages, reply.Message, llm.Message{Role: llm.RoleTool, Results: []llm.Result{{CallID: call.ID, Content: "{}"}}})
 		reply, err = model.Complete(t.Context(), req)

@@ -138,9 +138,9 @@ func (s *site) await(t *testing.T, task string, state protocol.State, steps int)
 
 // executions returns the first and the latest execution of a run.
 func (s *site) executions(t *testing.T, task string) (first, latest string) {
-	described, err := s.temporal.DescribeWorkflowExecution(t.Context(), s.id(task), "")
+	described, err := s.temporal.DescribeWorkflow(t.Context(), s.id(task), "")
 	require.NoError(t, err)
-	info := described.GetWorkflowExecutionInfo()
+	info := described.RawResponse.GetWorkflowExecutionInfo()
 	return info.GetFirstRunId(), info.GetExecution().GetRunId()
 }
 

@@ -88,7 +88,7 @@ func TestBedrockAddresses(t *testing.T) {
 		modelmock.Chat:      "https://bedrock-runtime.us-east-2.amazonaws.com/openai/v1/chat/completions",
 	} {
 		var stub noNetwork
-		failure(t, onBedrock(t, format, llm.Options{Model: "m", Transport: &stub}, bedrock.Config{Credentials: awsKeys.Credentials}))
+		_ = failure(t, onBedrock(t, format, llm.Options{Model: "m", Transport: &stub}, bedrock.Config{Credentials: awsKeys.Credentials}))
 		assert.Equal(t, want, stub.url)
 	}
 }

@@ -72,7 +72,7 @@ func TestVertexAddresses(t *testing.T) {
 		"global": "aiplatform.googleapis.com", "eu": "aiplatform.eu.rep.googleapis.com", "us-east5": "us-east5-aiplatform.googleapis.com",
 	} {
 		var stub noNetwork
-		failure(t, onVertex(t, modelmock.Anthropic, llm.Options{Model: "m", Transport: &stub}, vertex.Config{Region: region, Credentials: given}))
+		_ = failure(t, onVertex(t, modelmock.Anthropic, llm.Options{Model: "m", Transport: &stub}, vertex.Config{Region: region, Credentials: given}))
 		assert.Equal(t, "https://"+host+"/v1/projects/p/locations/"+region+"/publishers/anthropic/models/m:streamRawPredict", stub.url)
 	}
 }
