@@ -45,7 +45,8 @@ type Server struct {
 	process *rig.Process
 }
 
-// Start runs a server until the test ends. It takes a few seconds.
+// Start runs a server until the test ends. It takes a few seconds, and SeaweedFS
+// may hold up a write until 15 seconds after its start.
 func Start(tb testing.TB) *Server {
 	tb.Helper()
 	s := &Server{URL: "s3://" + Bucket + "/store", dir: tb.TempDir()}
@@ -77,8 +78,7 @@ func (s *Server) Stop() { s.process.Kill() }
 func (s *Server) Restart(tb testing.TB) {
 	tb.Helper()
 	cmd := exec.Command(s.args[0], s.args[1:]...)
-	// A new server takes 15 seconds to make more than one volume.
-	cmd.Dir, cmd.Env = s.dir, []string{"HOME=" + s.dir, "TMPDIR=" + s.dir, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
+	cmd.Dir, cmd.Env = s.dir, []string{"HOME=" + s.dir, "TMPDIR=" + s.dir}
 	s.process = rig.Start(tb, cmd)
 	client := s.Client()
 	require.EventuallyWithT(tb, func(t *assert.CollectT) {
