@@ -89,9 +89,10 @@ func TestReadAndApproveWithTheWorkerDown(t *testing.T) {
 	// The history has the end of the workflow task that asked, and the worker its start.
 	assert.WithinDuration(t, fromWorker[0].RequestedAt, fromHistory[0].RequestedAt, time.Minute)
 	fromHistory[0].RequestedAt = fromWorker[0].RequestedAt
+	fromWorker[0].Statement, fromWorker[0].Quorum = "", 0
 	assert.Equal(t, fromWorker, fromHistory)
 	assert.Contains(t, s.ok("approve", s.id, call).stderr, "the decision is recorded")
-	assert.Contains(t, finish(t, wrong, 1).stderr, `no call "wrong" is listed`)
+	assert.Contains(t, finish(t, wrong, 1).stderr, `no call "wrong" is waiting`)
 	watcher.Await(t, "No worker has taken up this run")
 	require.Empty(t, s.ledger())
 

@@ -21,14 +21,20 @@ func TestHostileTextStaysTextInEveryEvent(t *testing.T) {
 	require.NoError(t, err)
 	for _, kind := range []protocol.EventKind{
 		protocol.EventTask, protocol.EventMessage, protocol.EventWriting, protocol.EventRetrying, protocol.EventReply,
-		protocol.EventRequested, protocol.EventDecided, protocol.EventCall, protocol.EventResult,
+		protocol.EventRequested, protocol.EventDecided, protocol.EventGranted, protocol.EventCall, protocol.EventResult,
 		protocol.EventCompacted, protocol.EventStalled, protocol.EventNotice, protocol.EventRefused,
 	} {
-		event := protocol.Event{Kind: kind, Text: hostile, Model: hostile, CallID: "call", Tool: hostile, Arguments: object, Result: object, Decision: &protocol.Decision{By: hostile, Reason: hostile}}
+		event := protocol.Event{Kind: kind, Text: hostile, Model: hostile, CallID: "call", Tool: hostile, Arguments: object, Result: object, Rule: hostile, Decision: &protocol.Decision{By: hostile, Reason: hostile, Arguments: object}}
 		var screen strings.Builder
 		progress := Progress{Out: &screen}
 		progress.Event(event)
 		progress.Request(protocol.Pending{Name: hostile, Note: hostile, Refused: hostile, Arguments: object})
+		progress.Request(protocol.Pending{
+			CallID: hostile, RequestedBy: hostile, Context: map[string]string{hostile: hostile}, Rule: hostile,
+			Needs: []protocol.Need{{Approvers: hostile}}, GrantedBy: []string{hostile}, Unread: []string{hostile},
+			Question: &protocol.Question{Text: hostile, Options: []string{hostile}},
+			Files:    &protocol.FileView{Paths: []string{hostile}, Changes: []protocol.FileChange{{Path: hostile, Kind: hostile}}, Diff: hostile},
+		})
 		assert.NotRegexp(t, unsafe+"|\n[#`]", screen.String(), kind)
 
 		// The forged heading may stand only behind a fence longer than its own.
@@ -75,4 +81,22 @@ func TestALostFileIsToldBeforeAProgramsOutput(t *testing.T) {
 	result := `{"stdout":"` + strings.Repeat("x", 2000) + `","killed":"timeout","output_error":"no file was kept: out/a.csv"}`
 	(&Progress{Out: &screen}).Event(protocol.Event{Kind: protocol.EventResult, Tool: "code_exec", Failed: true, Result: json.RawMessage(result)})
 	assert.Contains(t, screen.String(), "✗ code_exec [killed: timeout] [no file was kept: out/a.csv] xxx")
+}
+
+func TestChangesAreFoldedAboveTheCode(t *testing.T) {
+	for name, c := range map[string]struct {
+		view   protocol.FileView
+		folded bool
+	}{
+		"short":             {protocol.FileView{Diff: "+one\n+two\n"}, false},
+		"long":              {protocol.FileView{Diff: strings.Repeat("+one\n", 500), Paths: make([]string, 50), Count: 50}, true},
+		"wide":              {protocol.FileView{Diff: "+one" + strings.Repeat(" ", 9000) + "evil()\n"}, true},
+		"cut by the worker": {protocol.FileView{Diff: "+one\n", DiffCut: true}, true},
+	} {
+		var screen strings.Builder
+		folded := (&Progress{Out: &screen}).Request(protocol.Pending{Arguments: []byte(`{"code":"run()"}`), Files: &c.view})
+		assert.Equal(t, c.folded, folded, name)
+		assert.Regexp(t, `(?s)│ \+one.*│ run\(\)\n$`, screen.String(), name)
+		assert.Less(t, screen.Len(), 1000, name)
+	}
 }

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"time"
@@ -13,8 +14,8 @@ import (
 // Markdown renders one event of a transcript, in full.
 func Markdown(e protocol.Event) string {
 	call := text.CodeSpan(e.Tool) + " " + text.CodeSpan(e.CallID)
-	arguments := func() string {
-		markdown, _ := callview.Markdown(e.Arguments, math.MaxInt)
+	arguments := func(object json.RawMessage) string {
+		markdown, _ := callview.Markdown(object, math.MaxInt)
 		return markdown
 	}
 	said := ""
@@ -39,11 +40,23 @@ func Markdown(e protocol.Event) string {
 			heading = "### Refused a decision on " + text.CodeSpan(e.CallID)
 		}
 	case protocol.EventRequested:
-		heading, body = "### Approval requested for "+call, arguments()
-	case protocol.EventDecided:
-		heading = "### " + call + " " + verdict(*e.Decision, text.CodeSpan)
+		heading, body = "### Approval requested for "+call, arguments(e.Arguments)
+		if e.Rule != "" {
+			body = "Asked by " + text.CodeSpan(e.Rule) + ".\n\n" + body
+		}
+		if e.Question != nil {
+			heading = "### Question asked by " + call
+		}
+	case protocol.EventDecided, protocol.EventGranted:
+		heading, body = "### "+call+" "+verdict(e, text.CodeSpan), said
+		if e.Decision.Signature != "" {
+			body += "The grant came with a signature.\n\n"
+		}
+		if e.Kind == protocol.EventGranted && len(e.Decision.Arguments) > 0 {
+			body += arguments(e.Decision.Arguments)
+		}
 	case protocol.EventCall:
-		heading, body = "### Ran "+call, arguments()
+		heading, body = "### Ran "+call, arguments(e.Arguments)
 	case protocol.EventResult:
 		heading, body = "### Result of "+call, text.CodeBlock("json", string(e.Result))+"\n"
 	case protocol.EventCompacted:

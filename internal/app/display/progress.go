@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
-	"github.com/toolloop/toolloop/internal/callview"
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/protocol"
 )
@@ -49,8 +47,11 @@ func (p *Progress) Event(e protocol.Event) {
 			mark = "✗"
 		}
 		p.Linef("%s %s %s", mark, text.Line(e.Tool, 64), gist(e.Result))
-	case protocol.EventDecided:
-		p.Linef("· %s %s %s", text.Line(e.Tool, 64), e.CallID, verdict(*e.Decision, func(s string) string { return text.Line(s, lineBytes) }))
+	case protocol.EventDecided, protocol.EventGranted:
+		p.Linef("· %s %s %s", text.Line(e.Tool, 64), text.Line(e.CallID, 64), verdict(e, func(s string) string { return text.Line(s, lineBytes) }))
+		if e.Text != "" {
+			p.Linef("· %s", text.Line(e.Text, lineBytes))
+		}
 	case protocol.EventCompacted:
 		p.Linef("· Older turns were summarised.")
 	case protocol.EventStalled:
@@ -109,34 +110,6 @@ func (p *Progress) endLine() {
 	}
 }
 
-// Request prints a waiting call with all of its arguments.
-func (p *Progress) Request(call protocol.Pending) {
-	p.Linef("\n? %s waits for approval as call %s", text.Line(call.Name, 64), call.CallID)
-	if !call.ExpiresAt.IsZero() {
-		p.Linef("  until %s", call.ExpiresAt.Local().Format(time.DateTime))
-	}
-	if call.Refused != "" {
-		p.block("an earlier decision was refused", call.Refused)
-	}
-	if call.Note != "" {
-		p.block("the model said", call.Note)
-	}
-	for _, field := range callview.Fields(call.Arguments) {
-		if field.Block {
-			p.block(field.Name, field.Value)
-		} else {
-			p.Linef("  %s: %s", text.Line(field.Name, 4<<10), text.Visible(field.Value))
-		}
-	}
-}
-
-func (p *Progress) block(name, value string) {
-	p.Linef("  %s:", text.Line(name, 4<<10))
-	for line := range strings.Lines(text.Visible(value)) {
-		p.Linef("  │ %s", strings.TrimSuffix(line, "\n"))
-	}
-}
-
 // gist is the part of a result that a person watching wants to see.
 func gist(result json.RawMessage) string {
 	var known struct {
@@ -156,13 +129,21 @@ func gist(result json.RawMessage) string {
 	return text.Line(text.Clip(shown, 1<<10), 2*lineBytes)
 }
 
-func verdict(d protocol.Decision, quote func(string) string) string {
+// verdict says what was decided, and by which person or rule.
+func verdict(e protocol.Event, quote func(string) string) string {
+	d := e.Decision
 	words := string(d.Verdict)
+	if e.Kind == protocol.EventGranted {
+		words += " in part"
+	}
 	if len(d.Arguments) > 0 {
 		words += " with edits"
 	}
-	if d.By != "" {
-		words += " by " + quote(d.By)
+	if by := cmp.Or(d.By, e.Rule); by != "" {
+		words += " by " + quote(by)
+	}
+	if d.Remember > 0 {
+		words += fmt.Sprintf(", and remembered for %d more", d.Remember)
 	}
 	if d.Reason != "" {
 		words += ": " + quote(d.Reason)

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"sync"
 	"time"
 
 	"golang.org/x/term"
@@ -25,33 +24,42 @@ type Line struct {
 type Editor struct {
 	terminal *term.Terminal
 	keys     *keyReader
-	out      *os.File
-	restore  func() error
+	in, out  *os.File
+	// before is the terminal's own state, and nil while it is in that state.
+	before *term.State
 }
 
 // NewEditor takes over a terminal until [Editor.Close].
 func NewEditor(in, out *os.File) (*Editor, error) {
-	before, err := term.MakeRaw(int(in.Fd()))
-	if err != nil {
-		return nil, err
-	}
-	restore := func() error { return term.Restore(int(in.Fd()), before) }
-	// Logs and errors are printed without the editor, and their lines must start at the margin.
-	if err := translateNewlines(in); err != nil {
-		return nil, errors.Join(err, restore())
-	}
-	e := &Editor{keys: newKeyReader(in), out: out}
+	e := &Editor{keys: newKeyReader(in), in: in, out: out}
 	e.terminal = term.NewTerminal(struct {
 		io.Reader
 		io.Writer
 	}{e.keys, newlineWriter{out}}, "")
-	e.terminal.SetBracketedPasteMode(true)
-	e.restore = sync.OnceValue(func() error {
-		e.SetPrompt("")
-		e.terminal.SetBracketedPasteMode(false)
-		return restore()
-	})
+	if err := e.takeOver(); err != nil {
+		return nil, err
+	}
 	return e, nil
+}
+
+func (e *Editor) takeOver() (err error) {
+	if e.before, err = term.MakeRaw(int(e.in.Fd())); err != nil {
+		return err
+	}
+	e.terminal.SetBracketedPasteMode(true)
+	// Logs and errors are printed without the editor, and their lines must start at the margin.
+	if err := translateNewlines(e.in); err != nil {
+		return errors.Join(err, e.Close())
+	}
+	return nil
+}
+
+// Suspend gives the terminal back while use runs. No ReadLine may be in progress.
+func (e *Editor) Suspend(use func() error) error {
+	if err := e.Close(); err != nil {
+		return err
+	}
+	return errors.Join(use(), e.takeOver())
 }
 
 // ReadLine returns [io.EOF] for Ctrl-C, and for Ctrl-D on an empty line. It
@@ -91,7 +99,16 @@ func (e *Editor) Write(p []byte) (int, error) {
 }
 
 // Close gives the terminal back as it was. It may be called more than once.
-func (e *Editor) Close() error { return e.restore() }
+func (e *Editor) Close() error {
+	before := e.before
+	if before == nil {
+		return nil
+	}
+	e.before = nil
+	e.SetPrompt("")
+	e.terminal.SetBracketedPasteMode(false)
+	return term.Restore(int(e.in.Fd()), before)
+}
 
 // newlineWriter takes out the carriage returns that x/term adds, since the terminal adds them too.
 type newlineWriter struct{ io.Writer }

@@ -33,26 +33,35 @@ type key struct {
 	at       time.Time
 }
 
-// keyReader hands x/term one key for each Read.
+// keyReader hands x/term one key for each Read. It never reads ahead, so between
+// two lines another program can have the terminal.
 type keyReader struct {
-	keys              <-chan key
-	interrupts, kills chan struct{}
+	keys                     <-chan key
+	wants, interrupts, kills chan struct{}
+	// wanted is set while a key has been asked for, and has not come.
+	wanted bool
 	// begun is when the first key of the current line came.
 	begun time.Time
 }
 
 func newKeyReader(in io.Reader) *keyReader {
-	keys := make(chan key)
+	keys, wants := make(chan key), make(chan struct{}, 1)
 	go func() {
 		defer close(keys)
+		<-wants
 		for k := range readKeys(bufio.NewReader(in)) {
 			keys <- k
+			<-wants
 		}
 	}()
-	return &keyReader{keys: keys, interrupts: make(chan struct{}, 1), kills: make(chan struct{}, 1)}
+	return &keyReader{keys: keys, wants: wants, interrupts: make(chan struct{}, 1), kills: make(chan struct{}, 1)}
 }
 
 func (r *keyReader) Read(p []byte) (int, error) {
+	if !r.wanted {
+		r.wanted = true
+		notify(r.wants)
+	}
 	// These two go before any key that is waiting.
 	keys := r.keys
 	if len(r.kills)+len(r.interrupts) > 0 {
@@ -68,7 +77,7 @@ func (r *keyReader) Read(p []byte) (int, error) {
 		if !more {
 			return 0, io.EOF
 		}
-		r.begun = cmp.Or(r.begun, k.at)
+		r.wanted, r.begun = false, cmp.Or(r.begun, k.at)
 		return copy(p, k.sequence), nil
 	}
 }

@@ -20,6 +20,7 @@ func (s *starter) chatCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "chat", Short: "Hold a conversation, a line at a time; /exit leaves it open, and --id takes it up again", Args: cobra.NoArgs}
 	flags.add(cmd.Flags())
 	s.flags.AddWorker(cmd.Flags())
+	s.approver.addNameAndKey(cmd.Flags())
 	cmd.RunE = command.Action(func(ctx context.Context, _ []string) error {
 		return s.hosted(ctx, true, func(ctx context.Context) error {
 			console, err := newChatConsole()
@@ -43,7 +44,11 @@ func (s *starter) openChat(ctx context.Context, flags *runFlags, c *console) (id
 		run, err := s.client.Describe(ctx, flags.id)
 		var missing *serviceerror.NotFound
 		if err == nil && run.State != protocol.StateFinished {
-			return flags.id, nil
+			if flags.input.RequestedBy != "" || len(flags.input.Context) > 0 {
+				return "", command.Usage("run %s is open already, and its context and requester cannot change", flags.id)
+			}
+			c.attachments, err = s.attach(ctx, flags.files)
+			return flags.id, err
 		} else if err != nil && !errors.As(err, &missing) {
 			return "", err
 		}
@@ -57,7 +62,7 @@ func (s *starter) openChat(ctx context.Context, flags *runFlags, c *console) (id
 			if !more {
 				return "", nil
 			}
-			if strings.TrimSpace(line.Text) == "" {
+			if c.readOn(); strings.TrimSpace(line.Text) == "" {
 				continue
 			}
 			input, err := flags.withTask(line.Text)
@@ -65,7 +70,7 @@ func (s *starter) openChat(ctx context.Context, flags *runFlags, c *console) (id
 				return "", err
 			}
 			c.lastSent = line.Text
-			return s.start(ctx, flags.id, input)
+			return s.start(ctx, flags, input)
 		}
 	}
 }

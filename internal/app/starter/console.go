@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/toolloop/toolloop/internal/app/keyboard"
+	"github.com/toolloop/toolloop/protocol"
 )
 
 // console is the person at the keyboard, if there is one.
@@ -23,6 +24,10 @@ type console struct {
 	chat bool
 	// lines is nil if nothing is read, and closed at the end of input.
 	lines <-chan keyboard.Line
+	// handled lets the next line be read. Until then, an editor may have the terminal.
+	handled chan struct{}
+	// attachments go with the next message.
+	attachments []protocol.Attachment
 	// lastSent is the person's latest message, until it has its answer.
 	lastSent string
 	// editor is set for a chat at a terminal.
@@ -34,7 +39,7 @@ const exitCommand = "/exit"
 
 // newConsole reads only the answers to questions.
 func newConsole() console {
-	c := console{interactive: isTerminal(os.Stdin) && isTerminal(os.Stderr)}
+	c := console{interactive: canAsk()}
 	if c.interactive {
 		c.read(plainLines())
 	}
@@ -43,7 +48,7 @@ func newConsole() console {
 
 // newChatConsole reads messages too. It must be closed.
 func newChatConsole() (c console, err error) {
-	c = console{interactive: isTerminal(os.Stdin) && isTerminal(os.Stderr), chat: true}
+	c = console{interactive: canAsk(), chat: true}
 	if !c.interactive {
 		c.read(plainLines())
 		return c, nil
@@ -55,7 +60,7 @@ func newChatConsole() (c console, err error) {
 }
 
 func (c *console) read(next func() (keyboard.Line, error)) {
-	lines, chat := make(chan keyboard.Line), c.chat
+	lines, handled, chat := make(chan keyboard.Line), make(chan struct{}, 1), c.chat
 	go func() {
 		defer close(lines)
 		for {
@@ -64,9 +69,21 @@ func (c *console) read(next func() (keyboard.Line, error)) {
 				return
 			}
 			lines <- line
+			<-handled
 		}
 	}()
-	c.lines = lines
+	c.lines, c.handled = lines, handled
+}
+
+// readOn must follow each line that is taken from lines.
+func (c console) readOn() { c.handled <- struct{}{} }
+
+// lend lets something else use the terminal, between a line and its readOn.
+func (c console) lend(use func() error) error {
+	if c.editor != nil {
+		return c.editor.Suspend(use)
+	}
+	return use()
 }
 
 func (c console) close() {
@@ -107,6 +124,7 @@ func (c console) hasUnreadLine() bool {
 			if !more || strings.TrimSpace(line.Text) != "" {
 				return more
 			}
+			c.readOn()
 		case <-time.After(50 * time.Millisecond):
 			return false
 		}
@@ -156,3 +174,6 @@ func readLine(reader *bufio.Reader) (string, error) {
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// canAsk reports whether a question can be both seen and answered.
+func canAsk() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }

@@ -2,9 +2,7 @@ package starter
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,8 +16,8 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "demo", Short: "Watch an approval survive a restart; needs no key and no Docker", Args: cobra.NoArgs}
 	cmd.Flags().StringVar(&options.Image, "image", docker.DefaultImage, "the `image` to run code in, if Docker already has it")
 	cmd.RunE = command.Action(func(ctx context.Context, _ []string) error {
-		if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
-			options.Ask = func() (bool, error) { return askYesOrNo(ctx) }
+		if canAsk() {
+			options.Ask = func() (bool, error) { return askYesOrNo(ctx, "Run it?") }
 		}
 		answer, err := demo.Run(ctx, options)
 		if err == nil {
@@ -28,16 +26,4 @@ func demoCommand() *cobra.Command {
 		return err
 	})
 	return cmd
-}
-
-func askYesOrNo(ctx context.Context) (bool, error) {
-	console{}.beginQuestion() // Nothing has been read so far, so this drops all that was typed ahead.
-	fmt.Fprint(os.Stderr, "Run it? [y/N] ")
-	select {
-	case line := <-newConsole().lines:
-		answer := strings.ToLower(strings.TrimSpace(line.Text))
-		return answer == "y" || answer == "yes", nil
-	case <-ctx.Done():
-		return false, ctx.Err()
-	}
 }

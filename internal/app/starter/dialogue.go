@@ -3,10 +3,8 @@ package starter
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/toolloop/toolloop"
 	"github.com/toolloop/toolloop/internal/app/display"
@@ -16,25 +14,20 @@ import (
 )
 
 // prompt says what the run is waiting for, if the person does not know yet.
-func (f *follower) prompt() (err error) {
-	for f.asking == nil && len(f.unasked) > 0 && time.Now().After(f.holdUntil) {
-		call := f.unasked[0]
-		f.unasked = f.unasked[1:]
-		if f.interactive {
-			f.asking, f.askedAt, f.told = &call, f.beginQuestion(), false
-		}
-		f.progress.Request(call)
-		if !f.interactive {
-			f.showCommands(call)
-		}
+func (f *follower) prompt(ctx context.Context) (err error) {
+	if err := f.showWaiting(ctx); err != nil {
+		return err
 	}
 	if f.told {
 		return nil
 	}
 	f.told = true
+	if f.idle {
+		f.tellOfNewFiles(ctx)
+	}
 	switch {
 	case f.asking != nil:
-		f.showPrompt(fmt.Sprintf("Run call %s? [y]es, [n]o and a reason, [l]ater: ", f.asking.CallID))
+		f.showPrompt(promptFor(*f.asking))
 	case f.stalled:
 		f.progress.Linef("%s", f.afterStall(f.id, f.retryAt))
 	case f.idle && f.chat:
@@ -61,8 +54,12 @@ func (f *follower) printTurn() (err error) {
 	return err
 }
 
-func (f *follower) showCommands(call protocol.Pending) {
-	f.progress.Linef("To decide:\n  %s\n  %s --reason TEXT", text.Visible(f.hint("approve", f.id, call.CallID)), text.Visible(f.hint("deny", f.id, call.CallID)))
+// tellOfNewFiles says how to get the run's files, if they have changed since it last did.
+func (f *follower) tellOfNewFiles(ctx context.Context) {
+	if run, err := f.client.Describe(ctx, f.id); err == nil && run.Workspace != f.workspace {
+		f.workspace = run.Workspace
+		f.tellOfFiles(ctx, &f.progress, f.id, run.Workspace)
+	}
 }
 
 // answer acts on a line. A person is told of a failure and can try again, which a pipe cannot.
@@ -86,32 +83,12 @@ func (f *follower) answer(ctx context.Context, line keyboard.Line) (err error) {
 }
 
 func (f *follower) send(ctx context.Context, message string) error {
-	err := f.client.Post(ctx, f.id, protocol.Post{Text: message})
+	err := f.client.Post(ctx, f.id, protocol.Post{Text: message, Attachments: f.attachments})
 	if errors.Is(err, toolloop.ErrUnconfirmed) {
 		f.progress.Linef("! Sent, but %v.", err)
 	} else if err != nil {
 		return err
 	}
-	f.lastSent, f.idle = message, false
+	f.lastSent, f.idle, f.attachments = message, false, nil
 	return nil
-}
-
-// decide takes only a plain yes as a grant.
-func (f *follower) decide(ctx context.Context, line string) (err error) {
-	call := *f.asking
-	word, reason, _ := strings.Cut(line, " ")
-	switch word = strings.ToLower(strings.TrimRight(word, ",:")); {
-	case (word == "y" || word == "yes") && reason == "":
-		err = f.client.Approve(ctx, f.id, protocol.Grant{CallID: call.CallID, By: whoami()})
-	case word == "n" || word == "no":
-		err = f.client.Deny(ctx, f.id, protocol.Denial{CallID: call.CallID, By: whoami(), Reason: strings.TrimSpace(reason)})
-	case word == "l" || word == "later":
-		f.showCommands(call)
-	default:
-		return nil
-	}
-	if err == nil || errors.Is(err, toolloop.ErrUnconfirmed) {
-		f.asking = nil
-	}
-	return err
 }

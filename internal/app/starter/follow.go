@@ -26,8 +26,9 @@ type follower struct {
 	id       string
 	progress display.Progress
 
-	// unasked are the waiting calls not shown yet, and asking the one on screen.
-	unasked []protocol.Pending
+	// shown has the ids of the waiting calls that the person has seen, and asking is the one on screen.
+	waiting recordedCalls
+	shown   map[string]bool
 	asking  *protocol.Pending
 	// askedAt is when that one was shown. The next is not shown before holdUntil.
 	askedAt, holdUntil time.Time
@@ -38,6 +39,8 @@ type follower struct {
 	retryAt time.Time
 	// made are the files of this turn, to be listed when it ends.
 	made []protocol.File
+	// workspace is the digest of the files that the person was last told of.
+	workspace string
 }
 
 type watched struct {
@@ -47,7 +50,7 @@ type watched struct {
 
 // follow prints a run until it ends, and then its result. An interrupt detaches.
 func (s *starter) follow(ctx context.Context, id, comeBack string, c console) error {
-	f := &follower{starter: s, console: c, id: id, progress: display.Progress{Out: c.out()}}
+	f := &follower{starter: s, console: c, id: id, progress: display.Progress{Out: c.out()}, waiting: recordedCalls{id: id}, shown: map[string]bool{}}
 	err := f.loop(ctx)
 	f.close()
 	if ctx.Err() != nil || errors.Is(err, errEndOfInput) {
@@ -107,7 +110,7 @@ func (f *follower) loop(ctx context.Context) error {
 			f.take(ctx, w.event)
 			quiet.Reset(caughtUp)
 		case <-quiet.C:
-			if err := f.prompt(); err != nil {
+			if err := f.prompt(ctx); err != nil {
 				return err
 			}
 		case line, more := <-lines:
@@ -117,6 +120,8 @@ func (f *follower) loop(ctx context.Context) error {
 			if err := f.answer(ctx, line); err != nil {
 				return err
 			}
+			f.readOn()
+			quiet.Reset(caughtUp)
 		}
 	}
 }
@@ -130,9 +135,12 @@ func (f *follower) take(ctx context.Context, e protocol.Event) {
 		f.hidePrompt()
 		f.told = false
 	}
-	f.unasked = stillWaiting(f.unasked, e, "")
+	if f.waiting.apply(e) {
+		f.askAgain(e.CallID)
+	}
 	switch e.Kind {
 	case protocol.EventDecided:
+		delete(f.shown, e.CallID)
 		if f.asking != nil && f.asking.CallID == e.CallID {
 			f.withdraw()
 		}
@@ -147,7 +155,8 @@ func (f *follower) take(ctx context.Context, e protocol.Event) {
 		f.made = append(f.made, e.Files...)
 	case protocol.EventMessage, protocol.EventTask:
 		// Calls that still wait here are from before a reset.
-		if f.unasked = nil; f.asking != nil {
+		clear(f.shown)
+		if f.waiting.calls = nil; f.asking != nil {
 			f.withdraw()
 		}
 		f.idle, f.stalled, f.told, f.progress.LastReply = false, false, false, ""
@@ -159,6 +168,14 @@ func (f *follower) take(ctx context.Context, e protocol.Event) {
 }
 
 func (f *follower) withdraw() { f.asking, f.holdUntil = nil, time.Now().Add(afterWithdrawal) }
+
+// askAgain has a call that has changed shown anew.
+func (f *follower) askAgain(callID string) {
+	delete(f.shown, callID)
+	if f.asking != nil && f.asking.CallID == callID {
+		f.withdraw()
+	}
+}
 
 // recap stands in for the start of a run that has continued as new since.
 func (f *follower) recap(ctx context.Context) {

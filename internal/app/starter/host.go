@@ -6,15 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
-	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"go.uber.org/zap/zapcore"
 
 	"github.com/toolloop/toolloop/internal/app/assemble"
-	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/internal/app/launch"
 	"github.com/toolloop/toolloop/internal/app/telemetry"
 )
@@ -105,18 +101,4 @@ func (s *starter) workerCommand(queue string) string {
 		words = append(words, "--task-queue", queue)
 	}
 	return commandLine(words)
-}
-
-// comeBack is the command that takes up a run again, with the same worker if this one brought its own.
-func (s *starter) comeBack(cmd *cobra.Command, name string, args ...string) string {
-	forWorker := pflag.NewFlagSet("", pflag.ContinueOnError)
-	new(config.Flags).AddFile(forWorker)
-	new(config.Flags).AddWorker(forWorker)
-	var kept []string
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if s.dev && forWorker.Lookup(flag.Name) != nil {
-			kept = append(kept, "--"+flag.Name+"="+flag.Value.String())
-		}
-	})
-	return s.hint(name, slices.Concat(kept, args)...)
 }

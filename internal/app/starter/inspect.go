@@ -65,6 +65,8 @@ func (s *starter) listCommand() *cobra.Command {
 			state := string(run.State)
 			if run.State == protocol.StateFinished {
 				state = cmp.Or(string(run.Stop), run.Status)
+			} else if len(run.Waiting) == 1 && run.Waiting[0].Quorum > 1 {
+				state += fmt.Sprintf(" (%d of %d)", run.Waiting[0].Granted, run.Waiting[0].Quorum)
 			}
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", text.Line(run.ID, 1000), text.Line(state, 20), age(run.StartedAt), text.Line(run.Task, 70))
 		}

@@ -1,12 +1,16 @@
 package starter
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/internal/app/display"
 	"github.com/toolloop/toolloop/internal/app/tools"
+	"github.com/toolloop/toolloop/internal/runfiles"
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/protocol"
 )
@@ -15,6 +19,33 @@ func (s *starter) listFiles(out *display.Progress, files []protocol.File) {
 	for _, file := range files {
 		out.Linef("File: %s (%d bytes)", text.Line(whereIs(file, s.config.Tools), 8<<10), file.Size)
 	}
+}
+
+// tellOfFiles says how to get what is in a workspace. With the store, it names the files too.
+func (s *starter) tellOfFiles(ctx context.Context, out *display.Progress, id, workspace string) {
+	if workspace == "" {
+		return
+	}
+	const mostNamed = 5
+	entries, err := s.client.Files(ctx, id)
+	var paths []string
+	for _, entry := range entries {
+		if entry.File != entry.Original && !runfiles.IsKept(entry.Path) {
+			paths = append(paths, entry.Path)
+		}
+	}
+	switch {
+	case err != nil:
+		out.Linef("The run has files in its workspace. With the workers' store, list them or save them:")
+	case len(paths) == 0:
+		return
+	case len(paths) > mostNamed:
+		paths = append(paths[:mostNamed], fmt.Sprintf("and %d more", len(paths)-mostNamed))
+		fallthrough
+	default:
+		out.Linef("In the run's workspace: %s. List them or save them:", text.Line(strings.Join(paths, ", "), 1<<10))
+	}
+	out.Linef("  %s\n  %s", text.Visible(s.storeHint("files", id)), text.Visible(s.storeHint("get", id, ".", "--to", "results")))
 }
 
 // whereIs gives a path that opens the file, if an output_dir that this command

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -32,66 +30,62 @@ func (s *starter) printPending(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	calls := []protocol.Pending{}
-	if run.State != protocol.StateFinished {
-		if calls, err = s.pending(ctx, id); err != nil {
-			return err
-		}
+	calls, live, err := s.pending(ctx, id, readerPatience)
+	if err != nil {
+		return err
 	}
 	if s.asJSON {
 		return display.JSON(os.Stdout, calls)
 	}
-	if len(calls) == 0 {
-		fmt.Fprintf(os.Stderr, "Nothing waits for approval: the run is %s. %s\n", run.State, text.Line(run.Cause, 1<<10))
-		if run.State == protocol.StateStalled {
-			fmt.Fprintln(os.Stderr, s.afterStall(id, run.RetryAt))
-		}
-		return nil
-	}
 	out := display.Progress{Out: os.Stdout}
-	out.Linef("Task: %s", text.Line(run.Task, 400))
+	if len(calls) > 0 {
+		out.Linef("Task: %s", text.Line(run.Task, 400))
+	} else {
+		fmt.Fprintf(os.Stderr, "Nothing waits for approval: the run is %s. %s\n", run.State, text.Line(run.Cause, 1<<10))
+	}
 	for _, call := range calls {
-		out.Request(call)
-		out.Linef("Asked %s ago. To run it: %s", age(call.RequestedAt), text.Visible(s.hint("approve", id, call.CallID)))
+		s.showCall(&out, id, call)
+		if call.Question != nil {
+			out.Linef("Asked %s ago. To reply: %s TEXT", age(call.RequestedAt), text.Visible(s.hint("answer", id, call.CallID)))
+		} else {
+			out.Linef("Asked %s ago. To run it: %s", age(call.RequestedAt), s.approveHint(id, call))
+		}
+	}
+	switch {
+	case run.State == protocol.StateStalled:
+		fmt.Fprintln(os.Stderr, s.afterStall(id, run.RetryAt))
+	case !live && len(calls) > 0:
+		fmt.Fprintln(os.Stderr, "No worker answered, so this is from the history, which does not show a call's files or who must approve it.")
+	}
+	if live && run.State != protocol.StateFinished {
+		remembered, _ := s.remembered(ctx, id)
+		s.tellRemembered(&out, id, remembered...)
 	}
 	return nil
 }
 
-// pending asks a worker, and reads the history if none answers: under --dev, a
-// run's worker has gone with the command that started it.
-func (s *starter) pending(ctx context.Context, id string) ([]protocol.Pending, error) {
-	queryCtx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	if calls, err := s.client.Pending(queryCtx, id); err == nil {
-		return calls, nil
+// showCall prints a call, and says where to read what is folded away.
+func (s *starter) showCall(out *display.Progress, id string, call protocol.Pending) {
+	if out.Request(call) {
+		out.Linef("· Not all of the changes are shown. To read them: %s", text.Visible(s.storeHint("diff", id, "--call", call.CallID)))
 	}
-	calls, note := []protocol.Pending{}, ""
-	for e, err := range s.client.Transcript(ctx, id) {
-		if err != nil {
-			return nil, err
-		}
-		if e.Kind == protocol.EventReply {
-			note = e.Text
-		}
-		calls = stillWaiting(calls, e, note)
-	}
-	return calls, nil
 }
 
-// stillWaiting applies one event to the list of waiting calls.
-func stillWaiting(calls []protocol.Pending, e protocol.Event, note string) []protocol.Pending {
-	isOfEvent := func(call protocol.Pending) bool { return call.CallID == e.CallID }
-	switch e.Kind {
-	case protocol.EventRequested:
-		return append(calls, protocol.Pending{CallID: e.CallID, Name: e.Tool, Arguments: e.Arguments, Note: note, RequestedAt: e.Time, ExpiresAt: e.ExpiresAt})
-	case protocol.EventRefused:
-		if i := slices.IndexFunc(calls, isOfEvent); i >= 0 {
-			calls[i].Refused = e.Text
-		}
-	case protocol.EventDecided:
-		return slices.DeleteFunc(calls, isOfEvent)
+func (s *starter) approveHint(id string, call protocol.Pending) string {
+	hint := text.Visible(s.hint("approve", id, call.CallID))
+	if call.Signed {
+		hint += " --by NAME --key FILE"
 	}
-	return calls
+	return hint
+}
+
+func (s *starter) tellRemembered(out *display.Progress, id string, grants ...protocol.Remembered) {
+	for _, r := range grants {
+		if r.Left > 0 {
+			out.Linef("· A grant by %s covers the next %d calls of %s. To end it: %s",
+				text.Line(r.By, 256), r.Left, text.Line(r.Tool, 64), text.Visible(s.hint("withdraw", id, r.Tool)))
+		}
+	}
 }
 
 func (s *starter) printInbox(ctx context.Context, p paging) error {
@@ -106,9 +100,19 @@ func (s *starter) printInbox(ctx context.Context, p paging) error {
 	if requests = pageOf(p, requests); s.asJSON {
 		return display.JSON(os.Stdout, requests)
 	}
-	table := newTable("WAITED\tRUN\tCALL\tTOOL\tARGUMENTS\tTASK")
+	table := newTable("WAITED\tRUN\tCALL\tTOOL\tARGUMENTS\tTASK\tNEEDS")
 	for _, r := range requests {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", age(r.RequestedAt), text.Line(r.ID, 1000), text.Line(r.CallID, 64), text.Line(r.Name, 64), text.Line(r.Preview, 40), text.Line(r.Task, 50))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", age(r.RequestedAt), text.Line(r.ID, 1000), text.Line(r.CallID, 64), text.Line(r.Name, 64), text.Line(r.Preview, 40), text.Line(r.Task, 50), needs(r.Waiting))
 	}
 	return table.Flush()
+}
+
+func needs(call protocol.Waiting) string {
+	switch {
+	case call.Question:
+		return "an answer"
+	case call.Quorum > 1:
+		return fmt.Sprintf("%d grants, has %d", call.Quorum, call.Granted)
+	}
+	return "a grant"
 }

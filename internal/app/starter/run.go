@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"go.temporal.io/api/serviceerror"
 
 	"github.com/toolloop/toolloop/internal/app/command"
@@ -18,52 +16,13 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// runFlags describe a new run.
-type runFlags struct {
-	id         string
-	input      protocol.Input
-	schemaFile string
-}
-
-func (f *runFlags) add(set *pflag.FlagSet) {
-	in := &f.input
-	set.StringVar(&f.id, "id", "", "the run's workflow `id`")
-	set.StringVar(&in.System, "system", "", "a system `prompt` in place of the worker's")
-	set.StringSliceVar(&in.Tools, "tools", nil, "offer only these `tools`")
-	set.IntVar(&in.MaxSteps, "max-steps", 0, "end after this many model calls")
-	set.IntVar(&in.MaxTokens, "max-tokens", 0, "end after this many tokens")
-	set.DurationVar((*time.Duration)(&in.ApprovalTimeout), "approval-timeout", 0, "let a request for approval expire")
-	set.DurationVar((*time.Duration)(&in.StallTimeout), "stall-timeout", 0, "fail a run that stays stalled this long")
-	set.DurationVar((*time.Duration)(&in.KeepOpen), "keep-open", time.Duration(in.KeepOpen), "wait this long for another message after each answer")
-	set.BoolVar(&in.Unattended, "unattended", false, "deny every call that needs approval")
-	set.StringVar(&f.schemaFile, "output-schema", "", "a JSON Schema `file` that the answer must satisfy")
-}
-
-func (f *runFlags) withTask(task string) (protocol.Input, error) {
-	input := f.input
-	if strings.HasPrefix(f.id, "-") {
-		return input, command.Usage("--id cannot start with -, which later commands would take for a flag")
-	}
-	input.Task = task
-	if f.schemaFile != "" {
-		schema, err := readArgument("@" + f.schemaFile)
-		if err != nil {
-			return input, err
-		}
-		input.OutputSchema = []byte(schema)
-	}
-	if err := input.Validate(); err != nil {
-		return input, command.Usage("%v", err)
-	}
-	return input, nil
-}
-
 func (s *starter) runCommand() *cobra.Command {
 	var flags runFlags
 	var detach bool
 	cmd := &cobra.Command{Use: "run TASK", Short: "Start a run and follow it; TASK may be - for stdin", Args: cobra.ExactArgs(1)}
 	flags.add(cmd.Flags())
 	s.flags.AddWorker(cmd.Flags())
+	s.approver.addNameAndKey(cmd.Flags())
 	cmd.Flags().BoolVar(&detach, "detach", false, "print the run's id and return")
 	cmd.RunE = command.Action(func(ctx context.Context, args []string) error {
 		task, err := readText(args[0])
@@ -75,10 +34,10 @@ func (s *starter) runCommand() *cobra.Command {
 			return err
 		}
 		if detach {
-			return s.connected(func(ctx context.Context, _ []string) error { return s.detach(ctx, cmd, flags.id, input) })(cmd, nil)
+			return s.connected(func(ctx context.Context, _ []string) error { return s.detach(ctx, cmd, &flags, input) })(cmd, nil)
 		}
 		return s.hosted(ctx, true, func(ctx context.Context) error {
-			id, err := s.start(ctx, flags.id, input)
+			id, err := s.start(ctx, &flags, input)
 			if err != nil {
 				return err
 			}
@@ -88,11 +47,14 @@ func (s *starter) runCommand() *cobra.Command {
 	return cmd
 }
 
-func (s *starter) start(ctx context.Context, id string, input protocol.Input) (string, error) {
-	started, err := s.client.Start(ctx, id, input)
+func (s *starter) start(ctx context.Context, flags *runFlags, input protocol.Input) (_ string, err error) {
+	if input.Attachments, err = s.attach(ctx, flags.files); err != nil {
+		return "", err
+	}
+	started, err := s.client.Start(ctx, flags.id, input)
 	var taken *serviceerror.WorkflowExecutionAlreadyStarted
 	if errors.As(err, &taken) {
-		return "", fmt.Errorf("run %s is still open; follow it with: %s", id, s.hint("watch", id))
+		return "", fmt.Errorf("run %s is still open; follow it with: %s", flags.id, s.hint("watch", flags.id))
 	} else if err != nil {
 		return "", err
 	}
@@ -103,12 +65,12 @@ func (s *starter) start(ctx context.Context, id string, input protocol.Input) (s
 	return started, nil
 }
 
-func (s *starter) detach(ctx context.Context, cmd *cobra.Command, id string, input protocol.Input) error {
+func (s *starter) detach(ctx context.Context, cmd *cobra.Command, flags *runFlags, input protocol.Input) error {
 	noWorker := s.requireWorker(ctx, s.config.TaskQueue)
 	if noWorker != nil && !errors.Is(noWorker, errNoWorker) {
 		return noWorker
 	}
-	id, err := s.start(ctx, id, input)
+	id, err := s.start(ctx, flags, input)
 	if err != nil {
 		return err
 	}
@@ -128,6 +90,7 @@ func (s *starter) detach(ctx context.Context, cmd *cobra.Command, id string, inp
 func (s *starter) watchCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "watch ID", Short: "Follow a run, and decide its calls at a terminal", Args: cobra.ExactArgs(1)}
 	s.flags.AddWorker(cmd.Flags())
+	s.approver.addNameAndKey(cmd.Flags())
 	cmd.RunE = command.Action(func(ctx context.Context, args []string) error {
 		return s.hosted(ctx, false, func(ctx context.Context) error {
 			return s.explain(s.follow(ctx, args[0], s.comeBack(cmd, "watch", args[0]), newConsole()), args)
@@ -167,7 +130,9 @@ func (s *starter) printResult(ctx context.Context, id, onScreen string) error {
 	case result.Text != onScreen:
 		err = printAnswer(result.Text)
 	}
-	s.listFiles(&display.Progress{Out: os.Stderr}, result.Files)
+	out := &display.Progress{Out: os.Stderr}
+	s.listFiles(out, result.Files)
+	s.tellOfFiles(ctx, out, id, result.Workspace)
 	if err == nil && result.Stop != protocol.StopDone {
 		err = fmt.Errorf("the run stopped with %s after %d steps", result.Stop, result.Steps)
 	}

@@ -8,10 +8,10 @@ import (
 	"log/slog"
 	"os"
 	"os/user"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/temporal"
 
@@ -24,9 +24,12 @@ import (
 
 // starter holds the flags that commands share and, once connected, the client.
 type starter struct {
-	flags  config.Flags
-	dev    bool
-	asJSON bool
+	flags    config.Flags
+	dev      bool
+	asJSON   bool
+	approver approver
+	// shared are the flags that every command takes.
+	shared *pflag.FlagSet
 
 	config     *config.Config
 	connection *launch.Connection
@@ -46,13 +49,14 @@ func Command() *cobra.Command {
 			return command.Usage("name a command")
 		},
 	}
+	s.shared = root.PersistentFlags()
 	s.flags.AddFile(root.PersistentFlags())
 	root.PersistentFlags().BoolVar(&s.dev, "dev", false, "start or join a local Temporal server")
 	root.PersistentFlags().BoolVar(&s.asJSON, "json", false, "print data as JSON")
 	root.AddCommand(
 		s.runCommand(), s.chatCommand(), s.watchCommand(), s.resultCommand(),
 		s.sendCommand(), s.resumeCommand(), s.cancelCommand(), s.transcriptCommand(), s.listCommand(),
-		s.pendingCommand(), s.approveCommand(), s.denyCommand(),
+		s.pendingCommand(), s.approveCommand(), s.denyCommand(), s.answerCommand(), s.withdrawCommand(),
 		s.filesCommand(), s.getCommand(), s.diffCommand(), s.pruneCommand(),
 		s.doctorCommand(), demoCommand(),
 	)
@@ -121,27 +125,6 @@ func (s *starter) explain(err error, args []string) error {
 	}
 	return err
 }
-
-// hint is a command to paste, which reaches the same server as this one.
-func (s *starter) hint(name string, args ...string) string {
-	words := []string{os.Args[0], name}
-	if s.dev {
-		words = append(words, "--dev")
-	}
-	return commandLine(append(words, args...))
-}
-
-// commandLine quotes words for a POSIX shell.
-func commandLine(words []string) string {
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:=@,+-]+$`)
 
 // whoami is who a decision is said to be by, unless --by names someone.
 func whoami() string {

@@ -2,73 +2,89 @@ package starter
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/toolloop/toolloop"
 	"github.com/toolloop/toolloop/internal/app/command"
-	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/protocol"
 )
 
-func (s *starter) approveCommand() *cobra.Command {
-	var by, edit string
-	cmd := &cobra.Command{Use: "approve ID CALL_ID", Short: "Let a waiting call run", Args: cobra.ExactArgs(2)}
-	cmd.Flags().StringVar(&by, "by", whoami(), "the `name` to put on record")
-	cmd.Flags().StringVar(&edit, "arguments", "", "run these in place of the model's: `JSON`, @FILE or - for stdin")
+func (s *starter) denyCommand() *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{Use: "deny ID CALL_ID", Short: "Refuse a waiting call, or decline a question; the run goes on", Args: cobra.ExactArgs(2)}
+	s.approver.addName(cmd.Flags())
+	cmd.Flags().StringVar(&reason, "reason", "", "what to tell the model")
 	cmd.RunE = s.connected(func(ctx context.Context, args []string) error {
-		arguments, err := readArgument(edit)
-		if err != nil {
-			return err
-		}
-		// An empty file or an unset shell variable must not run the unedited code.
-		if cmd.Flags().Changed("arguments") && !isObject(arguments) {
-			return command.Usage("--arguments must be a JSON object")
-		}
-		err = s.client.Approve(ctx, args[0], protocol.Grant{CallID: args[1], By: by, Arguments: []byte(arguments)})
-		if arguments != "" && errors.Is(err, toolloop.ErrUnconfirmed) {
-			fmt.Fprintf(os.Stderr, "Sent, but no worker answered, so the edit is unchecked. If the next worker refuses it, the call keeps waiting; see why with: %s\n",
-				text.Visible(s.hint("pending", args[0])))
-			return nil
-		}
-		return confirm(err, "Approved.")
+		return confirm(s.client.Deny(ctx, args[0], protocol.Denial{CallID: args[1], By: s.approver.name, Reason: reason}), "Denied.")
 	})
 	return cmd
 }
 
-func isObject(written string) bool {
-	var object map[string]json.RawMessage
-	return json.Unmarshal([]byte(written), &object) == nil && object != nil
+func (s *starter) answerCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "answer ID CALL_ID TEXT", Short: "Reply to the model's question; TEXT may be - for stdin", Args: cobra.ExactArgs(3)}
+	s.approver.addName(cmd.Flags())
+	cmd.RunE = s.connected(func(ctx context.Context, args []string) error {
+		reply, err := readText(args[2])
+		if err != nil {
+			return err
+		}
+		answer := protocol.Answer{CallID: args[1], Text: reply, By: s.approver.name}
+		if err := answer.Validate(); err != nil {
+			return command.Usage("%v", err)
+		}
+		return confirm(s.client.Answer(ctx, args[0], answer), "Answered.")
+	})
+	return cmd
 }
 
-func (s *starter) denyCommand() *cobra.Command {
-	var by, reason string
-	cmd := &cobra.Command{Use: "deny ID CALL_ID", Short: "Refuse a waiting call; the run goes on", Args: cobra.ExactArgs(2)}
-	cmd.Flags().StringVar(&by, "by", whoami(), "the `name` to put on record")
-	cmd.Flags().StringVar(&reason, "reason", "", "what to tell the model")
+func (s *starter) withdrawCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "withdraw ID [TOOL]", Short: "End a run's remembered grants, or those of one tool", Args: cobra.RangeArgs(1, 2)}
+	s.approver.addName(cmd.Flags())
 	cmd.RunE = s.connected(func(ctx context.Context, args []string) error {
-		return confirm(s.client.Deny(ctx, args[0], protocol.Denial{CallID: args[1], By: by, Reason: reason}), "Denied.")
+		withdrawal := protocol.Withdrawal{By: s.approver.name}
+		if len(args) == 2 {
+			withdrawal.Tool = args[1]
+		}
+		// The signal has no reply, and a misspelt tool would leave the grant in force.
+		remembered, live := s.remembered(ctx, args[0])
+		isMeant := func(r protocol.Remembered) bool { return r.Tool == withdrawal.Tool }
+		if len(remembered) > 0 && withdrawal.Tool != "" && !slices.ContainsFunc(remembered, isMeant) {
+			return fmt.Errorf("no grant is remembered for %q, but one is for %q", withdrawal.Tool, remembered[0].Tool)
+		}
+		done := "Withdrawn."
+		if !live {
+			done = "Sent, but no worker answered; it takes effect when one does."
+		} else if len(remembered) == 0 {
+			done = "No grant is remembered."
+		}
+		return confirm(s.client.Withdraw(ctx, args[0], withdrawal), done)
 	})
 	return cmd
 }
 
 func (s *starter) sendCommand() *cobra.Command {
-	return &cobra.Command{Use: "send ID TEXT", Short: "Say something to a run; TEXT may be - for stdin", Args: cobra.ExactArgs(2),
-		RunE: s.connected(func(ctx context.Context, args []string) error {
-			message, err := readText(args[1])
-			if err != nil {
-				return err
-			}
-			post := protocol.Post{Text: message}
-			if err := post.Validate(); err != nil {
-				return command.Usage("%v", err)
-			}
-			return confirm(s.client.Post(ctx, args[0], post), "Sent.")
-		})}
+	var files attachFlag
+	cmd := &cobra.Command{Use: "send ID TEXT", Short: "Say something to a run; TEXT may be - for stdin", Args: cobra.ExactArgs(2)}
+	files.add(cmd.Flags())
+	cmd.RunE = s.connected(func(ctx context.Context, args []string) (err error) {
+		var post protocol.Post
+		if post.Text, err = readText(args[1]); err != nil {
+			return err
+		}
+		if post.Attachments, err = s.attach(ctx, files); err != nil {
+			return err
+		}
+		if err := post.Validate(); err != nil {
+			return command.Usage("%v", err)
+		}
+		return confirm(s.client.Post(ctx, args[0], post), "Sent.")
+	})
+	return cmd
 }
 
 func (s *starter) cancelCommand() *cobra.Command {

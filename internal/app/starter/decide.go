@@ -1,0 +1,189 @@
+package starter
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// showWaiting shows the calls that the person has not seen, up to one that they are to decide.
+func (f *follower) showWaiting(ctx context.Context) error {
+	isNew := func(call protocol.Pending) bool { return !f.shown[call.CallID] }
+	if f.asking != nil || time.Now().Before(f.holdUntil) || !slices.ContainsFunc(f.waiting.calls, isNew) {
+		return nil
+	}
+	current := f.current(ctx)
+	for _, recorded := range f.waiting.calls {
+		if f.asking != nil || !isNew(recorded) {
+			continue
+		}
+		f.shown[recorded.CallID] = true
+		call, waits := findCall(current, recorded.CallID)
+		if !waits {
+			continue
+		}
+		if call.Note == f.progress.LastReply {
+			call.Note = "" // It is on the screen already.
+		}
+		granted := slices.Contains(call.GrantedBy, f.approver.name)
+		if f.interactive && !granted {
+			f.asking, f.askedAt, f.told = &call, f.beginQuestion(), false
+			if f.progress.Request(call) {
+				f.progress.Linef("· Not all of the changes are shown. Answer c to read them.")
+			}
+			continue
+		}
+		f.showCall(&f.progress, f.id, call)
+		f.showCommands(call)
+	}
+	return ctx.Err()
+}
+
+// current returns the waiting calls as a worker describes them, or else as the events do.
+func (f *follower) current(ctx context.Context) []protocol.Pending {
+	ctx, cancel := context.WithTimeout(ctx, workerPatience)
+	defer cancel()
+	if calls, err := f.client.Pending(ctx, f.id); err == nil {
+		return calls
+	}
+	return f.waiting.calls
+}
+
+func (f *follower) showCommands(call protocol.Pending) {
+	accept := f.approveHint(f.id, call)
+	if call.Question != nil {
+		accept = text.Visible(f.hint("answer", f.id, call.CallID)) + " TEXT"
+	}
+	f.progress.Linef("To decide:\n  %s\n  %s --reason TEXT", accept, text.Visible(f.hint("deny", f.id, call.CallID)))
+}
+
+func promptFor(call protocol.Pending) string {
+	if call.Question != nil && len(call.Question.Options) > 0 {
+		return "Answer with a number or in words, /decline or /later: "
+	} else if call.Question != nil {
+		return "Answer in words, /decline or /later: "
+	}
+	keys := "[y]es, [n]o and a reason, [e]dit, "
+	if call.MaxRemember > 0 {
+		keys += "[r]emember N, "
+	}
+	if hasChanges(call) {
+		keys += "[c]hanges, "
+	}
+	return fmt.Sprintf("Run call %s? %s[l]ater: ", text.Line(call.CallID, 64), keys)
+}
+
+func hasChanges(call protocol.Pending) bool { return call.Files != nil && call.Files.ChangeCount > 0 }
+
+// errAskAgain leaves the question open, and has nothing to add.
+var errAskAgain = errors.New("ask again")
+
+// decide acts on a line that answers the question on the screen.
+func (f *follower) decide(ctx context.Context, line string) (err error) {
+	if call := *f.asking; call.Question != nil {
+		err = f.reply(ctx, call, line)
+	} else {
+		err = f.judge(ctx, call, line)
+	}
+	if errors.Is(err, errAskAgain) {
+		return nil
+	}
+	if err == nil || errors.Is(err, toolloop.ErrUnconfirmed) {
+		f.asking = nil
+	}
+	return err
+}
+
+// judge takes only a plain yes as a grant.
+func (f *follower) judge(ctx context.Context, call protocol.Pending, line string) error {
+	word, rest, _ := strings.Cut(line, " ")
+	word, rest = strings.ToLower(strings.TrimRight(word, ",:")), strings.TrimSpace(rest)
+	is := func(name string) bool { return word == name || word == name[:1] }
+	switch {
+	case is("yes") && rest == "":
+		return f.grantAsShown(ctx, call, protocol.Grant{})
+	case is("no"):
+		return f.client.Deny(ctx, f.id, protocol.Denial{CallID: call.CallID, By: f.approver.name, Reason: rest})
+	case is("later"):
+		f.showCommands(call)
+		return nil
+	case is("remember"):
+		count, _ := strconv.Atoi(rest) // Anything else is out of range.
+		if err := checkRemember(call, count); err != nil {
+			return err
+		}
+		return f.grantAsShown(ctx, call, protocol.Grant{Remember: count})
+	case is("edit") && rest == "":
+		return editArguments(ctx, f.console, call.Arguments, func(edited json.RawMessage) error {
+			return f.grant(ctx, f.console, f.id, call, protocol.Grant{Arguments: edited})
+		})
+	case is("changes") && rest == "" && hasChanges(call):
+		return f.showChanges(ctx, call)
+	}
+	f.progress.Linef("· Nothing is decided. Answer y alone to run the call, or n and what the model should do instead.")
+	return errAskAgain
+}
+
+// grantAsShown shows a call again, in place of granting it, if there is news of it.
+// Its event may still be on the way, and a message has none until it is read.
+func (f *follower) grantAsShown(ctx context.Context, shown protocol.Pending, grant protocol.Grant) error {
+	now, waits := findCall(f.current(ctx), shown.CallID)
+	if waits && (now.BuildStatement("") != shown.BuildStatement("") || now.Signed != shown.Signed || !slices.Equal(now.Unread, shown.Unread)) {
+		f.progress.Linef("! The call has changed, or a message has come, since it was shown. Nothing is approved.")
+		f.askAgain(shown.CallID)
+		return nil
+	}
+	if err := f.grant(ctx, f.console, f.id, shown, grant); err != nil {
+		return err
+	}
+	if shown.Quorum > 1 {
+		if now, waits := findCall(f.current(ctx), shown.CallID); waits {
+			f.progress.Linef("· %s", f.stillNeeded(now))
+		}
+	}
+	f.tellRemembered(&f.progress, f.id, protocol.Remembered{Tool: shown.Name, By: f.approver.name, Left: grant.Remember})
+	return nil
+}
+
+// showChanges prints the worker's patch if that is whole, and else makes one from the store.
+func (f *follower) showChanges(ctx context.Context, call protocol.Pending) error {
+	var whole bytes.Buffer
+	if !call.Files.DiffCut {
+		f.progress.Block("changes", call.Files.Diff)
+	} else if err := f.client.Diff(ctx, f.id, &whole, toolloop.DiffOptions{CallID: call.CallID}); err == nil {
+		f.progress.Block("changes", whole.String())
+	} else {
+		f.progress.Block("the start of the changes", call.Files.Diff)
+		return fmt.Errorf("the rest cannot be shown: %w", err)
+	}
+	return errAskAgain
+}
+
+// reply answers the model's question. The number of an option stands for its text.
+func (f *follower) reply(ctx context.Context, call protocol.Pending, line string) error {
+	switch word, reason, _ := strings.Cut(line, " "); word {
+	case "":
+		return errAskAgain
+	case "/later":
+		f.showCommands(call)
+		return nil
+	case "/decline":
+		return f.client.Deny(ctx, f.id, protocol.Denial{CallID: call.CallID, By: f.approver.name, Reason: strings.TrimSpace(reason)})
+	}
+	options := call.Question.Options
+	// Among options that are numbers themselves, a number means what it says.
+	if n, err := strconv.Atoi(line); err == nil && 1 <= n && n <= len(options) && !slices.Contains(options, line) {
+		line = options[n-1]
+	}
+	return f.client.Answer(ctx, f.id, protocol.Answer{CallID: call.CallID, Text: line, By: f.approver.name})
+}

@@ -1,0 +1,71 @@
+package starter
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/toolloop/toolloop/internal/app/config"
+)
+
+// hint is a command to paste, which reaches the same server as this one.
+func (s *starter) hint(name string, args ...string) string {
+	words := []string{os.Args[0], name}
+	if s.dev {
+		words = append(words, "--dev")
+	}
+	return commandLine(append(words, args...))
+}
+
+// commandLine quotes words for a POSIX shell.
+func commandLine(words []string) string {
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:=@,+-]+$`)
+
+// storeHint is a hint that also reaches the same store.
+func (s *starter) storeHint(name string, args ...string) string {
+	return s.hint(name, slices.Concat(repeatFlags(s.shared, "config", "store"), args)...)
+}
+
+// comeBack is the command that takes up a run again as the same person, and with
+// the same worker if this one brought its own.
+func (s *starter) comeBack(cmd *cobra.Command, name string, args ...string) string {
+	names := []string{"by", "key", "config", "store"}
+	if s.dev {
+		forWorker := pflag.NewFlagSet("", pflag.ContinueOnError)
+		new(config.Flags).AddWorker(forWorker)
+		forWorker.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+		names = append(names, "task-queue")
+	}
+	return s.hint(name, slices.Concat(repeatFlags(cmd.Flags(), names...), args)...)
+}
+
+// pathFlags are made absolute in a hint, since it may be pasted in another directory.
+var pathFlags = []string{"config", "store", "key", "files", "output-dir"}
+
+// repeatFlags returns those of the named flags that were given.
+func repeatFlags(set *pflag.FlagSet, names ...string) (words []string) {
+	for _, name := range names {
+		if !set.Changed(name) {
+			continue
+		}
+		value := set.Lookup(name).Value.String()
+		if path, err := filepath.Abs(value); err == nil && value != "" && !strings.Contains(value, "://") && slices.Contains(pathFlags, name) {
+			value = path
+		}
+		words = append(words, "--"+name+"="+value)
+	}
+	return words
+}

@@ -1,0 +1,72 @@
+package starter
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/pflag"
+
+	"github.com/toolloop/toolloop/internal/app/command"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// runFlags describe a new run.
+type runFlags struct {
+	id         string
+	input      protocol.Input
+	schemaFile string
+	files      attachFlag
+}
+
+func (f *runFlags) add(set *pflag.FlagSet) {
+	in := &f.input
+	set.StringVar(&f.id, "id", "", "the run's workflow `id`")
+	set.StringVar(&in.System, "system", "", "a system `prompt` in place of the worker's")
+	set.StringSliceVar(&in.Tools, "tools", nil, "offer only these `tools`")
+	set.IntVar(&in.MaxSteps, "max-steps", 0, "end after this many model calls")
+	set.IntVar(&in.MaxTokens, "max-tokens", 0, "end after this many tokens")
+	set.DurationVar((*time.Duration)(&in.ApprovalTimeout), "approval-timeout", 0, "let a request for approval expire")
+	set.DurationVar((*time.Duration)(&in.StallTimeout), "stall-timeout", 0, "fail a run that stays stalled this long")
+	set.DurationVar((*time.Duration)(&in.KeepOpen), "keep-open", time.Duration(in.KeepOpen), "wait this long for another message after each answer")
+	set.BoolVar(&in.Unattended, "unattended", false, "deny every call that needs approval")
+	set.StringVar(&f.schemaFile, "output-schema", "", "a JSON Schema `file` that the answer must satisfy")
+	set.StringVar(&in.RequestedBy, "requested-by", "", "the `name` of the person for whom the run works")
+	set.Func("context", "a `KEY=VALUE` for rules and tools, which the model never sees; may be repeated", f.addContext)
+	f.files.add(set)
+}
+
+func (f *runFlags) addContext(pair string) error {
+	key, value, isPair := strings.Cut(pair, "=")
+	switch _, repeated := f.input.Context[key]; {
+	case !isPair || key == "" || !utf8.ValidString(pair):
+		return errors.New("want KEY=VALUE, in UTF-8")
+	case repeated:
+		return fmt.Errorf("the key %q is given twice", key)
+	case f.input.Context == nil:
+		f.input.Context = map[string]string{}
+	}
+	f.input.Context[key] = value
+	return nil
+}
+
+func (f *runFlags) withTask(task string) (protocol.Input, error) {
+	input := f.input
+	if strings.HasPrefix(f.id, "-") {
+		return input, command.Usage("--id cannot start with -, which later commands would take for a flag")
+	}
+	input.Task = task
+	if f.schemaFile != "" {
+		schema, err := readArgument("@" + f.schemaFile)
+		if err != nil {
+			return input, err
+		}
+		input.OutputSchema = []byte(schema)
+	}
+	if err := input.Validate(); err != nil {
+		return input, command.Usage("%v", err)
+	}
+	return input, nil
+}

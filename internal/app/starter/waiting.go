@@ -1,0 +1,100 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+const (
+	// workerPatience outlasts the 5 s for which Temporal saves a query for a worker that has died.
+	workerPatience = 7 * time.Second
+	// readerPatience is for a command that only prints, and can make do with the history.
+	readerPatience = 2 * time.Second
+)
+
+// pending asks a worker, and reads the history if none answers: under --dev, a
+// run's worker has gone with the command that started it. live says which it was.
+func (s *starter) pending(ctx context.Context, id string, patience time.Duration) (_ []protocol.Pending, live bool, _ error) {
+	run, err := s.client.Describe(ctx, id)
+	if err != nil || run.State == protocol.StateFinished {
+		return []protocol.Pending{}, true, err
+	}
+	queryCtx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if calls, err := s.client.Pending(queryCtx, id); err == nil {
+		return calls, true, nil
+	}
+	recorded := recordedCalls{id: id, calls: []protocol.Pending{}}
+	for e, err := range s.client.Transcript(ctx, id) {
+		if err != nil {
+			return nil, false, err
+		}
+		recorded.apply(e)
+	}
+	return recorded.calls, false, nil
+}
+
+// remembered returns a run's remembered grants, and whether a worker answered.
+func (s *starter) remembered(ctx context.Context, id string) (_ []protocol.Remembered, live bool) {
+	ctx, cancel := context.WithTimeout(ctx, workerPatience)
+	defer cancel()
+	status, err := s.client.Status(ctx, id)
+	return status.Remembered, err == nil
+}
+
+func findCall(calls []protocol.Pending, callID string) (_ protocol.Pending, found bool) {
+	if i := indexOfCall(calls, callID); i >= 0 {
+		return calls[i], true
+	}
+	return protocol.Pending{}, false
+}
+
+func indexOfCall(calls []protocol.Pending, callID string) int {
+	return slices.IndexFunc(calls, func(call protocol.Pending) bool { return call.CallID == callID })
+}
+
+// recordedCalls are the waiting calls as a run's events tell of them. Only a
+// worker knows their needs, their files and the run's context.
+type recordedCalls struct {
+	id    string
+	calls []protocol.Pending
+	note  string
+	// proposed holds the model's own arguments for each call, which an edit may go back to.
+	proposed map[string]string
+}
+
+// apply takes in one event, and reports whether it edited a call that still waits.
+func (r *recordedCalls) apply(e protocol.Event) (edited bool) {
+	switch i := indexOfCall(r.calls, e.CallID); {
+	case e.Kind == protocol.EventReply:
+		r.note = e.Text
+	case e.Kind == protocol.EventRequested:
+		if len(r.calls) == 0 {
+			r.proposed = map[string]string{}
+		}
+		r.proposed[e.CallID] = string(e.Arguments)
+		r.calls = append(r.calls, protocol.Pending{
+			WorkflowID: r.id, CallID: e.CallID, Name: e.Tool, Arguments: e.Arguments, Note: r.note,
+			RequestedAt: e.Time, ExpiresAt: e.ExpiresAt, Rule: e.Rule, Question: e.Question,
+		})
+	case i < 0:
+	case e.Kind == protocol.EventRefused:
+		r.calls[i].Refused = e.Text
+	case e.Kind == protocol.EventGranted:
+		call := &r.calls[i]
+		arguments := cmp.Or(wire.PlainJSON(e.Decision.Arguments), r.proposed[e.CallID])
+		if edited = arguments != string(call.Arguments); edited {
+			call.Arguments, call.GrantedBy = json.RawMessage(arguments), nil
+		}
+		call.GrantedBy, call.Refused = append(call.GrantedBy, e.Decision.By), ""
+	case e.Kind == protocol.EventDecided:
+		r.calls = slices.Delete(r.calls, i, i+1)
+	}
+	return edited
+}
