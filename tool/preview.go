@@ -15,7 +15,7 @@ import (
 const maxPreviewBytes = 80
 
 // preamble matches the lines that most programs begin with.
-var preamble = regexp.MustCompile(`^(?:(?:import |from \S+ import |set -|#).*\n|\s*\n)+`)
+var preamble = regexp.MustCompile(`^(?:(?:import |from \S+ import |set -|#!).*\n|\s*\n)+`)
 
 // preview gives the required arguments, then the others with their names. If it
 // leaves anything out it ends in a digest, so that different calls look different.
