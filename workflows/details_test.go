@@ -128,3 +128,23 @@ func TestAFinishedRunKeepsHostileTextInItsPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestFactsFilesAndQuestionsKeepHostileTextInItsPlace(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	hostile := func() string { return viewtest.Hostile(random) }
+	for range 200 {
+		r := runWaitingFor("", "print(1)", "")
+		r.Input.Context, r.Input.RequestedBy, r.Inbox = map[string]string{hostile(): hostile()}, hostile(), []unread{{Text: hostile()}}
+		signed, question := r.Calls[0], r.Calls[1]
+		signed.Grants = []protocol.GrantRecord{{By: hostile()}}
+		signed.Plan = wire.Plan{Rule: hostile(), Gate: &wire.Gate{Signed: true, Needs: []protocol.Need{{Approvers: hostile(), Quorum: 2}}}}
+		signed.Plan.Review.Files = &protocol.FileView{Count: 2, Paths: []string{hostile(), hostile()}, Diff: hostile()}
+		question.Plan.Kind = wire.KindQuestion
+		r.Transcript.Messages[0].Calls[1].Arguments = string(wire.Encode(protocol.Question{Text: hostile(), Options: []string{hostile()}}))
+		for renderer, page := range viewtest.Render(t, r.details()) {
+			require.False(t, page.Escaped(), "%s:\n%s", renderer, r.details())
+			require.Equal(t, "print(1)\n", page.Blocks[0], "the code comes before the files")
+			require.Equal(t, r.statement(signed).String(), page.Blocks[1])
+		}
+	}
+}

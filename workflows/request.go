@@ -64,7 +64,7 @@ func writeHowToGrant(out *strings.Builder, p protocol.Pending, payload string, o
 
 // writeFiles comes last, so that a long list never pushes the code out of sight.
 func writeFiles(out *strings.Builder, files *protocol.FileView) {
-	out.WriteString("#### Its files\n\n" + text.CodeBlock("", text.Visible(strings.Join(callview.FileLines(files), "\n"))) + "\n")
+	out.WriteString("**Its files**\n\n" + text.CodeBlock("", text.Visible(strings.Join(callview.FileLines(files), "\n"))) + "\n")
 	if files.Diff != "" {
 		out.WriteString(text.CodeBlock("diff", text.Wrap(text.Clip(text.Visible(files.Diff), 2*wire.MaxStepViewBytes), callview.WideColumns)) + "\n")
 	}
