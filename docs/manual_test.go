@@ -17,6 +17,7 @@ import (
 
 	"github.com/toolloop/toolloop/internal/app/daemon"
 	"github.com/toolloop/toolloop/internal/app/starter"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
 )
 
 func contents(t *testing.T, path string) string {
@@ -31,7 +32,7 @@ func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
 func goSource(t *testing.T) string {
 	var all strings.Builder
 	require.NoError(t, filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Name() == ".git" {
+		if err == nil && entry.IsDir() && path != ".." && strings.HasPrefix(entry.Name(), ".") {
 			return fs.SkipDir
 		}
 		if err == nil && strings.HasSuffix(path, ".go") {
@@ -68,8 +69,12 @@ func TestTheThreatModelNamesRealTests(t *testing.T) {
 	}
 }
 
-func TestTheLibrarysSnippetsAreCodeThatCompiles(t *testing.T) {
-	source, snippets := goSource(t), codeBlocks(contents(t, "library.md"), "go")
+func TestGoSnippetsAreCodeThatCompiles(t *testing.T) {
+	source := goSource(t)
+	var snippets []string
+	for _, page := range pages(t) {
+		snippets = append(snippets, codeBlocks(page, "go")...)
+	}
 	require.NotEmpty(t, snippets)
 	for _, snippet := range snippets {
 		assert.True(t, strings.Contains(source, oneLine(snippet)), "no Go file holds:\n%s", snippet)
@@ -78,10 +83,8 @@ func TestTheLibrarysSnippetsAreCodeThatCompiles(t *testing.T) {
 
 // pages are the README and the manual, by path.
 func pages(t *testing.T) map[string]string {
-	paths, err := filepath.Glob("*.md")
-	require.NoError(t, err)
 	all := map[string]string{}
-	for _, path := range append(paths, "../README.md") {
+	for _, path := range rig.Manual(t) {
 		all[path] = contents(t, path)
 	}
 	return all
@@ -113,13 +116,21 @@ func TestRelativeLinksResolve(t *testing.T) {
 	assert.Positive(t, found)
 }
 
+// typed takes the prompts out of samples that show a session.
+func typed(sessions []string) (scripts []string) {
+	for _, session := range sessions {
+		scripts = append(scripts, regexp.MustCompile(`(?m)^\$ `).ReplaceAllString(session, ""))
+	}
+	return scripts
+}
+
 func TestShellLinesParse(t *testing.T) {
 	// A call starts a line or a $(...), and ends at a comment or an operator.
 	call := regexp.MustCompile(`(?m)(?:^|\$\(|&& |\| )(?:\w+=\S* )*(?:bin/)?((?:starter|worker|make)\b(?:"[^"]*"|'[^']*'|[^"'#&|;<>)\n])*)`)
 	word, found := regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\S)+`), 0
 	unquote := strings.NewReplacer(`"`, "", "'", "")
 	for path, page := range pages(t) {
-		for _, block := range codeBlocks(page, "sh") {
+		for _, block := range append(codeBlocks(page, "sh"), typed(codeBlocks(page, "console"))...) {
 			for _, match := range call.FindAllStringSubmatch(strings.ReplaceAll(block, "\\\n", " "), -1) {
 				found++
 				words := word.FindAllString(match[1], -1)
@@ -172,7 +183,7 @@ func TestCommandsNamedInProseExist(t *testing.T) {
 }
 
 func TestEveryCommandAndFlagIsInTheManual(t *testing.T) {
-	page := contents(t, "commands.md")
+	page := contents(t, "reference/commands.md")
 	root := program("starter")
 	for _, cmd := range append(root.Commands(), root, program("worker")) {
 		assert.True(t, strings.Contains(page, "`"+cmd.Name()), cmd.Name())

@@ -37,7 +37,7 @@ func replay(path string, loop any) error {
 }
 
 // A failure here means that the change would break users' runs in flight. Never
-// record these again to make it pass: see docs/contributing.md.
+// record these again to make it pass: see CONTRIBUTING.md.
 func TestReleasedHistoriesReplay(t *testing.T) {
 	paths, err := filepath.Glob("testdata/histories/*/*.json")
 	require.NoError(t, err)

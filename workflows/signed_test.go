@@ -178,11 +178,12 @@ func TestAnExistingActivityCanVerifyItsGrants(t *testing.T) {
 	payout := tool.Existing("payout", "", d.options.Tools[0].Spec().Schema, tool.Target{Activity: "Payout", WithProof: true}, policy)
 	d.startWorker(worker.Options{Model: d.options.Model, Approvers: d.options.Approvers, Tools: []*tool.Tool{payout}}, temporalworker.Options{})
 
+	approvers := d.options.Approvers
 	bank := temporalworker.New(d.temporal, policy.TaskQueue, temporalworker.Options{})
 	bank.RegisterActivityWithOptions(func(ctx context.Context, _ refund, proof protocol.Proof) (string, error) {
-		by, err := payout.Verify(ctx, d.options.Approvers, activity.GetInfo(ctx).Namespace, proof)
+		by, err := payout.Verify(ctx, approvers, activity.GetInfo(ctx).Namespace, proof)
 		proof.Arguments = raw(`{"cents":7000}`)
-		_, tampered := payout.Verify(ctx, d.options.Approvers, activity.GetInfo(ctx).Namespace, proof)
+		_, tampered := payout.Verify(ctx, approvers, activity.GetInfo(ctx).Namespace, proof)
 		assert.ErrorContains(t, tampered, "requires approval")
 		return "verified " + strings.Join(by, ","), err
 	}, activity.RegisterOptions{Name: "Payout"})

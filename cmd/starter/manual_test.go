@@ -44,10 +44,8 @@ var (
 func TestTheManualsCommandsRun(t *testing.T) {
 	need.Program(t, "temporal") // Not parallel, since local servers compete for the default port.
 	engine := dockertest.Shared(t)
-	pages, err := filepath.Glob(filepath.Join(rig.Root(), "docs", "*.md"))
-	require.NoError(t, err)
 	readmeConfig, samples := "", 0
-	for _, path := range slices.Insert(pages, 0, filepath.Join(rig.Root(), "README.md")) {
+	for _, path := range rig.Manual(t) {
 		page, err := os.ReadFile(path)
 		require.NoError(t, err)
 		config := readmeConfig
@@ -94,7 +92,10 @@ func newReader(t *testing.T, engine dockertest.Engine, config string) reader {
 
 // keepLocal points a configuration at the mock model and the test image.
 func keepLocal(t *testing.T, config, modelURL, image string) string {
-	var file struct{ Model, Tools map[string]any }
+	var file struct {
+		Model, Tools map[string]any
+		Store        string `yaml:",omitempty"`
+	}
 	require.NoError(t, yaml.Unmarshal([]byte(config), &file))
 	if file.Model == nil {
 		return ""

@@ -89,7 +89,7 @@ func BenchmarkThroughput(b *testing.B) {
 	b.ReportMetric(float64(floor)/float64(ours), "rate/floor")
 }
 
-// BenchmarkServerSettings times a step with the settings that docs/operations.md
+// BenchmarkServerSettings times a step with the settings that docs/guides/operations.md
 // recommends, beside Temporal's defaults.
 func BenchmarkServerSettings(b *testing.B) {
 	const count = 100

@@ -44,24 +44,48 @@ func TestFindReadAndGrant(t *testing.T) {
 	s.start("no-wait", protocol.Input{Task: task, Unattended: true}, protocol.StateFinished)
 	s.start("sales-by-region", protocol.Input{Task: task, ApprovalTimeout: protocol.Duration(24 * time.Hour)}, protocol.StateWaiting)
 
-	listed := b.list(s.listURL(protocol.StateWaiting))
+	s.start("terminated", protocol.Input{Task: task}, protocol.StateWaiting)
+	require.NoError(t, s.temporal.TerminateWorkflow(t.Context(), "terminated", "", ""))
+	s.awaitListed(`WorkflowId = "terminated" AND ExecutionStatus = "Terminated"`)
+
+	listed := b.list(s.listURL(needsAPerson(t)))
 	require.Contains(t, listed, "sales-by-region")
 	assert.NotContains(t, listed, "no-wait")
+	assert.NotContains(t, listed, "terminated")
 	b.open("sales-by-region")
 	summary, details := b.metadata()
 	assert.Equal(t, []string{task}, summary.Spans)
 	assert.Contains(t, details.Prose, "waiting · step 2")
 	assert.Contains(t, details.Spans, protocol.SignalGranted)
-	require.Len(t, details.Blocks, 2)
+	require.Len(t, details.Blocks, 3)
 	assert.Equal(t, totals, details.Blocks[0])
 	if *update {
 		require.NoError(t, os.WriteFile(filepath.Join(rig.Root(), "docs", "images", "approval.png"), b.picture(), 0o644))
 	}
 
+	// The payload as it is offered names nobody.
 	b.signal(protocol.SignalGranted, details.Blocks[1])
+	b.reload()
+	b.awaitText("put your own name")
+
+	edit := strings.NewReplacer("<your name>", "ana", "most_common()", "most_common(1)").Replace(details.Blocks[2])
+	b.signal(protocol.SignalGranted, edit)
 	b.tab("timeline")
-	b.awaitText("('north', 165)")
+	b.awaitText("[('north', 165)]")
 	b.awaitStatus("completed")
+	b.tab("user-metadata")
+	b.reload()
+	b.awaitText("granted with an edit by")
+}
+
+// needsAPerson is the filter that the manual gives.
+func needsAPerson(t *testing.T) string {
+	page, err := os.ReadFile(filepath.Join(rig.Root(), "docs", "guides", "approvals.md"))
+	require.NoError(t, err)
+	_, rest, _ := strings.Cut(string(page), "```sql")
+	query, _, _ := strings.Cut(rest, "```")
+	require.Contains(t, query, string(protocol.StateStalled))
+	return strings.TrimSpace(query)
 }
 
 func TestHostileMarkdownStaysText(t *testing.T) {
@@ -78,7 +102,7 @@ func TestHostileMarkdownStaysText(t *testing.T) {
 		llmtest.Say(lines, llmtest.Call("code_exec", program{Language: "python", Code: code})),
 		llmtest.Echo())
 	s.start("hostile", protocol.Input{Task: line}, protocol.StateWaiting)
-	b.list(s.listURL(protocol.StateWaiting))
+	b.list(s.listURL(filter(protocol.StateWaiting)))
 	b.open("hostile")
 
 	b.tab("timeline")
@@ -91,12 +115,12 @@ func TestHostileMarkdownStaysText(t *testing.T) {
 	assert.Empty(t, b.linksTo(viewtest.Mark))
 	assert.Contains(t, details.Spans, line, "the task")
 	assert.Contains(t, details.Spans, strings.Join(strings.Fields(lines), " "), "the note")
-	require.Len(t, details.Blocks, 2)
+	require.Len(t, details.Blocks, 3)
 	assert.Equal(t, code, details.Blocks[0])
 
-	b.signal(protocol.SignalDenied, details.Blocks[1])
+	b.signal(protocol.SignalDenied, strings.Replace(details.Blocks[1], "<your name>", "bo", 1))
 	b.tab("timeline")
-	b.awaitText("A person denied this call")
+	b.awaitText("'bo' denied this call")
 
 	// Outside a block, this UI does make links of the same text.
 	b.do(chromedp.Navigate(s.renderURL(line)))

@@ -43,6 +43,11 @@ func (b browser) list(url string) []string {
 	return await[[]string](b, `document.querySelector("td a") && [...document.querySelectorAll("td a")].map(a => a.innerText.trim())`)
 }
 
+func (b browser) reload() {
+	b.t.Helper()
+	b.do(chromedp.Reload())
+}
+
 func (b browser) open(id string) {
 	b.t.Helper()
 	b.click(`//td//a[normalize-space()=%q]`, id)

@@ -57,7 +57,11 @@ func (s stage) start(id string, input protocol.Input, state protocol.State) {
 	s.t.Helper()
 	_, err := s.Start(s.t.Context(), id, input)
 	require.NoError(s.t, err)
-	query := fmt.Sprintf("WorkflowId = %q AND %s", id, filter(state))
+	s.awaitListed(fmt.Sprintf("WorkflowId = %q AND %s", id, filter(state)))
+}
+
+func (s stage) awaitListed(query string) {
+	s.t.Helper()
 	require.EventuallyWithT(s.t, func(c *assert.CollectT) {
 		count, err := s.temporal.CountWorkflow(s.t.Context(), &workflowservice.CountWorkflowExecutionsRequest{Query: query})
 		require.NoError(c, err)
@@ -69,9 +73,9 @@ func filter(state protocol.State) string {
 	return fmt.Sprintf("%s=%q", protocol.SearchAttribute, state)
 }
 
-// listURL is the page that lists the runs in a state.
-func (s stage) listURL(state protocol.State) string {
-	return s.ui + "/namespaces/default/workflows?query=" + url.QueryEscape(filter(state))
+// listURL is the page that lists the runs which a filter finds.
+func (s stage) listURL(query string) string {
+	return s.ui + "/namespaces/default/workflows?query=" + url.QueryEscape(query)
 }
 
 // renderURL is the page that the UI frames to show Markdown.
