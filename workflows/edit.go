@@ -32,7 +32,13 @@ func (r *run) applyEdit(ctx workflow.Context, c *call, arguments json.RawMessage
 		c.Edited = ""
 	}
 	c.Plan.Gate = stricter(before, c.Plan.Gate)
-	if r.stepSize(c, func(c *call) int { return wire.Size(c.Edited) }) > wire.MaxStepEditBytes {
+	size := wire.Size(c.Edited)
+	for _, other := range r.Calls {
+		if other.Position != c.Position {
+			size += wire.Size(other.Edited)
+		}
+	}
+	if size > wire.MaxStepEditBytes {
 		return fmt.Errorf("the edits of one step are limited to %d bytes", wire.MaxStepEditBytes)
 	}
 	if r.needsReview(c.Plan) {

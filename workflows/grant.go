@@ -95,8 +95,9 @@ func (r *run) countGrant(ctx workflow.Context, c, next *call, d protocol.Decisio
 		return g.By == grant.By || !slices.Contains(checked.Counted, g.By)
 	})
 	next.Grants = append(next.Grants, grant)
-	if !checked.Met && r.stepSize(next, func(c *call) int { return wire.Size(c.Grants) }) > wire.MaxStepGrantBytes {
-		return false, errors.New("too many calls of this step are granted in part; finish some of the others first")
+	// A call has its grants or its result, never both, so they take the same room in the state.
+	if room := wire.MaxStepResultBytes / len(r.Calls); wire.Size(next.Grants) > room {
+		return false, fmt.Errorf("its signatures are limited to %d bytes in a step of %d calls; use a smaller key, such as Ed25519", room, len(r.Calls))
 	}
 	return checked.Met, nil
 }
@@ -133,15 +134,4 @@ func (r *run) whoGranted(c *call) string {
 		names = append(names, r.who(grant.By))
 	}
 	return strings.Join(names, ", ")
-}
-
-// stepSize adds up a size over the step's calls, with next in place of the call that it copies.
-func (r *run) stepSize(next *call, size func(*call) int) int {
-	total := size(next)
-	for _, c := range r.Calls {
-		if c.Position != next.Position {
-			total += size(c)
-		}
-	}
-	return total
 }

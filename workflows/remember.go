@@ -12,8 +12,9 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// maxRemembered bounds the tools that have a remembered grant.
-const maxRemembered = 16
+// maxRememberedBytes bounds the remembered grants in the state. Past it the oldest
+// is forgotten, and its tool asks again.
+const maxRememberedBytes = 16 << 10
 
 // remembered is a grant that covers a tool's next calls, if they need what its own call did.
 type remembered struct {
@@ -48,7 +49,10 @@ func (r *run) remember(ctx workflow.Context, c *call) {
 		grant.Earlier = r.statement(c)
 	}
 	r.forget(r.name(c))
-	r.Remembered = appendBounded(r.Remembered, remembered{r.name(c), grant.Remember, c.Plan.Gate.Needs, grant}, maxRemembered)
+	r.Remembered = append(r.Remembered, remembered{r.name(c), grant.Remember, c.Plan.Gate.Needs, grant})
+	for wire.Size(r.Remembered) > maxRememberedBytes {
+		r.Remembered = r.Remembered[1:]
+	}
 	for _, other := range r.callsIn(phaseWaiting) {
 		if !other.checking && checkDeadline(ctx, other) == nil {
 			r.coverByMemory(ctx, other)

@@ -18,8 +18,6 @@ const (
 	MaxStepResultBytes = 224 << 10
 	// MaxStepEditBytes is shared among the edited calls of one step.
 	MaxStepEditBytes = 64 << 10
-	// MaxStepGrantBytes is shared among the signatures of one step.
-	MaxStepGrantBytes = 48 << 10
 	// MaxStepViewBytes is shared among the views of files of one step's waiting calls.
 	MaxStepViewBytes = 16 << 10
 	// MaxInboxBytes holds the messages that the model has not seen yet.
