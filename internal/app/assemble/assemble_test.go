@@ -2,9 +2,11 @@ package assemble
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,6 +15,7 @@ import (
 	"github.com/toolloop/toolloop/activities"
 	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/tool"
 	"github.com/toolloop/toolloop/worker"
 )
 
@@ -54,9 +57,14 @@ limits: {tool_memory_mb: 64}
 func TestMistakesFoundAtStartNameTheirLine(t *testing.T) {
 	const head = "model: {provider: openai-chat, name: m, fallback: b, " + local + "}\nmodels:\n  b: {provider: openai-chat, name: n, " + local
 	for rest, want := range map[string]string{
-		", context_tokens: 10}":                       "line 3: models.b: the model's context must be",
-		"}\nwebhook: {url: nowhere, format: slack}":   "line 4: webhook: ",
-		"}\ntools:\n  http_fetch: {require_by: true}": "line 5: tools.http_fetch: ",
+		", context_tokens: 10}":                                     "line 3: models.b: the model's context must be",
+		"}\nwebhook: {url: nowhere, format: slack}":                 "line 4: webhook: ",
+		"}\ntools:\n  workspace:":                                   "line 5: tools.workspace: it needs a store",
+		"}\napprovers: {keys: absent}":                              "line 4: approvers: reading the approvers' keys",
+		"}\ntools:\n  http_fetch: {approval: always, approvers: x}": `line 5: tools.http_fetch: tool "http_fetch": there is no group`,
+		"}\ntools:\n  ask_user: {quorum: 2}":                        "line 5: tools.ask_user: ",
+		"}\nstore: .\ntools:\n  files: {root: .}":                   "line 6: tools.files: root is the store",
+		"}\ntools:\n  http_fetch: {require_by: true}":               "line 5: tools.http_fetch: ",
 	} {
 		_, err := assemble(t, head+rest)
 		assert.ErrorContains(t, err, want)
@@ -85,4 +93,38 @@ func TestTheModelIsToldWhatKillsAProgram(t *testing.T) {
 	a, err := assemble(t, "model: {provider: openai-chat, name: m, "+local+"}\ntools:\n  code_exec: {task_queue: far, timeout: 7s, memory_mb: 99, description: Be brief.}\n")
 	require.NoError(t, err)
 	assert.Regexp(t, "killed after 7s, past 99 MB.* It has no network. Be brief.", a.Queues["toolloop"].Tools[0].Spec().Description)
+}
+
+func TestTooManyToolsStillStart(t *testing.T) {
+	file := "model: {provider: openai, name: m, " + local + "}\ntools:\n"
+	for i := range 50 {
+		file += fmt.Sprintf("  root%d: {type: files, root: .}\n", i)
+	}
+	a, err := assemble(t, file)
+	require.NoError(t, err)
+	options := a.Queues["toolloop"]
+	assert.ErrorContains(t, checkSendable(options, options.Tools), "there are 150 tools")
+}
+
+func TestWhichToolsUseTheWorkspace(t *testing.T) {
+	const head = "model: {provider: openai-chat, name: m, " + local + "}\nstore: store\ntools:\n"
+	const others = "  files: {root: .}\n  http_fetch:\n  code_exec: {task_queue: far}\n"
+	for tools, want := range map[string]string{
+		others:                    "read_file list_files search_files http_fetch code_exec(always)",
+		others + "  workspace:\n": "read_file:read list_files:read search_files:read http_fetch:write code_exec:write(always) write_file:write edit_file:write",
+		"  workspace: {approval: always}\n  hr: {type: files, root: .}\n  code_exec: {task_queue: far, inputs_from: hr}\n": "read_file:read list_files:read search_files:read " +
+			"write_file:write(always) edit_file:write(always) hr_read_file hr_list_files hr_search_files code_exec(always)",
+	} {
+		a, err := assemble(t, head+tools)
+		require.NoError(t, err)
+		var got []string
+		for _, offered := range a.Queues["toolloop"].Tools {
+			word := strings.TrimSuffix(offered.Spec().Name+":"+string(offered.Policy().Workspace), ":")
+			if offered.Policy().Approval == tool.Always {
+				word += "(always)"
+			}
+			got = append(got, word)
+		}
+		assert.Equal(t, want, strings.Join(got, " "))
+	}
 }

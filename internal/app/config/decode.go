@@ -19,6 +19,8 @@ import (
 // line for a contradiction.
 type decoder struct {
 	dir string
+	// lines are the source, for what a node does not keep.
+	lines []string
 }
 
 // nested is a type that decodes a mapping in a way of its own.

@@ -14,7 +14,7 @@ import (
 // environ sets NAME=value entries, and hides the developer's own settings.
 func environ(t *testing.T, entries string) {
 	t.Helper()
-	const hidden = `ANTHROPIC_API_KEY OPENAI_API_KEY ANTHROPIC_BASE_URL OPENAI_BASE_URL TOOLLOOP_CONFIG
+	const hidden = `ANTHROPIC_API_KEY OPENAI_API_KEY ANTHROPIC_BASE_URL OPENAI_BASE_URL TOOLLOOP_CONFIG TOOLLOOP_STORE
 		TEMPORAL_API_KEY TEMPORAL_CODEC_AUTH OTEL_SDK_DISABLED OTEL_TRACES_EXPORTER OTEL_EXPORTER_OTLP_ENDPOINT
 		OTEL_EXPORTER_OTLP_TRACES_ENDPOINT OTEL_EXPORTER_OTLP_PROTOCOL OTEL_EXPORTER_OTLP_TRACES_PROTOCOL `
 	for entry := range strings.FieldsSeq(hidden + entries) {
@@ -29,8 +29,9 @@ func loadFlags(t *testing.T, args string) (*Config, error) {
 	set := pflag.NewFlagSet("worker", pflag.ContinueOnError)
 	flags.AddFile(set)
 	flags.AddWorker(set)
+	dev := set.Bool("dev", false, "")
 	require.NoError(t, set.Parse(strings.Fields(args)))
-	return flags.Load(false)
+	return flags.Load(*dev)
 }
 
 func TestModelWithoutAFile(t *testing.T) {

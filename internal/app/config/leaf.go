@@ -23,6 +23,9 @@ func (d decoder) leaf(node *yaml.Node, field reflect.Value) (err error) {
 	if raw, ok := target.(*setting.JSON); ok {
 		return readJSON(node, raw)
 	}
+	if _, ok := target.(*setting.Expression); ok && d.startsWithTag(node) {
+		return errors.New(`YAML takes a leading ! for a tag, and drops it; put quotes around the whole condition, as in "!private"`)
+	}
 	switch target.(type) {
 	case *int, **int, *[]int, *float64, **float64, *bool, **bool:
 		node = unquoted(node)
@@ -55,6 +58,15 @@ func (d decoder) leaf(node *yaml.Node, field reflect.Value) (err error) {
 		return err
 	}
 	return err
+}
+
+// startsWithTag looks in the source, since the library keeps no trace of the tag in "! private".
+func (d decoder) startsWithTag(node *yaml.Node) bool {
+	if node.Line > len(d.lines) {
+		return false
+	}
+	line := []rune(d.lines[node.Line-1])
+	return node.Column <= len(line) && line[node.Column-1] == '!'
 }
 
 // readText takes any single value as text. The library would fill a duration

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -16,6 +17,9 @@ import (
 )
 
 const maxFileBytes = 1 << 20
+
+// lineBreak is all that the YAML library counts as one.
+var lineBreak = regexp.MustCompile("\r\n|[\r\n\u0085\u2028\u2029]")
 
 // Load reads a file. It reports an unknown key or a contradiction with its line.
 func Load(path string) (*Config, error) {
@@ -53,13 +57,14 @@ func parse(data []byte, dir string) (*Config, error) {
 		return nil, errors.New("it starts with a Markdown fence; remove the ``` lines")
 	}
 	// Text that was copied from a web page has no-break spaces, which YAML takes for letters.
-	root, err := onlyDocument(strings.ReplaceAll(text, "\u00A0", " "))
+	text = strings.ReplaceAll(text, "\u00A0", " ")
+	root, err := onlyDocument(text)
 	if err != nil {
 		return nil, err
 	}
 	config := &Config{}
 	if root != nil {
-		if err := (decoder{dir}).mapping(root, root.Line, "", config); err != nil {
+		if err := (decoder{dir, lineBreak.Split(text, -1)}).mapping(root, root.Line, "", config); err != nil {
 			return nil, err
 		}
 	}
@@ -93,4 +98,4 @@ func onlyDocument(text string) (root *yaml.Node, err error) {
 }
 
 // syntaxAdvice covers the usual causes of a syntax error, which the library's words seldom name.
-const syntaxAdvice = "indent with spaces, not tabs, and put single quotes around a value that has backslashes or starts with *, &, @, % or `"
+const syntaxAdvice = "indent with spaces, not tabs, and put single quotes around a value that has backslashes or starts with !, *, &, @, % or `"

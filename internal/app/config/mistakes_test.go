@@ -36,6 +36,24 @@ func mistakes() []mistake {
 		{toolFile("http_fetch", "misspelt:"), `line 3: tools.http_fetch: unknown key "misspelt"`},
 		{toolFile("files", "root: .", "https_only: true"), `line 4: tools.files: unknown key "https_only"`},
 		{toolFile("read_file"), `line 2: tools.read_file: unknown tool "read_file"; use one of activity, ask_user, code_exec, files,`},
+		{"store: gs://bucket\n", "line 1: store must be a directory or s3://bucket/prefix"},
+		{"store:\n", "line 1: store: it has no value"},
+		{"approvers:\n  groups: {finance: [ana]}\n", "line 1: approvers: keys must name a file"},
+		{toolFile("scratch", "type: workspace"), "line 2: tools.scratch: a run has one workspace"},
+		{toolFile("workspace", "max_mb: 1073741824"), "line 3: tools.workspace: max_mb is over"},
+		{toolFile("ask", "type: ask_user"), "line 2: tools.ask: its key must be ask_user"},
+		{toolFile("files", "root: .", "approval: always") + "  workspace:\n", "line 5: tools.workspace: edit_file would quote without approval"},
+		{toolFile("files", "root: .", "rules: [{when: private, then: deny}]") + "  code_exec: {approval: never}\n", "line 5: tools.code_exec: its inputs would read without approval"},
+		{toolFile("http_fetch", "rules:"), "line 3: tools.http_fetch: rules is empty"},
+		{toolFile("http_fetch", "rules: {when: private, then: deny}"), "line 3: tools.http_fetch.rules: expected a list"},
+		{toolFile("http_fetch", "rules:", "- {when: private, then: deny}", "- then: allow", "  when: arg.url == 'a'"), "line 6: tools.http_fetch.rules[1]: when does not compile"},
+		{toolFile("http_fetch", "rules:", "- {then: allow}"), "line 4: tools.http_fetch.rules[0]: when must give a condition"},
+		{toolFile("http_fetch", "rules:", "- when: private", "  then: permit"), `line 5: tools.http_fetch.rules[0]: then is "permit"`},
+		{toolFile("http_fetch", "rules:", "- {when: private, then: allow, quorum: 2}"), "line 4: tools.http_fetch.rules[0]: this rule: allow asks nobody"},
+		{toolFile("http_fetch", "rules:", "- {when: !private, then: allow}"), "starts with !"},
+		{toolFile("http_fetch", "rules:", "- when: !private", "  then: allow"), "line 4: tools.http_fetch.rules[0].when: YAML takes a leading ! for a tag"},
+		{toolFile("http_fetch", "rules:", "- when: ! private", "  then: allow"), "line 4: tools.http_fetch.rules[0].when: YAML takes a leading ! for a tag"},
+		{"tools:\r\n  http_fetch:\r\n    rules: [{reason: Größe, when: ! (private), then: allow}]\r\n", "YAML takes a leading ! for a tag"},
 		{toolFile("wiki", "type: fetch"), `line 2: tools.wiki: unknown tool "fetch"`},
 		{"tools:\n  files: &f\n    root: .\n  http_fetch:\n    <<: *f\n", `line 3: tools.http_fetch: unknown key "root"`},
 
@@ -161,4 +179,9 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestDockersKeysMayBeEmptyUnderSubprocess(t *testing.T) {
+	_, err := parse([]byte(toolFile("code_exec", "sandbox: subprocess", "unsafe: true", `runtime: ""`, "images:", "max_running: 0")), "/")
+	assert.NoError(t, err)
 }

@@ -41,9 +41,16 @@ type doctor struct {
 }
 
 func (s *starter) doctorCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "doctor", Short: "Check the configuration and all that it relies on, from this host", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "doctor", Short: "Check the configuration and all that it relies on, from this host", Args: cobra.NoArgs,
+		Long: "Check the configuration and all that it relies on, from this host.\n\n" +
+			"With --tool, only say what the schema and the rules make of one call. That needs no server, model or sandbox, and runs nothing."}
 	s.flags.AddWorker(cmd.Flags())
+	var call trialCall
+	call.addFlags(cmd.Flags())
 	cmd.RunE = command.Action(func(ctx context.Context, _ []string) error {
+		if slices.ContainsFunc(trialFlags, cmd.Flags().Changed) {
+			return s.tryCall(ctx, call)
+		}
 		d := &doctor{starter: s}
 		d.examine(ctx)
 		if s.asJSON {
@@ -65,12 +72,18 @@ func (d *doctor) examine(ctx context.Context) {
 		return
 	}
 	d.checkTemporal(ctx)
+	d.checkStore(ctx)
+	approvers := d.checkApprovers()
 	// The models are sent the real tool list, so the tools are tried first.
 	var offered []*tool.Tool
 	var ofTools []finding
 	for _, t := range d.config.Tools {
 		built, found := d.checkTool(ctx, t)
 		offered, ofTools = append(offered, built...), append(ofTools, found)
+	}
+	// A keys file that cannot be read has been reported, and says nothing about groups.
+	if approvers != nil || !d.config.Approvers.On {
+		d.checkGroups(offered, approvers)
 	}
 	d.checkModels(ctx, assemble.Specs(offered))
 	for _, found := range ofTools {

@@ -36,12 +36,21 @@ func checkModel(ctx context.Context, m config.ModelEntry, specs []llm.Tool) (fin
 	if err != nil {
 		return finding{}, err
 	}
-	if err := assemble.CheckTools(model, specs); err != nil {
-		return finding{}, err
+	for _, spec := range specs {
+		if err := assemble.CheckTools(model, []llm.Tool{spec}); err != nil {
+			return finding{}, err
+		}
+	}
+	tooMany := assemble.CheckTools(model, specs)
+	if tooMany != nil {
+		specs = nil
 	}
 	reply, err := model.Complete(ctx, llm.Request{Tools: specs, Messages: []llm.Message{{Role: llm.RoleUser, Text: "Call no tool, and reply with the word: ok"}}})
 	if err != nil {
 		return finding{}, err
+	}
+	if tooMany != nil {
+		return finding{m.Path, statusWarning, fmt.Sprintf("%s answers, but a run will be refused unless it narrows its tools: %v", m.Name, tooMany)}, nil
 	}
 	// Some servers know the size only once the call has loaded the model.
 	served := 0

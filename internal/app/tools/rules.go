@@ -17,22 +17,22 @@ const maxQuotedCondition = 120
 
 // Rule is one item under a tool's rules.
 type Rule struct {
-	When             string          `yaml:"when"`
-	Then             approval.Action `yaml:"then"`
-	Reason           string          `yaml:"reason"`
-	Approvers        string          `yaml:"approvers"`
-	Quorum           int             `yaml:"quorum"`
-	ExcludeRequester bool            `yaml:"exclude_requester"`
+	When             setting.Expression `yaml:"when"`
+	Then             approval.Action    `yaml:"then"`
+	Reason           string             `yaml:"reason"`
+	Approvers        string             `yaml:"approvers"`
+	Quorum           int                `yaml:"quorum"`
+	ExcludeRequester bool               `yaml:"exclude_requester"`
 
 	condition func(context.Context, approval.Call) (bool, error)
 }
 
 // Validate implements [setting.Validator]. It compiles the condition.
 func (r *Rule) Validate() (err error) {
-	if strings.TrimSpace(r.When) == "" {
+	if strings.TrimSpace(string(r.When)) == "" {
 		return errors.New(`when must give a condition, such as "args.cents <= 5000"`)
 	}
-	if r.condition, err = cel.Compile(r.When); err != nil {
+	if r.condition, err = cel.Compile(string(r.When)); err != nil {
 		return setting.Errorf("when", "does not compile: %v", err)
 	}
 	if r.Then != approval.Allow && r.Then != approval.Deny && r.Then != approval.Ask {
@@ -57,7 +57,7 @@ func newRules(written []Rule) (*approval.Rules, error) {
 	}
 	var rules []approval.Rule
 	for i, r := range written {
-		rules = append(rules, r.named(fmt.Sprintf("rule %d: %s", i+1, text.Line(r.When, maxQuotedCondition))))
+		rules = append(rules, r.named(fmt.Sprintf("rule %d: %s", i+1, text.Line(string(r.When), maxQuotedCondition))))
 	}
 	return approval.NewRules(rules...)
 }

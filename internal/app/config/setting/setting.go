@@ -17,6 +17,9 @@ type Location string
 // IsURL tells the two apart.
 func (l Location) IsURL() bool { return strings.Contains(string(l), "://") }
 
+// Expression is source code, of which YAML must take no part for its own syntax.
+type Expression string
+
 // JSON is a YAML mapping, as JSON.
 type JSON json.RawMessage
 

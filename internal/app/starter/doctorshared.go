@@ -1,0 +1,57 @@
+package starter
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/toolloop/toolloop/approval"
+	"github.com/toolloop/toolloop/internal/app/assemble"
+	"github.com/toolloop/toolloop/store"
+	"github.com/toolloop/toolloop/tool"
+)
+
+// checkStore makes the store if it is not there, as a worker's start does.
+func (d *doctor) checkStore(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, toolCheckTimeout)
+	defer cancel()
+	switch files, err := assemble.InitStore(ctx, d.config); {
+	case err != nil:
+		d.report("store", "", err)
+	case files != nil:
+		d.report("store", fmt.Sprintf("%s can be written and read", d.config.Store), writeAndRead(ctx, files))
+	}
+}
+
+// writeAndRead leaves a few bytes in the store, which a prune removes.
+func writeAndRead(ctx context.Context, files *store.Store) error {
+	digest, _, err := files.Put(ctx, strings.NewReader("starter doctor\n"))
+	if err != nil {
+		return err
+	}
+	content, err := files.Open(ctx, digest)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	_, err = io.Copy(io.Discard, content) // The digest is checked at the end.
+	return err
+}
+
+// checkApprovers returns nil if there are none, or if their keys cannot be read.
+func (d *doctor) checkApprovers() *approval.Approvers {
+	approvers, err := assemble.Approvers(d.config)
+	if d.config.Approvers.On {
+		d.report("approvers", fmt.Sprintf("%s is well formed", d.config.Approvers.Value.Keys), err)
+	}
+	return approvers
+}
+
+func (d *doctor) checkGroups(offered []*tool.Tool, approvers *approval.Approvers) {
+	for _, t := range offered {
+		if err := t.CheckApprovers(approvers); err != nil {
+			d.report("approvers of "+t.Spec().Name, "", err)
+		}
+	}
+}
