@@ -88,7 +88,10 @@ func (w *watcher) follow(ctx context.Context, runID string) (next string, err er
 				err = w.interrupted(a.err)
 				continue
 			}
-			last, unclaimed = a.event, nil
+			// A signal needs no worker, so it does not show that one has come.
+			if last = a.event; last.GetEventType() != enums.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED {
+				unclaimed = nil
+			}
 			health.Reset(healthInterval)
 			if last.GetEventType() == enums.EVENT_TYPE_WORKFLOW_TASK_SCHEDULED {
 				unclaimed = time.After(unclaimedAfter)

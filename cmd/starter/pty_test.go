@@ -73,6 +73,14 @@ func (term *terminal) expect(text string) (passed string) {
 	return strings.ReplaceAll(passed, "\r\n", "\n")
 }
 
+// secret types a passphrase when it is asked for.
+func (term *terminal) secret(passphrase string) {
+	term.t.Helper()
+	term.expect("Passphrase for ")
+	term.expect(": ")
+	term.press(passphrase + "\r")
+}
+
 // detach presses Ctrl-C, and returns the command that it is told to come back with.
 func (term *terminal) detach() string {
 	term.t.Helper()

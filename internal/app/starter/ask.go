@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -23,26 +24,31 @@ func askYesOrNo(ctx context.Context, question string) (bool, error) {
 	}
 }
 
-// askSecret reads a line without showing it. An interrupt turns the echo on again.
-func askSecret(ctx context.Context, prompt string) ([]byte, error) {
-	terminal := int(os.Stdin.Fd())
-	before, err := term.GetState(terminal)
+// askSecret reads a line without showing it. The prompt comes only once the echo is off.
+func askSecret(ctx context.Context, prompt string) (string, error) {
+	before, err := term.MakeRaw(int(os.Stdin.Fd()))
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	fmt.Fprint(os.Stderr, prompt)
-	defer fmt.Fprintln(os.Stderr)
-	var secret []byte
+	defer term.Restore(int(os.Stdin.Fd()), before) //nolint:errcheck // It fails only if the terminal has gone.
+	var secret string
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		secret, err = term.ReadPassword(terminal)
+		secret, err = term.NewTerminal(struct {
+			io.Reader
+			io.Writer
+		}{os.Stdin, os.Stderr}, "").ReadPassword(prompt)
 		done <- err
 	}()
 	select {
 	case err := <-done:
-		return secret, err
+		if err != nil && !errors.Is(err, term.ErrPasteIndicator) {
+			fmt.Fprint(os.Stderr, "\r\n")
+			return "", errors.New("no passphrase was given")
+		}
+		return secret, nil
 	case <-ctx.Done():
-		return nil, errors.Join(ctx.Err(), term.Restore(terminal, before))
+		return "", ctx.Err()
 	}
 }

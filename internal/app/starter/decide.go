@@ -55,6 +55,8 @@ func (f *follower) current(ctx context.Context) []protocol.Pending {
 	defer cancel()
 	if calls, err := f.client.Pending(ctx, f.id); err == nil {
 		return calls
+	} else if !errors.Is(ctx.Err(), context.Canceled) {
+		f.progress.Linef("! %s", fromHistory)
 	}
 	return f.waiting.calls
 }

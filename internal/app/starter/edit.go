@@ -86,7 +86,8 @@ func editArguments(ctx context.Context, c console, arguments json.RawMessage, us
 		err = use(arguments)
 	}
 	if err != nil && !errors.Is(err, errNoEdit) {
-		return fmt.Errorf("%w; what you saved is kept in %s", err, path)
+		fmt.Fprintf(c.out(), "What you saved is kept in %s\n", path)
+		return err
 	}
 	return errors.Join(err, os.Remove(path))
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -50,13 +51,13 @@ func unlock(ctx context.Context, c console, file string, key []byte) (signer ssh
 	if !canAsk() {
 		return nil, fmt.Errorf("%s has a passphrase, and there is no terminal to ask for it at; load the key with ssh-add", file)
 	}
-	var passphrase []byte
+	var passphrase string
 	err = c.lend(func() (err error) {
-		passphrase, err = askSecret(ctx, "Passphrase for "+text.Visible(file)+": ")
+		passphrase, err = askSecret(ctx, "Passphrase for "+text.Visible(filepath.Base(file))+": ")
 		return err
 	})
 	if err == nil {
-		signer, err = ssh.ParsePrivateKeyWithPassphrase(key, passphrase)
+		signer, err = ssh.ParsePrivateKeyWithPassphrase(key, []byte(passphrase))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("unlocking %s: %w", file, err)

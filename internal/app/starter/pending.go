@@ -55,7 +55,7 @@ func (s *starter) printPending(ctx context.Context, id string) error {
 	case run.State == protocol.StateStalled:
 		fmt.Fprintln(os.Stderr, s.afterStall(id, run.RetryAt))
 	case !live && len(calls) > 0:
-		fmt.Fprintln(os.Stderr, "No worker answered, so this is from the history, which does not show a call's files or who must approve it.")
+		fmt.Fprintln(os.Stderr, fromHistory)
 	}
 	if live && run.State != protocol.StateFinished {
 		remembered, _ := s.remembered(ctx, id)
@@ -100,9 +100,9 @@ func (s *starter) printInbox(ctx context.Context, p paging) error {
 	if requests = pageOf(p, requests); s.asJSON {
 		return display.JSON(os.Stdout, requests)
 	}
-	table := newTable("WAITED\tRUN\tCALL\tTOOL\tARGUMENTS\tTASK\tNEEDS")
+	table := newTable("WAITED\tRUN\tCALL\tTOOL\tNEEDS\tARGUMENTS\tTASK")
 	for _, r := range requests {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", age(r.RequestedAt), text.Line(r.ID, 1000), text.Line(r.CallID, 64), text.Line(r.Name, 64), text.Line(r.Preview, 40), text.Line(r.Task, 50), needs(r.Waiting))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", age(r.RequestedAt), text.Line(r.ID, 1000), text.Line(r.CallID, 64), text.Line(r.Name, 64), needs(r.Waiting), text.Line(r.Preview, 40), text.Line(r.Task, 50))
 	}
 	return table.Flush()
 }

@@ -18,6 +18,8 @@ const (
 	readerPatience = 2 * time.Second
 )
 
+const fromHistory = "No worker answered, so this is from the history, which does not show a call's files or who must approve it."
+
 // pending asks a worker, and reads the history if none answers: under --dev, a
 // run's worker has gone with the command that started it. live says which it was.
 func (s *starter) pending(ctx context.Context, id string, patience time.Duration) (_ []protocol.Pending, live bool, _ error) {
