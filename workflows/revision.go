@@ -21,8 +21,15 @@ func (r *run) pinRevision(ctx workflow.Context) error {
 		return nil
 	}
 	r.Version = stateVersion
+	// It has a key of its own, so that a reader of markers finds an event with no kind.
+	type marker struct {
+		Wording wording `json:"wording"`
+	}
+	var recorded marker
 	options := workflow.SideEffectOptions{Summary: "what the loop says to the model"}
-	return workflow.SideEffectWithOptions(ctx, options, func(workflow.Context) any { return currentWording }).Get(&r.say)
+	err := workflow.SideEffectWithOptions(ctx, options, func(workflow.Context) any { return marker{currentWording} }).Get(&recorded)
+	r.say = recorded.Wording
+	return err
 }
 
 // revision1Wording stands in for the record that those executions lack. Never edit it.
