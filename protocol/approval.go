@@ -92,6 +92,14 @@ type ApprovalRequest struct {
 	Pending
 }
 
+// UnmarshalJSON implements json.Unmarshaler. It fills in both WorkflowID fields,
+// where encoding/json would fill in only the outer one.
+func (r *ApprovalRequest) UnmarshalJSON(data []byte) error {
+	err := json.Unmarshal(data, &r.Pending)
+	r.WorkflowID = r.Pending.WorkflowID
+	return err
+}
+
 // Grant lets a call run. As JSON, a bare string is the call id.
 type Grant struct {
 	CallID string `json:"call_id"`
