@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -59,7 +60,9 @@ func TestFreshHistoriesReplay(t *testing.T) {
 		dir = filepath.Join("testdata", "histories", *record)
 		require.NoError(t, os.Mkdir(dir, 0o755))
 	}
-	for name, s := range scenarios() {
+	all := scenarios()
+	maps.Copy(all, approvalScenarios(t))
+	for name, s := range all {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			if s.options.Webhook != nil {

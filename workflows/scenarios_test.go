@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"strings"
+	"sync/atomic"
+	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -152,4 +154,50 @@ func (l *live) startAsChild(input protocol.Input) {
 	l.t.Cleanup(w.Stop)
 	_, err := l.temporal.ExecuteWorkflow(l.t.Context(), client.StartWorkflowOptions{ID: queue, TaskQueue: queue}, "Parent")
 	require.NoError(l.t, err)
+}
+
+// approvalScenarios reach the commands of workspaces, rules, quorums and questions.
+func approvalScenarios(t *testing.T) map[string]scenario {
+	policy := tiers(t)
+	policy.Approvers = ""
+	pay := tool.New("refund", "", func(_ context.Context, r refund) (refund, error) { return r, nil }, policy)
+	writers := []*tool.Tool{appender("append", tool.Policy{}, nil), appender("run", tool.Policy{Approval: tool.Always}, nil), show}
+	_, question := asking()
+	attached := []protocol.Attachment{{Name: "a.txt", Data: []byte("a")}}
+	grant := func(l *live, g protocol.Grant) { require.NoError(l.t, l.client.Approve(l.t.Context(), l.id, g)) }
+	return map[string]scenario{
+		"workspace": {&steady, worker.Options{Store: newStore(t), Tools: writers, Model: calling(use("append", "a"), use("run", "b"), use("show", "log"))},
+			protocol.Input{Attachments: attached}, func(l *live) {
+				id := l.awaitPending(1)[0].CallID
+				l.signal(protocol.SignalMessage, protocol.Post{Text: "And this.", Attachments: attached})
+				grant(l, protocol.Grant{CallID: id, Arguments: raw(`{"code":"c"}`)})
+				l.result()
+			}},
+		"rules": {&steady, worker.Options{Tools: []*tool.Tool{pay}, Model: calling(refunding(1), refunding(13), refunding(200_000), refunding(6000), refunding(6001))},
+			ritas, func(l *live) {
+				pending := l.awaitPending(3)
+				grant(l, protocol.Grant{CallID: pending[1].CallID, By: "ana", Remember: 3})
+				l.signal(protocol.SignalWithdraw, "refund")
+				l.signal(protocol.SignalGranted, protocol.Grant{CallID: pending[0].CallID, By: "rita"})
+				grant(l, protocol.Grant{CallID: pending[0].CallID, By: "ana", Arguments: raw(`{"cents":300000}`)})
+				grant(l, protocol.Grant{CallID: pending[0].CallID, By: "bo"})
+				l.result()
+			}},
+		"question": {&steady, question, protocol.Input{}, func(l *live) {
+			l.signal(protocol.SignalAnswer, protocol.Answer{CallID: l.awaitPending(1)[0].CallID, Text: "2026"})
+			l.result()
+		}},
+		"retry": {&steady, worker.Options{ModelAttempts: 1, Model: onceAway(llmtest.Script(llmtest.Say(""), llmtest.Say("done")))},
+			protocol.Input{}, func(l *live) { l.result() }},
+	}
+}
+
+func onceAway(model llm.Model) llmtest.Func {
+	var back atomic.Bool
+	return func(ctx context.Context, req llm.Request) (llm.Reply, error) {
+		if !back.Swap(true) {
+			return llm.Reply{}, &llm.Error{Kind: llm.Unavailable, Message: "away"}
+		}
+		return model.Complete(ctx, req)
+	}
 }
