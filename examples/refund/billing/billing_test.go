@@ -47,6 +47,7 @@ func TestThreeTiers(t *testing.T) {
 
 	server := temporaltest.Start(t)
 	env := []string{"TEMPORAL_ADDRESS=" + server.Address, "TOOLLOOP_CONFIG=" + config}
+	rig.Program(t, "starter") // The build does not count against the test's patience.
 	rig.Worker(t, env)
 	c := server.Client(t, client.Options{})
 	runs := toolloop.NewClient(c, toolloop.Options{})
@@ -72,6 +73,10 @@ func TestThreeTiers(t *testing.T) {
 	grant := func(id string, call protocol.Pending, by string) error {
 		return runs.Approve(ctx, id, protocol.Grant{CallID: call.CallID, By: by, Signature: keys.Sign(by, call.Statement+"by: "+by+"\n")})
 	}
+	approve := func(id string, call protocol.Pending, by string) {
+		output, err := rig.Command(t, env, "starter", "approve", id, call.CallID, "--by", by, "--key", keys.Key(by)).CombinedOutput()
+		require.NoError(t, err, "%s", output)
+	}
 	answer := func(id string) string {
 		result, err := runs.Result(ctx, id)
 		require.NoError(t, err)
@@ -86,7 +91,7 @@ func TestThreeTiers(t *testing.T) {
 	assert.ErrorContains(t, runs.Approve(ctx, id, protocol.Grant{CallID: call.CallID, By: ana}), "must be signed")
 	assert.Error(t, grant(id, call, stranger))
 	assert.Error(t, grant(id, call, cy), "the requester")
-	require.NoError(t, grant(id, call, ana))
+	approve(id, call, ana)
 	assert.Contains(t, answer(id), `"approved_by":["ana@corp.example"]`)
 
 	id = start(100_001)
@@ -94,7 +99,7 @@ func TestThreeTiers(t *testing.T) {
 	require.NoError(t, grant(id, call, ana))
 	assert.Error(t, grant(id, call, ana), "one person twice")
 	assert.Equal(t, []string{ana}, waiting(id).GrantedBy)
-	require.NoError(t, grant(id, call, bo))
+	approve(id, call, bo)
 	assert.Contains(t, answer(id), `"approved_by":["ana@corp.example","bo@corp.example"]`)
 
 	b.mu.Lock()

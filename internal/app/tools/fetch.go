@@ -48,7 +48,7 @@ func (f *Fetch) Validate() error {
 	return nil
 }
 
-func (f *Fetch) link(_ Entry, all []Entry) error {
+func (f *Fetch) link(_ Entry, all []Entry) error { //nolint:unparam // The signature is linker's.
 	f.workspace, _ = FindWorkspace(all)
 	return nil
 }
