@@ -48,7 +48,7 @@ func TestDevWithFlagsOnly(t *testing.T) {
 	files := filepath.Dir(rig.WriteFile(t, s.dir, "my files/note.txt", "Add 2 and 3.\n"))
 	model := modelmock.New(t, modelmock.Chat, llmtest.Script(
 		llmtest.Say("", llmtest.Call("read_file", `{"path":"note.txt"}`)),
-		llmtest.Say("", llmtest.Call("code_exec", `{"language":"sh","code":"echo sum=$((2+3))"}`)),
+		llmtest.Say("", llmtest.Call("code_exec", `{"language":"sh","code":"echo sum=$((2+3)) | tee report.md"}`)),
 		llmtest.Echo(),
 	))
 	term := atTerminal(t, s.command("run", "--dev", "--id", "sum", "--base-url", model.URL, "--model", "mock",
@@ -63,7 +63,9 @@ func TestDevWithFlagsOnly(t *testing.T) {
 	term.expect(question)
 	term.press("y\n")
 	term.expect("sum=5")
+	term.expect("In the run's workspace: report.md.")
 	require.Equal(t, 0, term.Wait(t))
+	assert.Equal(t, "sum=5\n", s.ok("get", "--dev", "sum", "report.md").stdout)
 }
 
 func TestDevReplacesAWorkerThatWasKilled(t *testing.T) {
