@@ -93,11 +93,12 @@ func (s *starter) getCommand() *cobra.Command {
 			return s.save(ctx, args[0], dir, args[1:], options)
 		}
 		file, err := s.client.Open(ctx, args[0], args[1])
-		if errors.Is(err, fs.ErrInvalid) {
+		switch {
+		case errors.Is(err, fs.ErrInvalid):
 			return fmt.Errorf("%w; save it with --to", err)
-		} else if errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("%w; see: %s", err, s.hint("files", args[0]))
-		} else if err != nil {
+		case errors.Is(err, fs.ErrNotExist):
+			return fmt.Errorf("%w; see: %s", err, s.storeHint("files", args[0]))
+		case err != nil:
 			return err
 		}
 		defer file.Close()
