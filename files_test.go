@@ -177,7 +177,9 @@ func testReadingFiles(t *testing.T, server *temporaltest.Server) {
 	final, err := s.Workspace(ctx, "emptied")
 	require.NoError(t, err)
 	assert.Equal(t, result.Workspace, final.Digest())
-	assert.Equal(t, []string{"asked"}, s.paths("emptied"))
+	patch, err = s.diff("emptied", toolloop.DiffOptions{})
+	require.NoError(t, err)
+	assert.Contains(t, patch, "+asked\n")
 }
 
 func testPruning(t *testing.T, server *temporaltest.Server) {
