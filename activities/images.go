@@ -46,7 +46,7 @@ func (s *Set) storeImages(ctx context.Context, runtime *callRuntime, images []to
 func (s *Set) storeImage(ctx context.Context, runtime *callRuntime, data []byte) (llm.Image, error) {
 	info, err := picture.Inspect(data)
 	if err == nil {
-		err = runtime.Reserve(ctx, int64(info.Memory))
+		err = runtime.Reserve(ctx, info.Memory)
 	}
 	if err != nil {
 		return llm.Image{}, err
