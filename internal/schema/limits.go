@@ -6,6 +6,8 @@ import (
 	"maps"
 	"regexp/syntax"
 	"slices"
+
+	"github.com/toolloop/toolloop/internal/text"
 )
 
 const (
@@ -67,23 +69,11 @@ func (g *graph) measurePatterns() error {
 			if err != nil {
 				return err
 			}
-			g.instructions[pattern] = instructions(parsed)
+			g.instructions[pattern] = text.RegexpSize(parsed)
 			if total += g.instructions[pattern]; total > maxInstructions {
 				return errPatterns
 			}
 		}
 	}
 	return nil
-}
-
-// instructions estimates the size of a pattern's program without building it.
-func instructions(pattern *syntax.Regexp) int {
-	size := 1
-	if pattern.Op == syntax.OpLiteral {
-		size = len(pattern.Rune)
-	}
-	for _, part := range pattern.Sub {
-		size += instructions(part)
-	}
-	return size * max(1, pattern.Min, pattern.Max)
 }

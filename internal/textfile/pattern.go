@@ -10,6 +10,8 @@ import (
 	"regexp/syntax"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/toolloop/toolloop/internal/text"
 )
 
 const (
@@ -51,7 +53,7 @@ func compile(pattern string) (*linePattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	if steps(tree) > maxPatternSteps {
+	if text.RegexpSize(tree) > maxPatternSteps {
 		return nil, errors.New("pattern is too complex; use smaller repeat counts")
 	}
 	p := &linePattern{
@@ -67,18 +69,6 @@ func compile(pattern string) (*linePattern, error) {
 	}
 	p.regexps[cuts{}], err = regexp.Compile(pattern)
 	return p, err
-}
-
-// steps estimates the size of the program that re compiles to.
-func steps(re *syntax.Regexp) int {
-	n := 1
-	if re.Op == syntax.OpLiteral {
-		n = len(re.Rune)
-	}
-	for _, sub := range re.Sub {
-		n += steps(sub)
-	}
-	return n * max(1, re.Min, re.Max)
 }
 
 func isUnbounded(re *syntax.Regexp) bool {
