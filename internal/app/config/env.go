@@ -56,6 +56,12 @@ func DevDir() (string, error) {
 	return filepath.Join(home, ".local", "state", "toolloop"), nil
 }
 
+// SSHAgent is the path of the ssh-agent's socket, or "" if there is none.
+func SSHAgent() string { return os.Getenv("SSH_AUTH_SOCK") }
+
+// Editor is the user's editor, as a shell command, or "" if they have named none.
+func Editor() string { return cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")) }
+
 // TraceProtocol returns the OTLP protocol that OpenTelemetry's standard
 // variables ask for, or nothing if they ask for no traces.
 func TraceProtocol() string {

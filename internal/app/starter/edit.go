@@ -2,7 +2,6 @@ package starter
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/internal/callview"
 	"github.com/toolloop/toolloop/internal/schema"
 )
@@ -94,7 +94,7 @@ func editArguments(ctx context.Context, c console, arguments json.RawMessage, us
 
 // runEditor reads the variables as Git does: as a shell command, which may have flags.
 func runEditor(ctx context.Context, path string) error {
-	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"))
+	editor := config.Editor()
 	if strings.TrimSpace(editor) == "" {
 		return errors.New("set VISUAL or EDITOR to the editor that you use")
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/internal/text"
 )
 
@@ -67,7 +67,7 @@ func unlock(ctx context.Context, c console, file string, key []byte) (signer ssh
 
 // agentKey returns one of the ssh-agent's keys, which signs until ctx ends.
 func agentKey(ctx context.Context, choose func([]*agent.Key) (ssh.PublicKey, error)) (_ ssh.Signer, err error) {
-	socket := os.Getenv("SSH_AUTH_SOCK")
+	socket := config.SSHAgent()
 	if socket == "" {
 		return nil, errors.New("the grant must be signed, and no ssh-agent is running: give a private key with --key FILE")
 	}
