@@ -40,14 +40,15 @@ type arguments map[string]any
 // site has one run and one worker at a time. Workers share nothing but the
 // services, the configuration and the file root.
 type site struct {
-	t      *testing.T
-	engine dockertest.Engine
-	model  *llmtest.Model
-	runs   *toolloop.Client
-	env    []string
-	config string
-	store  string
-	worker *rig.Process
+	t        *testing.T
+	engine   dockertest.Engine
+	model    *llmtest.Model
+	temporal client.Client
+	runs     *toolloop.Client
+	env      []string
+	config   string
+	store    string
+	worker   *rig.Process
 }
 
 // start begins a run whose model makes one call a step. moreTools is a line of YAML.
@@ -59,7 +60,8 @@ func start(t *testing.T, moreTools string, calls ...llm.Call) *site {
 	}
 	s.model = llmtest.Script(append(turns, llmtest.Say("Done."))...)
 	bucket, server := s3test.Start(t), temporaltest.Start(t)
-	s.runs = toolloop.NewClient(server.Client(t, client.Options{}), toolloop.Options{})
+	s.temporal = server.Client(t, client.Options{})
+	s.runs = toolloop.NewClient(s.temporal, toolloop.Options{})
 	s.store = bucket.URL
 	s.env = append(bucket.Env(), "TEMPORAL_ADDRESS="+server.Address, "DOCKER_HOST="+s.engine.Host)
 	s.config = rig.WriteFile(t, t.TempDir(), "toolloop.yaml",
