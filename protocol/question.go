@@ -8,7 +8,7 @@ import (
 // Question is what a model asks a person.
 type Question struct {
 	Text string `json:"question"`
-	// Options are suggestions. Any answer is taken.
+	// Options are suggestions. Any answer is taken, and an option's number, from 1, stands for it.
 	Options []string `json:"options,omitempty"`
 }
 

@@ -3,6 +3,8 @@ package workflows
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strconv"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -58,5 +60,10 @@ func (r *run) answer(ctx workflow.Context, a protocol.Answer) error {
 // asMessage names the question by its id. Its text is the model's, and must not
 // become a person's words.
 func (r *run) asMessage(c *call, a protocol.Answer) unread {
+	// An option's number stands for its text, unless the options are numbers themselves.
+	options := r.question(c).Options
+	if n, err := strconv.Atoi(a.Text); err == nil && 1 <= n && n <= len(options) && !slices.Contains(options, a.Text) {
+		a.Text = options[n-1]
+	}
 	return unread{Text: r.say.Answer.with("{call}", c.ID, "{answer}", a.Text)}
 }

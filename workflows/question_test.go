@@ -68,3 +68,15 @@ func TestAnAnswerGrantsNothing(t *testing.T) {
 	assert.ErrorContains(t, err, "is no question")
 	assert.Empty(t, l.all())
 }
+
+func TestAnOptionsNumberStandsForItsText(t *testing.T) {
+	for answer, want := range map[string]string{"1": ": 2025", "2026": ": 2026", "3": ": 3"} {
+		model, options := asking()
+		s := simulate(t, options)
+		s.RegisterDelayedCallback(func() {
+			s.SignalWorkflow(protocol.SignalAnswer, protocol.Answer{CallID: s.pending()[0].CallID, Text: answer})
+		}, time.Minute)
+		s.run("t")
+		assert.Regexp(t, want+"$", model.Requests()[1].Messages[3].Text)
+	}
+}

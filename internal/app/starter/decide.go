@@ -171,7 +171,7 @@ func (f *follower) showChanges(ctx context.Context, call protocol.Pending) error
 	return errAskAgain
 }
 
-// reply answers the model's question. The number of an option stands for its text.
+// reply answers the model's question.
 func (f *follower) reply(ctx context.Context, call protocol.Pending, line string) error {
 	switch word, reason, _ := strings.Cut(line, " "); word {
 	case "":
@@ -181,11 +181,6 @@ func (f *follower) reply(ctx context.Context, call protocol.Pending, line string
 		return nil
 	case "/decline":
 		return f.client.Deny(ctx, f.id, protocol.Denial{CallID: call.CallID, By: f.approver.name, Reason: strings.TrimSpace(reason)})
-	}
-	options := call.Question.Options
-	// Among options that are numbers themselves, a number means what it says.
-	if n, err := strconv.Atoi(line); err == nil && 1 <= n && n <= len(options) && !slices.Contains(options, line) {
-		line = options[n-1]
 	}
 	return f.client.Answer(ctx, f.id, protocol.Answer{CallID: call.CallID, Text: line, By: f.approver.name})
 }
