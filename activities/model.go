@@ -24,7 +24,7 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (wire.Turn, erro
 	}
 	ctx = withScope(ctx, scope)
 
-	imageTokens := 0
+	imageTokens, fallback := 0, ""
 	reply, author, err := s.callModel(ctx, func(c *candidate) (_ llm.Reply, err error) {
 		request := llm.Request{System: t.preamble.System, Tools: t.preamble.Tools, Messages: t.messages, OnText: live.onText}
 		if imageTokens = 0; c.Vision && s.files != nil {
@@ -35,13 +35,16 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (wire.Turn, erro
 			}
 		}
 		return c.Model.Complete(ctx, request)
-	}, live.restart)
+	}, func(cause string) {
+		fallback = cause
+		live.restart(cause)
+	})
 	if err != nil {
 		return wire.Turn{}, s.modelError(ctx, err)
 	}
 	count(ctx, "toolloop_steps", 1)
 
-	turn := wire.Turn{Message: reply.Message, Stop: reply.Stop, Usage: reply.Usage, Model: author.Name, Settings: s.settings(ctx, author)}
+	turn := wire.Turn{Message: reply.Message, Stop: reply.Stop, Usage: reply.Usage, Model: author.Name, Fallback: fallback, Settings: s.settings(ctx, author)}
 	if turn.ImageTokens = imageTokens; len(input.Unfiled) > 0 {
 		turn.Workspace = scope.Workspace
 	}

@@ -142,6 +142,7 @@ func TestAFallbackTakesOverAndItsTextStartsAfresh(t *testing.T) {
 	}
 	assert.Equal(t, []string{"writing 0 The first model", "retrying 0 the stream was cut; spare takes over", "writing 0 The", "reply 0 spare"}, told[:4])
 	assert.Equal(t, "done", l.result().Text)
+	assert.Contains(t, l.events(protocol.EventNotice)[0].Text, "the stream was cut; spare takes over")
 	assert.EqualValues(t, 1, restarts.Load(), "the next step does not wait for the first model to fail again")
 }
 

@@ -38,6 +38,9 @@ func (r *run) step(ctx workflow.Context) error {
 	if m := turn.Message; m.Text != "" || len(m.Calls) > 0 || m.Native != nil {
 		r.Transcript.append(m)
 	}
+	if turn.Fallback != "" && r.revision != revision1 {
+		record(ctx, protocol.Event{Kind: protocol.EventNotice, Text: "A model was unavailable: " + turn.Fallback})
+	}
 	r.applyTurn(ctx, turn)
 	return nil
 }

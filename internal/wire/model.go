@@ -56,6 +56,8 @@ type Turn struct {
 	Usage   llm.Usage   `json:"usage"`
 	// Model names the model that wrote it.
 	Model string `json:"model,omitempty"`
+	// Fallback says why another model took over in this step, if one did.
+	Fallback string `json:"fallback,omitempty"`
 	// Plans has one entry for each of Message.Calls.
 	Plans []Plan `json:"plans,omitempty"`
 	// Dropped counts the calls past MaxCallsPerStep.
