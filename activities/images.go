@@ -3,6 +3,7 @@ package activities
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/toolloop/toolloop/internal/picture"
 	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/store"
 	"github.com/toolloop/toolloop/tool"
@@ -109,4 +111,24 @@ func markStale(messages []llm.Message) {
 			messages[i].Native = &native
 		}
 	}
+}
+
+// withoutImages tells a model that has no vision why it gets none, so that it does not ask again.
+func withoutImages(messages []llm.Message) []llm.Message {
+	const why = "You cannot see images, so none is shown. Do not guess what it shows: tell the user, or get the facts in another way."
+	messages = slices.Clone(messages)
+	for i := range messages {
+		m := &messages[i]
+		if len(m.Images) == 0 {
+			continue
+		}
+		m.Results = slices.Clone(m.Results)
+		for j, result := range m.Results {
+			if slices.ContainsFunc(m.Images, func(image llm.Image) bool { return image.CallID == result.CallID }) {
+				m.Results[j].Content = wire.WithFirstKey(json.RawMessage(result.Content), "toolloop_images", why)
+			}
+		}
+		m.Images = nil
+	}
+	return messages
 }

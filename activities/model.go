@@ -27,7 +27,9 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (wire.Turn, erro
 	imageTokens, fallback := 0, ""
 	reply, author, err := s.callModel(ctx, func(c *candidate) (_ llm.Reply, err error) {
 		request := llm.Request{System: t.preamble.System, Tools: t.preamble.Tools, Messages: t.messages, OnText: live.onText}
-		if imageTokens = 0; c.Vision && s.files != nil {
+		if imageTokens = 0; !c.Vision {
+			request.Messages = withoutImages(t.messages)
+		} else if s.files != nil {
 			// The workflow gives three quarters of the context to the prompt, and text comes first.
 			room := c.contextTokens(ctx)*3/4 - t.measure.Bytes/3
 			if request.Messages, imageTokens, err = s.files.showImages(ctx, t.messages, room); err != nil {

@@ -92,7 +92,8 @@ func TestImagesTravelAsReferencesAndOldOnesLeaveFirst(t *testing.T) {
 func TestAModelThatCannotSeeIsGivenNoImage(t *testing.T) {
 	blind := calling(use("chart", ""))
 	simulate(t, worker.Options{Model: blind, Store: newStore(t), Tools: []*tool.Tool{charting(t)}}).run("t")
-	assert.Empty(t, blind.Requests()[1].Messages[2].Images[0].Data)
+	assert.Empty(t, blind.Requests()[1].Messages[2].Images)
+	assert.Contains(t, lastResults(blind)[0], "You cannot see images")
 
 	storeless := calling(use("chart", ""))
 	simulate(t, worker.Options{Model: storeless, Vision: true, Tools: []*tool.Tool{charting(t)}}).run("t")
