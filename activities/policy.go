@@ -52,6 +52,10 @@ func (s *Set) planFor(ctx context.Context, t *tool.Tool, arguments tool.Argument
 		activity.GetLogger(ctx).Error("A rule failed, and so denied a call", "tool", t.Spec().Name, "error", err)
 	}
 	plan.Rule = text.ClipJSON(text.Line(verdict.Rule, 200), 256)
+	if verdict.Action == approval.Ask && s.lacksApprovers(verdict.Need, scope.RequestedBy) {
+		verdict.Action, verdict.Reason = approval.Deny, fmt.Sprintf("It needs %s, and that group has too few others.", verdict.Need)
+		plan.Rule = cmp.Or(plan.Rule, "exclude_requester")
+	}
 	switch {
 	case verdict.Action == approval.Deny:
 		denial := strings.TrimSpace("A rule denied this call, so it did not run. " + verdict.Reason)
@@ -64,6 +68,16 @@ func (s *Set) planFor(ctx context.Context, t *tool.Tool, arguments tool.Argument
 		plan.Gate.AfterPrivateData, plan.NeedsReview = true, plan.Access != ""
 	}
 	return plan
+}
+
+// lacksApprovers reports whether a call would wait for ever, because its group
+// cannot fill the quorum without the requester.
+func (s *Set) lacksApprovers(need protocol.Need, requester string) bool {
+	if need.Approvers == "" || !need.ExcludeRequester {
+		return false
+	}
+	others := slices.DeleteFunc(s.options.Approvers.Members(need.Approvers), func(name string) bool { return strings.EqualFold(name, requester) })
+	return len(others) < need.Quorum
 }
 
 func (s *Set) gateFor(t *tool.Tool, need protocol.Need) *wire.Gate {

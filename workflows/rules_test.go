@@ -9,7 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolloop/toolloop/approval"
 	"github.com/toolloop/toolloop/guard"
+	"github.com/toolloop/toolloop/internal/testkit/keytest"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
@@ -49,6 +51,15 @@ func TestLeavingOutTheRequesterLoosensNothing(t *testing.T) {
 	d.result()
 	assert.Empty(t, d.payments())
 	assert.Contains(t, lastResults(model)[0], "requested_by")
+}
+
+func TestACallThatCouldNeverHaveItsQuorumDoesNotWait(t *testing.T) {
+	approvers, err := approval.NewApprovers(keytest.New(t, "ana", "rita").AllowedSigners(), map[string][]string{"finance": {"ana", "rita"}})
+	require.NoError(t, err)
+	model := calling(refunding(200_000))
+	pay := tool.New("refund", "", func(_ context.Context, r refund) (refund, error) { return r, nil }, tiers(t))
+	simulate(t, worker.Options{Model: model, Approvers: approvers, Tools: []*tool.Tool{pay}}).run(protocol.Input{Task: "t", RequestedBy: "rita"})
+	assert.Contains(t, lastResults(model)[0], "too few others")
 }
 
 func TestAQuorumWithoutKeysCountsNames(t *testing.T) {
