@@ -108,7 +108,9 @@ func readText(ctx context.Context, a readArguments, file *openedFile) (tool.Resu
 	if err != nil {
 		return tool.Result{}, err
 	}
-	if decoder.NotUTF8() {
+	if a.Offset != 0 && a.Page > 1 {
+		result.Note = "offset counts lines from the start of the file, so page was not used."
+	} else if decoder.NotUTF8() {
 		result.Note = "The file is not valid UTF-8, so other bytes were read as windows-1252. " + encodingAdvice
 	} else if a.Encoding != "" && !file.isDocument() && strings.Contains(whole.Text, "\uFFFD") {
 		result.Note = "Bytes that do not fit this encoding show as \uFFFD. Another encoding may be the right one."

@@ -121,6 +121,7 @@ func TestDocumentsAreKnownByTheirContent(t *testing.T) {
 		}
 	}
 	assert.Regexp(t, `^<!-- page 2 -->\s+The bridge`, r.call("read_file", fileArguments{"path": "pdf", "page": 2}).Text)
+	assert.Contains(t, r.call("read_file", fileArguments{"path": "pdf", "page": 2, "offset": 1}).Note, "page was not used")
 	assert.Contains(t, r.refusal("read_file", fileArguments{"path": "pptx", "page": 3}), "no page, slide or sheet 3")
 	assert.Len(t, r.call("read_file", fileArguments{"path": "pdf", "page": 2, "as_image": true}).images, 1)
 }

@@ -26,9 +26,20 @@ func Facts(p protocol.Pending) (facts []Field) {
 	}
 	add("Granted by", strings.Join(p.GrantedBy, ", "))
 	if f := p.Files; f != nil {
-		add("Runs with", fmt.Sprintf("%d files (%d bytes), %d changed since the last approval", f.Count, f.Bytes, f.ChangeCount))
+		add("Runs with", summarizeFiles(f))
 	}
 	return facts
+}
+
+func summarizeFiles(f *protocol.FileView) string {
+	files, since := "files", "since the last approval"
+	if f.Count == 1 {
+		files = "file"
+	}
+	if f.Since.Workspace == "" {
+		since = "by this run"
+	}
+	return fmt.Sprintf("%d %s (%d bytes), %d changed %s", f.Count, files, f.Bytes, f.ChangeCount, since)
 }
 
 // FileLines lists a call's changed files and then the others, and says how many

@@ -140,6 +140,10 @@ func (d *doctor) checkTemporal(ctx context.Context) {
 
 func (d *doctor) checkQueue(ctx context.Context, queue, fix string) {
 	pollers, err := d.connection.Pollers(ctx, queue)
+	if err == nil && pollers == 0 && d.dev && queue == d.config.TaskQueue {
+		d.add(finding{"task queue " + queue, statusOK, "no worker is polling, so run, chat and watch will bring their own"})
+		return
+	}
 	if err == nil && pollers == 0 {
 		err = fmt.Errorf("no worker is polling; start: %s", fix)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/toolloop/toolloop/internal/app/command"
 	"github.com/toolloop/toolloop/internal/app/display"
 	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/store"
 	"github.com/toolloop/toolloop/workspace"
 )
 
@@ -23,8 +24,12 @@ import (
 func (s *starter) withStore(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return s.connected(func(ctx context.Context, args []string) error {
 		err := run(ctx, args)
-		if errors.Is(err, toolloop.ErrNoStore) {
-			return fmt.Errorf("%w: name the workers' store with --store, or with store in the configuration", err)
+		const advice = "name the workers' store with --store, or with store in the configuration"
+		switch {
+		case errors.Is(err, toolloop.ErrNoStore):
+			return fmt.Errorf("%w: %s", err, advice)
+		case errors.Is(err, store.ErrMissing):
+			return fmt.Errorf("%w\nThe store in use is %s. If the run has another, %s", err, s.config.Store, advice)
 		}
 		return err
 	})
