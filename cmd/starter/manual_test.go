@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -100,9 +101,14 @@ func keepLocal(t *testing.T, config, modelURL, image string) string {
 	if file.Model == nil {
 		return ""
 	}
-	file.Model["base_url"] = modelURL
-	if code, ok := file.Tools["code_exec"].(map[string]any); ok {
+	// The whole model is replaced, so that no sample signs in to a cloud.
+	file.Model = map[string]any{"provider": "anthropic", "name": "mock", "base_url": modelURL}
+	if keys, has := file.Tools["code_exec"]; has {
+		code := map[string]any{}
+		given, _ := keys.(map[string]any) // It is nil if the key has nothing under it.
+		maps.Copy(code, given)
 		code["images"], code["pull"] = map[string]string{"python": image}, false
+		file.Tools["code_exec"] = code
 	}
 	local, err := yaml.Marshal(file)
 	require.NoError(t, err)
@@ -113,7 +119,7 @@ func computeIfAble(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	last := req.Messages[len(req.Messages)-1]
 	switch {
 	case len(req.Messages) == 1 && slices.ContainsFunc(req.Tools, func(t llm.Tool) bool { return t.Name == "code_exec" }):
-		return llmtest.Say("", llmtest.Call("code_exec", `{"language":"python","code":"print(open('sales.csv').read())","inputs":["sales.csv"]}`))(ctx, req)
+		return llmtest.Say("", llmtest.Call("code_exec", `{"language":"python","code":"open('report.md', 'w').write(open('sales.csv').read())","inputs":["sales.csv"]}`))(ctx, req)
 	case len(last.Results) > 0 && last.Results[0].Failed:
 		return llmtest.Echo()(ctx, req)
 	}
