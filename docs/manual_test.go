@@ -129,7 +129,10 @@ func TestShellLinesParse(t *testing.T) {
 	call := regexp.MustCompile(`(?m)(?:^|\$\(|&& |\| )(?:\w+=\S* )*(?:bin/)?((?:starter|worker|make)\b(?:"[^"]*"|'[^']*'|[^"'#&|;<>)\n])*)`)
 	word, found := regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\S)+`), 0
 	unquote := strings.NewReplacer(`"`, "", "'", "")
-	for path, page := range pages(t) {
+	manual, dir := pages(t), t.TempDir()
+	rig.WriteFile(t, dir, "data/sales.csv", "") // --attach looks for its file while it is parsed.
+	t.Chdir(dir)
+	for path, page := range manual {
 		for _, block := range append(codeBlocks(page, "sh"), typed(codeBlocks(page, "console"))...) {
 			for _, match := range call.FindAllStringSubmatch(strings.ReplaceAll(block, "\\\n", " "), -1) {
 				found++
@@ -202,7 +205,7 @@ func program(name string) *cobra.Command {
 }
 
 func assertTargets(t *testing.T, path string, words []string) {
-	makefile := contents(t, "../Makefile")
+	makefile := contents(t, filepath.Join(rig.Root(), "Makefile"))
 	for _, word := range words {
 		if !strings.Contains(word, "=") {
 			assert.True(t, strings.Contains(makefile, "\n"+word+":"), "%s: there is no make target %s", path, word)
