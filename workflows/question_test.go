@@ -1,12 +1,17 @@
 package workflows_test
 
 import (
+	"encoding/base64"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolloop/toolloop/activities"
 	"github.com/toolloop/toolloop/activities/builtin"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
@@ -79,4 +84,18 @@ func TestAnOptionsNumberStandsForItsText(t *testing.T) {
 		s.run("t")
 		assert.Regexp(t, want+"$", model.Requests()[1].Messages[3].Text)
 	}
+}
+
+func TestAQuestionIsPostedToTheWebhook(t *testing.T) {
+	posted := make(chan []byte, 1)
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		posted <- body
+	}))
+	defer receiver.Close()
+	_, options := asking()
+	options.Webhook = &activities.Webhook{URL: receiver.URL, Secret: base64.StdEncoding.EncodeToString(make([]byte, 24))}
+	simulate(t, options).run(protocol.Input{Task: "t", ApprovalTimeout: protocol.Duration(time.Hour)})
+	require.Len(t, posted, 1)
+	assert.Regexp(t, `"type":"question.asked".*"preview":"Which year\?`, string(<-posted))
 }
