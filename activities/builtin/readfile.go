@@ -108,11 +108,12 @@ func readText(ctx context.Context, a readArguments, file *openedFile) (tool.Resu
 	if err != nil {
 		return tool.Result{}, err
 	}
-	if a.Offset != 0 && a.Page > 1 {
+	switch {
+	case a.Offset != 0 && a.Page > 1:
 		result.Note = "offset counts lines from the start of the file, so page was not used."
-	} else if decoder.NotUTF8() {
+	case decoder.NotUTF8():
 		result.Note = "The file is not valid UTF-8, so other bytes were read as windows-1252. " + encodingAdvice
-	} else if a.Encoding != "" && !file.isDocument() && strings.Contains(whole.Text, "\uFFFD") {
+	case a.Encoding != "" && !file.isDocument() && strings.Contains(whole.Text, "\uFFFD"):
 		result.Note = "Bytes that do not fit this encoding show as \uFFFD. Another encoding may be the right one."
 	}
 	return tool.Paged(len(whole.Text), func(keep int) readResult {
