@@ -95,7 +95,7 @@ func predecessor(started *history.WorkflowExecutionStartedEventAttributes) strin
 }
 
 func (d *eventDecoder) scheduled(id int64, activity *history.ActivityTaskScheduledEventAttributes) (protocol.Event, error) {
-	name, callID := activity.GetActivityType().GetName(), activity.GetActivityId()
+	name, callID := wire.WithoutAgent(activity.GetActivityType().GetName()), activity.GetActivityId()
 	switch {
 	case name == wire.ActivityModel:
 		var input wire.ModelInput

@@ -34,7 +34,7 @@ func (t *treeTracker) advance(event *history.HistoryEvent) error {
 		}
 	case enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED:
 		scheduled := event.GetActivityTaskScheduledEventAttributes()
-		switch name := scheduled.GetActivityType().GetName(); name {
+		switch name := wire.WithoutAgent(scheduled.GetActivityType().GetName()); name {
 		case wire.ActivityPrepare, wire.ActivityAttach, wire.ActivityModel, wire.ActivityCompact:
 			t.writers[event.GetEventId()] = true
 		default:

@@ -23,9 +23,8 @@ import (
 
 // Set is the activities of one worker.
 type Set struct {
-	options     Options
-	models      []*candidate
-	tools       *tool.Registry
+	agent
+	agents      []agent
 	webhook     *webhook.Sender
 	memory      *memoryBudget
 	files       *runFiles
@@ -45,13 +44,14 @@ func New(options Options) (*Set, error) {
 	for _, t := range tools.All() {
 		err = errors.Join(err, options.checkTool(t))
 	}
-	if err != nil {
+	base := agent{options: options, models: models, tools: tools}
+	agents, agentsErr := newAgents(base)
+	if err := errors.Join(err, agentsErr); err != nil {
 		return nil, err
 	}
 	return &Set{
-		options:     options,
-		models:      models,
-		tools:       tools,
+		agent:       base,
+		agents:      agents,
 		webhook:     hook,
 		memory:      newMemoryBudget(int64(options.ToolMemoryMB) << 20),
 		files:       newRunFiles(options),
@@ -83,12 +83,11 @@ func (s *Set) Register(registry Registry) {
 		return
 	}
 	add(wire.ActivityPrepare, scoped(s.prepare))
-	add(wire.ActivitySettings, func(ctx context.Context, scope wire.Scope) (wire.Settings, error) {
-		defer keepAlive(ctx)()
-		return s.settings(withScope(ctx, scope), s.lineUp()[0]), nil
-	})
-	add(wire.ActivityModel, scoped(s.model))
-	add(wire.ActivityCompact, scoped(s.compact))
+	for _, a := range append([]agent{s.agent}, s.agents...) {
+		add(wire.ForAgent(wire.ActivitySettings, a.name), s.as(a).readSettings)
+		add(wire.ForAgent(wire.ActivityModel, a.name), scoped(s.as(a).model))
+		add(wire.ForAgent(wire.ActivityCompact, a.name), scoped(s.as(a).compact))
+	}
 	add(wire.ActivityCheckEdit, scoped(s.checkEdit))
 	add(wire.ActivityCheckGrant, scoped(s.checkGrant))
 	add(wire.ActivityAttach, scoped(s.attach))
@@ -110,6 +109,11 @@ func (s *Set) RegisterForTest(env TestEnvironment) {
 	inTest := *s
 	inTest.cluster = testCluster{env}
 	inTest.Register(env)
+}
+
+func (s *Set) readSettings(ctx context.Context, scope wire.Scope) (wire.Settings, error) {
+	defer keepAlive(ctx)()
+	return s.settings(withScope(ctx, scope), s.lineUp()[0]), nil
 }
 
 // settings describe this worker, with the context of the model that the run is using.

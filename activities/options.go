@@ -23,14 +23,25 @@ type Options struct {
 	ModelName string
 	// Vision says that Model can be shown images.
 	Vision bool
+	// Price is Model's. With one, a run reports its cost and can have a budget in dollars.
+	Price *llm.Price
 	// Fallbacks take over in order, while the models before them are unavailable.
 	Fallbacks []Fallback
 	Tools     []*tool.Tool
+
+	// Agents are what a run may name, in place of the default one that these options describe.
+	Agents []Agent
+	// MaxDepth bounds the levels of child runs beneath a run. Zero means 3.
+	MaxDepth int
+	// MaxChildren bounds the child runs beneath a run, at all levels and over its life. Zero means 100.
+	MaxChildren int
 
 	// System is the system prompt of a run that brings none.
 	System string
 	// MaxSteps is the default for a run, and the most it may ask for. Zero means 1,000.
 	MaxSteps int
+	// MaxCost ends a run once it and its children have spent so many dollars. A run can only lower it.
+	MaxCost float64
 	// ContextTokens is the size of the model's context. If the server says
 	// that it is smaller, that holds. Zero means what the server says, or else 128,000.
 	ContextTokens int
@@ -80,6 +91,7 @@ type Fallback struct {
 	Model         llm.Model
 	ContextTokens int
 	Vision        bool
+	Price         *llm.Price
 }
 
 // models returns the model and then its fallbacks.
@@ -87,7 +99,7 @@ func (o Options) models() []Fallback {
 	if o.Model == nil {
 		return nil
 	}
-	return append([]Fallback{{Name: o.ModelName, Model: o.Model, ContextTokens: o.ContextTokens, Vision: o.Vision}}, o.Fallbacks...)
+	return append([]Fallback{{Name: o.ModelName, Model: o.Model, ContextTokens: o.ContextTokens, Vision: o.Vision, Price: o.Price}}, o.Fallbacks...)
 }
 
 const (
@@ -96,6 +108,8 @@ const (
 	maxContextTokens     = 100_000_000
 	maxModelAttempts     = 1000
 	maxToolMemoryMB      = 1 << 20
+	// maxDepth keeps a child's workflow id, which grows at each level, within Temporal's limit.
+	maxDepth = 10
 )
 
 // Validate reports a mistake in the settings. The tools are checked by
@@ -110,7 +124,10 @@ func (o Options) withDefaults() (Options, error) {
 	o.ModelTimeout = cmp.Or(o.ModelTimeout, 30*time.Minute)
 	o.ModelAttempts = cmp.Or(o.ModelAttempts, 10)
 	o.ToolMemoryMB = cmp.Or(o.ToolMemoryMB, 256)
+	o.MaxDepth, o.MaxChildren = cmp.Or(o.MaxDepth, 3), cmp.Or(o.MaxChildren, 100)
 	switch {
+	case o.MaxDepth < 0 || o.MaxDepth > maxDepth || o.MaxChildren < 0:
+		return o, fmt.Errorf("the depth of children must be from 1 to %d, and their number at least 1", maxDepth)
 	case o.ToolMemoryMB < 0 || o.ToolMemoryMB > maxToolMemoryMB:
 		return o, fmt.Errorf("the tools' memory must be from 1 to %d MB", maxToolMemoryMB)
 	case o.Model == nil && len(o.Tools) == 0:

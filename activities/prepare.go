@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"go.temporal.io/sdk/activity"
@@ -13,7 +12,6 @@ import (
 	"github.com/toolloop/toolloop/guard"
 	"github.com/toolloop/toolloop/internal/schema"
 	"github.com/toolloop/toolloop/internal/wire"
-	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/protocol"
 )
 
@@ -29,6 +27,10 @@ const (
 func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prepared, error) {
 	defer keepAlive(ctx)()
 	input := request.Input
+	s, err := s.named(input.Agent)
+	if err != nil {
+		return wire.Prepared{}, err
+	}
 	if input.MaxSteps > s.options.MaxSteps {
 		return wire.Prepared{}, invalidInput("max_steps is %d, and this worker allows at most %d", input.MaxSteps, s.options.MaxSteps)
 	}
@@ -37,10 +39,10 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 			return wire.Prepared{}, invalidInput("output_schema is %v", err)
 		}
 	}
-	tools, err := s.offer(input.Tools)
-	if err != nil {
+	if err := s.checkWanted(input.Tools); err != nil {
 		return wire.Prepared{}, err
 	}
+	tools := s.offer(input.Tools)
 	if err := checkTools(s.models, tools); err != nil {
 		return wire.Prepared{}, invalidInput("%v", err)
 	}
@@ -61,33 +63,9 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 		Task:       s.screenInput(ctx, input.Task, func(task string) error { return protocol.Input{Task: task}.Validate() }),
 		Preamble:   preamble,
 		MaxSteps:   cmp.Or(input.MaxSteps, s.options.MaxSteps),
+		MaxCost:    s.options.MaxCost,
 		Settings:   s.settings(ctx, s.lineUp()[0]),
 	}, ctx.Err()
-}
-
-// offer returns the wanted tools, or all of them for nil.
-func (s *Set) offer(wanted []string) ([]llm.Tool, error) {
-	var all, offered []llm.Tool
-	for _, t := range s.tools.All() {
-		all = append(all, t.Spec())
-		if wanted == nil || slices.Contains(wanted, t.Spec().Name) {
-			offered = append(offered, t.Spec())
-		}
-	}
-	for _, name := range wanted {
-		if s.tools.Lookup(name) == nil {
-			return nil, invalidInput("this worker has no tool %.64q; it has: %s", name, toolNames(all))
-		}
-	}
-	return offered, nil
-}
-
-func toolNames(tools []llm.Tool) string {
-	var names []string
-	for _, t := range tools {
-		names = append(names, t.Name)
-	}
-	return cmp.Or(strings.Join(names, ", "), "none")
 }
 
 func (s *Set) systemPrompt(request wire.PrepareInput, hasTools bool) string {

@@ -20,7 +20,7 @@ func scoped[In, Out any](activity func(context.Context, In) (Out, error)) func(c
 
 func withScope(ctx context.Context, scope wire.Scope) context.Context {
 	execution := activity.GetInfo(ctx).WorkflowExecution
-	run := tool.Call{WorkflowID: execution.ID, RunID: execution.RunID, Context: scope.Context, RequestedBy: scope.RequestedBy}
+	run := tool.Call{WorkflowID: execution.ID, RunID: execution.RunID, Agent: scope.Agent, Context: scope.Context, RequestedBy: scope.RequestedBy}
 	return context.WithValue(tool.WithCall(ctx, run), scopeKey{}, scope)
 }
 

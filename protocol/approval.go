@@ -15,6 +15,9 @@ type Pending struct {
 	Name   string `json:"name"`
 	// Arguments are in canonical form: what is shown is what runs.
 	Arguments json.RawMessage `json:"arguments"`
+	// Partial marks a child's call that is too large for its parent to hold. Only its names
+	// and times are set: query the run in WorkflowID for the rest, as the Go client does.
+	Partial bool `json:"partial,omitempty"`
 	// Note is what the model said with the call.
 	Note        string    `json:"note,omitempty"`
 	RequestedAt time.Time `json:"requested_at"`
@@ -24,7 +27,9 @@ type Pending struct {
 	// Refused says why the latest grant of this call had no effect.
 	Refused string `json:"refused,omitempty"`
 
+	// WorkflowID and Agent are those of the run that made the call, which may be a child.
 	WorkflowID  string            `json:"workflow_id"`
+	Agent       string            `json:"agent,omitempty"`
 	Context     map[string]string `json:"context,omitempty"`
 	RequestedBy string            `json:"requested_by,omitempty"`
 	// Files is nil for a call that runs with none.

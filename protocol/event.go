@@ -25,6 +25,10 @@ type Event struct {
 	RetryAt   time.Time       `json:"retry_at,omitzero"`
 	Rule      string          `json:"rule,omitempty"`
 	Question  *Question       `json:"question,omitempty"`
+	// WorkflowID and Agent name a child run: the one that a call starts, or the one whose
+	// request, decision, refusal or stall this event repeats.
+	WorkflowID string `json:"workflow_id,omitempty"`
+	Agent      string `json:"agent,omitempty"`
 }
 
 // UnmarshalJSON implements json.Unmarshaler. It ignores unknown keys, also in the

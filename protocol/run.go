@@ -3,6 +3,7 @@ package protocol
 import (
 	"encoding/json"
 	"errors"
+	"math"
 	"strings"
 
 	"github.com/toolloop/toolloop/llm"
@@ -14,14 +15,18 @@ import (
 // or loosen a tool's policy.
 type Input struct {
 	Task string `json:"task"`
+	// Agent names one of the worker's agents. Without it the run gets the default one.
+	Agent string `json:"agent,omitempty"`
 	// System replaces the worker's default system prompt.
 	System string `json:"system,omitempty"`
 	// Tools names the tools to offer. Nil offers all, and an empty list none.
 	Tools []string `json:"tools,omitzero"`
 	// MaxSteps bounds the model calls. The worker's limit is the default and the most.
 	MaxSteps int `json:"max_steps,omitempty"`
-	// MaxTokens ends the run once input and output tokens together reach it.
-	MaxTokens int `json:"max_tokens,omitempty"`
+	// MaxTokens ends the run once input and output tokens together reach it, and MaxCost
+	// once its cost in dollars does. Both count its children.
+	MaxTokens int     `json:"max_tokens,omitempty"`
+	MaxCost   float64 `json:"max_cost,omitempty"`
 	// ApprovalTimeout is how long a call may wait. By default it waits for ever.
 	ApprovalTimeout Duration `json:"approval_timeout,omitempty"`
 	// KeepOpen is how long a finished turn waits for the next message.
@@ -58,11 +63,14 @@ func (in Input) Validate() error {
 		return errors.New("the task is empty")
 	case in.MaxSteps < 0 || in.MaxTokens < 0:
 		return errors.New("max_steps and max_tokens cannot be negative")
+	case in.MaxCost < 0 || math.IsNaN(in.MaxCost) || math.IsInf(in.MaxCost, 0):
+		return errors.New("max_cost must be a number of dollars, and cannot be negative")
 	case in.ApprovalTimeout < 0 || in.KeepOpen < 0 || in.StallTimeout < 0:
 		return errors.New("approval_timeout, keep_open and stall_timeout cannot be negative")
 	}
 	return errors.Join(
 		checkSize("the task", in.Task, maxTaskBytes),
+		checkSize("the agent's name", in.Agent, maxNameBytes),
 		checkSize("the system prompt", in.System, maxSystemBytes),
 		checkSize("the list of tools", strings.Join(in.Tools, ","), maxSystemBytes),
 		checkSize("output_schema", in.OutputSchema, maxSchemaBytes),
@@ -72,13 +80,15 @@ func (in Input) Validate() error {
 	)
 }
 
-// Result is how a run ended.
+// Result is how a run ended. Its usage, cost and files include those of its children.
 type Result struct {
 	// Text is the last thing that the model said, or why a guard blocked the run.
 	Text  string    `json:"text"`
 	Stop  Stop      `json:"stop"`
 	Steps int       `json:"steps"`
 	Usage llm.Usage `json:"usage"`
+	// Cost is in dollars, and counts only the models that have a price.
+	Cost float64 `json:"cost,omitempty"`
 	// Output satisfies [Input.OutputSchema].
 	Output json.RawMessage `json:"output,omitempty"`
 	// Files lists what programs left in the output folder, the newest 200 at most,
@@ -104,6 +114,7 @@ const (
 	StopDone          Stop = "done"           // the model answered
 	StopMaxSteps      Stop = "max_steps"      // the step budget is spent
 	StopMaxTokens     Stop = "max_tokens"     // the token budget is spent
+	StopMaxCost       Stop = "max_cost"       // the budget in dollars is spent
 	StopTruncated     Stop = "truncated"      // the model's reply was cut off
 	StopRefused       Stop = "refused"        // the model or its provider declined
 	StopBlocked       Stop = "blocked"        // a guard stopped the task or the answer

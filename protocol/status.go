@@ -24,8 +24,12 @@ const (
 // It is rewritten when the state or the waiting calls change, not at every step.
 type Summary struct {
 	// Task is the start of the task, on one line.
-	Task    string    `json:"task"`
-	State   State     `json:"state"`
+	Task  string `json:"task"`
+	State State  `json:"state"`
+	Agent string `json:"agent,omitempty"`
+	// Parent is the run that delegated this one.
+	Parent string `json:"parent,omitempty"`
+	// Waiting includes the calls of the run's children.
 	Waiting []Waiting `json:"waiting,omitempty"`
 	// Cause says why the run is stalled.
 	Cause string `json:"cause,omitempty"`
@@ -41,6 +45,9 @@ type Summary struct {
 type Waiting struct {
 	CallID string `json:"call_id"`
 	Name   string `json:"name"`
+	// WorkflowID and Agent are set for the call of a child run.
+	WorkflowID string `json:"workflow_id,omitempty"`
+	Agent      string `json:"agent,omitempty"`
 	// Preview is the start of the arguments: enough to find a call, not to judge it.
 	Preview     string    `json:"preview"`
 	RequestedAt time.Time `json:"requested_at"`
@@ -52,12 +59,15 @@ type Waiting struct {
 	Quorum  int `json:"quorum,omitempty"`
 }
 
-// Status is a run's progress, counted across continue-as-new.
+// Status is a run's progress, counted across continue-as-new. Usage and Cost include its children's.
 type Status struct {
 	Summary
 	Steps       int       `json:"steps"`
 	Usage       llm.Usage `json:"usage"`
+	Cost        float64   `json:"cost,omitempty"`
 	Compactions int       `json:"compactions"`
+	// Children are the runs that it has delegated to and waits for now.
+	Children []Child `json:"children,omitempty"`
 	// PrivateData is set once the run has read something private.
 	PrivateData bool         `json:"private_data"`
 	Remembered  []Remembered `json:"remembered,omitempty"`
@@ -65,6 +75,13 @@ type Status struct {
 	// IgnoredCount how many there were in all.
 	Ignored      []string `json:"ignored,omitempty"`
 	IgnoredCount int      `json:"ignored_count,omitempty"`
+}
+
+// Child is a run that works for another.
+type Child struct {
+	WorkflowID string `json:"workflow_id"`
+	Agent      string `json:"agent,omitempty"`
+	State      State  `json:"state"`
 }
 
 // Preamble is what the model is given before the messages. It is frozen when a

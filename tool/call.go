@@ -18,7 +18,8 @@ type Call struct {
 	RunID string
 	// Files is what the call's review returned in [Review.Files].
 	Files string
-	// Context and RequestedBy are from the run's input. Do not change the map.
+	// Agent, Context and RequestedBy are from the run's input. Do not change the map.
+	Agent       string
 	Context     map[string]string
 	RequestedBy string
 	// ApprovedBy names those who granted the call. The names are proved only on a

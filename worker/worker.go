@@ -19,6 +19,9 @@ import (
 // Options say which model and tools a worker offers.
 type Options = activities.Options
 
+// Agent is one of [Options.Agents].
+type Agent = activities.Agent
+
 // Plugin registers ToolLoop and its activities. It changes none of the worker's
 // options, so they run under its data converter and interceptors.
 type Plugin struct {

@@ -24,6 +24,8 @@ func (r *run) startFor(ctx workflow.Context, c *call, activity string, input any
 func (r *run) scope() wire.Scope {
 	return wire.Scope{
 		Indexed:     r.Settings.SearchAttribute,
+		Agent:       r.Input.Agent,
+		CostLimited: r.Input.MaxCost > 0,
 		Context:     r.Input.Context,
 		RequestedBy: r.Input.RequestedBy,
 		PrivateData: r.PrivateData,

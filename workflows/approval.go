@@ -14,7 +14,7 @@ import (
 // requestApproval makes a call wait. Nothing but decide makes it ready again.
 func (r *run) requestApproval(ctx workflow.Context, c *call) {
 	c.Phase, c.RequestedAt = phaseWaiting, workflow.Now(ctx).UTC()
-	if timeout := shortest(c.Plan.Gate.Timeout, r.Input.ApprovalTimeout); timeout > 0 {
+	if timeout := time.Duration(tighter(c.Plan.Gate.Timeout, r.Input.ApprovalTimeout)); timeout > 0 {
 		c.ExpiresAt = c.RequestedAt.Add(timeout)
 	}
 	summary, unattended := "approval requested: ", r.say.Unattended
@@ -38,11 +38,6 @@ func (r *run) requestApproval(ctx workflow.Context, c *call) {
 			_ = workflow.SignalExternalWorkflow(ctx, info.ParentWorkflowExecution.ID, "", protocol.SignalRequested, request).Get(ctx, nil)
 		})
 	}
-}
-
-// shortest picks the tighter of two timeouts, of which zero is none.
-func shortest(a, b protocol.Duration) time.Duration {
-	return time.Duration(min(cmp.Or(a, b), cmp.Or(b, a)))
 }
 
 // startTimers arms expiry and reminders for the calls that wait, from their

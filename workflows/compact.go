@@ -37,11 +37,11 @@ func (r *run) compact(ctx workflow.Context) error {
 		input.Condense, input.CondensedBytes = condense, min(max(room/16, 256), maxSummaryBytes)
 	}
 	var compacted wire.Compacted
-	if err := r.start(r.modelContext(fmt.Sprintf("summarise %d messages", cut-1)), wire.ActivityCompact, input).Get(ctx, &compacted); err != nil {
+	if err := r.start(r.modelContext(fmt.Sprintf("summarise %d messages", cut-1)), wire.ForAgent(wire.ActivityCompact, r.Input.Agent), input).Get(ctx, &compacted); err != nil {
 		return r.handleFailure(ctx, err)
 	}
-	r.Usage, r.Stall = r.Usage.Add(compacted.Usage), nil
-	r.Workspace = cmp.Or(compacted.Workspace, r.Workspace)
+	r.spend(compacted.Usage, compacted.Cost)
+	r.Workspace, r.Stall = cmp.Or(compacted.Workspace, r.Workspace), nil
 
 	next := newTranscript(t.Preamble, t.Messages[0])
 	next.append(userMessage(r.say.Summary.with() + compacted.Summary))

@@ -27,7 +27,9 @@ type state struct {
 	Transcript transcript `json:"transcript"`
 	Context    contextUse `json:"context"`
 	Steps      int        `json:"steps"`
-	Usage      llm.Usage  `json:"usage"`
+	// Usage and Cost include what the run's children have reported.
+	Usage llm.Usage `json:"usage"`
+	Cost  float64   `json:"cost,omitempty"`
 
 	// Calls are those of the transcript's last message, until all have results.
 	Calls        []*call  `json:"calls,omitempty"`

@@ -62,7 +62,7 @@ func recordAs(ctx workflow.Context, summary string, event protocol.Event) {
 }
 
 func (r *run) summary() protocol.Summary {
-	summary := protocol.Summary{Task: r.Task, State: protocol.StateRunning, Stop: r.Stop}
+	summary := protocol.Summary{Task: r.Task, Agent: r.Input.Agent, State: protocol.StateRunning, Stop: r.Stop}
 	for _, c := range r.callsIn(phaseWaiting) {
 		summary.Waiting = append(summary.Waiting, r.summarizeCall(c))
 	}
@@ -93,6 +93,7 @@ func (r *run) status() protocol.Status {
 		Remembered:   r.listRemembered(),
 		Steps:        r.Steps,
 		Usage:        r.Usage,
+		Cost:         r.Cost,
 		Compactions:  r.Context.Compactions,
 		PrivateData:  r.PrivateData,
 		Ignored:      r.Ignored,
@@ -120,6 +121,7 @@ func (r *run) describe(c *call) protocol.Pending {
 		RequireBy:   gate.RequireBy,
 		Refused:     c.Refused,
 		WorkflowID:  r.WorkflowID,
+		Agent:       r.Input.Agent,
 		Context:     r.Input.Context,
 		RequestedBy: r.Input.RequestedBy,
 		Files:       c.Plan.Review.Files,

@@ -23,14 +23,14 @@ func (r *run) step(ctx workflow.Context) error {
 	input := wire.ModelInput{Step: r.Steps + 1, Transcript: r.Transcript.reference(), Unfiled: r.Unfiled}
 	modelCtx := r.modelContext(fmt.Sprintf("step %d", input.Step))
 	var turn wire.Turn
-	if err := r.start(modelCtx, wire.ActivityModel, input).Get(ctx, &turn); err != nil {
+	if err := r.start(modelCtx, wire.ForAgent(wire.ActivityModel, r.Input.Agent), input).Get(ctx, &turn); err != nil {
 		return r.handleFailure(ctx, err)
 	}
 	// Refuse the decisions that arrived during the call: nobody had seen this turn when they were sent.
 	r.flushSignals(ctx)
 
 	r.Steps++
-	r.Usage = r.Usage.Add(turn.Usage)
+	r.spend(turn.Usage, turn.Cost)
 	r.Settings, r.Stall = turn.Settings, nil
 	r.Context.observe(r.Transcript.measure.Bytes, turn.Usage.InputTokens-turn.ImageTokens)
 	r.Workspace, r.Unfiled = cmp.Or(turn.Workspace, r.Workspace), nil

@@ -122,6 +122,7 @@ func (r *run) prepare(ctx workflow.Context) error {
 		return r.handleFailure(ctx, err)
 	}
 	r.WorkflowID, r.Settings, r.MaxSteps = prepared.WorkflowID, prepared.Settings, prepared.MaxSteps
+	r.Input.MaxCost = tighter(r.Input.MaxCost, prepared.MaxCost)
 	if blocked := prepared.Task.Blocked; blocked != "" {
 		r.Stop, r.Blocked = protocol.StopBlocked, blocked
 		return nil
@@ -133,16 +134,6 @@ func (r *run) prepare(ctx workflow.Context) error {
 	r.Input.Task, r.Input.System, r.Input.Tools, r.Input.OutputSchema = "", "", nil, nil
 	r.Input.Attachments = nil
 	return nil
-}
-
-func (r *run) spentBudget() protocol.Stop {
-	switch {
-	case r.Steps >= r.MaxSteps:
-		return protocol.StopMaxSteps
-	case r.Input.MaxTokens > 0 && r.Usage.Total() >= r.Input.MaxTokens:
-		return protocol.StopMaxTokens
-	}
-	return ""
 }
 
 func (r *run) finish(ctx workflow.Context) {
@@ -160,6 +151,7 @@ func (r *run) result() protocol.Result {
 		Stop:      r.Stop,
 		Steps:     r.Steps,
 		Usage:     r.Usage,
+		Cost:      r.Cost,
 		Output:    r.Output,
 		Files:     r.Files,
 		Workspace: r.Workspace,

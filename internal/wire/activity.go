@@ -20,6 +20,21 @@ const (
 	ActivityCheckGrant    = "toolloop.check_grant"
 )
 
+// ForAgent is the type that ActivitySettings, ActivityModel or ActivityCompact has for a
+// named agent. A worker without that agent, of any release, lacks the type and cannot serve it.
+func ForAgent(activity, agent string) string {
+	if agent == "" {
+		return activity
+	}
+	return activity + ":" + agent
+}
+
+// WithoutAgent undoes [ForAgent].
+func WithoutAgent(activityType string) string {
+	activity, _, _ := strings.Cut(activityType, ":")
+	return activity
+}
+
 // ActivityReview is the activity type that reviews a tool's calls, on the worker that serves it.
 func ActivityReview(tool string) string { return "toolloop.review." + tool }
 
@@ -40,6 +55,10 @@ func RunsOwnTool(activityType, activityID string) bool {
 type Scope struct {
 	// Indexed is the run's latest [Settings.SearchAttribute], for a worker that cannot find out.
 	Indexed bool `json:"indexed,omitempty"`
+
+	Agent string `json:"agent,omitempty"`
+	// CostLimited says that a budget in dollars holds, so that only a model with a price may be called.
+	CostLimited bool `json:"cost_limited,omitempty"`
 
 	Context     map[string]string `json:"context,omitempty"`
 	RequestedBy string            `json:"requested_by,omitempty"`

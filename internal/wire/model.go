@@ -54,6 +54,7 @@ type Turn struct {
 	Message llm.Message `json:"message"`
 	Stop    llm.Stop    `json:"stop"`
 	Usage   llm.Usage   `json:"usage"`
+	Cost    float64     `json:"cost,omitempty"`
 	// Model names the model that wrote it.
 	Model string `json:"model,omitempty"`
 	// Fallback says why another model took over in this step, if one did.
@@ -116,6 +117,7 @@ type Compacted struct {
 	// Condensed was written from a person's words alone.
 	Condensed string    `json:"condensed,omitempty"`
 	Usage     llm.Usage `json:"usage"`
+	Cost      float64   `json:"cost,omitempty"`
 	// Workspace is set if the turns were saved in it.
 	Workspace string `json:"workspace,omitempty"`
 }

@@ -43,6 +43,7 @@ type Prepared struct {
 	Task       Screened          `json:"task"`
 	Preamble   protocol.Preamble `json:"preamble"`
 	MaxSteps   int               `json:"max_steps"`
+	MaxCost    float64           `json:"max_cost,omitempty"`
 	Settings   Settings          `json:"settings"`
 	Attached   Attached          `json:"attached,omitzero"`
 }
