@@ -60,6 +60,8 @@ type Policy struct {
 	// Polled says that the same call may rightly give the same result many times
 	// in a row, like one that checks on a job, so that this is not taken for a loop.
 	Polled bool `yaml:"polled"`
+	// Deferred keeps the tool out of the prompt. The model finds it by a search.
+	Deferred bool `yaml:"deferred"`
 
 	TaskQueue string `yaml:"task_queue"`
 	// QueueTimeout is how long a call waits for a worker on TaskQueue. The default
