@@ -9,7 +9,8 @@ import "context"
 // An implementation is safe for concurrent use, does not change the request,
 // and never repeats a request: Temporal does that. It reports a failure that it
 // understands as an [*Error]; any other error counts as [Unavailable]. No error
-// may hold a key.
+// may hold a key. With an error, the reply is empty but for any usage that the
+// server reported before the call failed.
 type Model interface {
 	Complete(ctx context.Context, req Request) (Reply, error)
 }
@@ -68,15 +69,29 @@ type Usage struct {
 	OutputTokens int `json:"output_tokens"`
 	// CachedTokens is the part of InputTokens that was read from a prompt cache.
 	CachedTokens int `json:"cached_tokens,omitempty"`
+	// CacheWriteTokens is another part of InputTokens, which was written to one.
+	CacheWriteTokens int `json:"cache_write_tokens,omitempty"`
 }
 
 // Add returns the sum of two counts.
 func (u Usage) Add(other Usage) Usage {
 	return Usage{
-		InputTokens:  u.InputTokens + other.InputTokens,
-		OutputTokens: u.OutputTokens + other.OutputTokens,
-		CachedTokens: u.CachedTokens + other.CachedTokens,
+		InputTokens:      u.InputTokens + other.InputTokens,
+		OutputTokens:     u.OutputTokens + other.OutputTokens,
+		CachedTokens:     u.CachedTokens + other.CachedTokens,
+		CacheWriteTokens: u.CacheWriteTokens + other.CacheWriteTokens,
 	}
+}
+
+// Clamp returns one call's usage with each count from 0 to a billion, and the parts of
+// the input within the whole. A count that is negative, or that overflows a sum, would
+// add to a run's budget.
+func (u Usage) Clamp() Usage {
+	const most = 1_000_000_000
+	u.InputTokens, u.OutputTokens = min(max(u.InputTokens, 0), most), min(max(u.OutputTokens, 0), most)
+	u.CachedTokens = min(max(u.CachedTokens, 0), u.InputTokens)
+	u.CacheWriteTokens = min(max(u.CacheWriteTokens, 0), u.InputTokens-u.CachedTokens)
+	return u
 }
 
 // Total is what counts against a run's token budget.

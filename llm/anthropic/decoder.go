@@ -24,7 +24,7 @@ type decoder struct {
 
 	blocks     []*block
 	stopReason sdk.StopReason
-	usage      *sdk.Usage
+	totals     sdk.Usage
 	ended      bool
 }
 
@@ -82,7 +82,8 @@ func (d *decoder) Decode(data []byte) (bool, error) {
 func (d *decoder) start(message sdk.Message) {
 	d.stopReason = message.StopReason
 	if message.JSON.Usage.Valid() {
-		d.usage = &message.Usage
+		d.totals = message.Usage
+		d.report()
 	}
 	for _, content := range message.Content {
 		d.startBlock(content)
@@ -115,11 +116,22 @@ func (d *decoder) add(b *block, text, thinking string) {
 
 // count takes running totals, of which an event may leave any out.
 func (d *decoder) count(totals sdk.MessageDeltaUsage) {
-	d.usage = cmp.Or(d.usage, &sdk.Usage{})
-	d.usage.InputTokens = cmp.Or(totals.InputTokens, d.usage.InputTokens)
-	d.usage.OutputTokens = cmp.Or(totals.OutputTokens, d.usage.OutputTokens)
-	d.usage.CacheReadInputTokens = cmp.Or(totals.CacheReadInputTokens, d.usage.CacheReadInputTokens)
-	d.usage.CacheCreationInputTokens = cmp.Or(totals.CacheCreationInputTokens, d.usage.CacheCreationInputTokens)
+	d.totals.InputTokens = cmp.Or(totals.InputTokens, d.totals.InputTokens)
+	d.totals.OutputTokens = cmp.Or(totals.OutputTokens, d.totals.OutputTokens)
+	d.totals.CacheReadInputTokens = cmp.Or(totals.CacheReadInputTokens, d.totals.CacheReadInputTokens)
+	d.totals.CacheCreationInputTokens = cmp.Or(totals.CacheCreationInputTokens, d.totals.CacheCreationInputTokens)
+	d.report()
+}
+
+// report adds up the input, since the API's own count leaves out what the cache took or gave.
+func (d *decoder) report() {
+	u := d.totals
+	d.Usage = &llm.Usage{
+		InputTokens:      int(u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens),
+		OutputTokens:     int(u.OutputTokens),
+		CachedTokens:     int(u.CacheReadInputTokens),
+		CacheWriteTokens: int(u.CacheCreationInputTokens),
+	}
 }
 
 func (d *decoder) Finish() (llm.Reply, error) {
@@ -137,15 +149,7 @@ func (d *decoder) Finish() (llm.Reply, error) {
 		}
 		turn.Parts = append(turn.Parts, part)
 	}
-	var usage *llm.Usage
-	if u := d.usage; u != nil {
-		usage = &llm.Usage{
-			InputTokens:  int(u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens),
-			OutputTokens: int(u.OutputTokens),
-			CachedTokens: int(u.CacheReadInputTokens),
-		}
-	}
-	return d.Reply(turn, d.format, stop(d.stopReason), usage)
+	return d.Reply(turn, d.format, stop(d.stopReason))
 }
 
 func (b *block) part() (provider.Part, error) {

@@ -128,7 +128,7 @@ func (c *Chat) complete(ctx context.Context, req llm.Request, strict bool) (llm.
 	reply, err := c.endpoint.Exchange(ctx, send, decoder)
 	if err == nil && decoder.fromOllama {
 		if err := ownserver.CheckUncut(req, reply.Usage); err != nil {
-			return llm.Reply{}, err
+			return llm.Reply{Usage: reply.Usage}, err
 		}
 	}
 	return reply, err

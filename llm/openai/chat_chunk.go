@@ -74,12 +74,14 @@ func (a *chatArguments) UnmarshalJSON(data []byte) error {
 func isNull(data json.RawMessage) bool { return len(data) == 0 || string(data) == "null" }
 
 type chatUsage struct {
-	Prompt     int `json:"prompt_tokens"`
-	Completion int `json:"completion_tokens"`
-	Total      int `json:"total_tokens"`
-	CacheHits  int `json:"prompt_cache_hit_tokens"` // DeepSeek
-	Details    struct {
-		Cached int `json:"cached_tokens"`
+	Prompt        int `json:"prompt_tokens"`
+	Completion    int `json:"completion_tokens"`
+	Total         int `json:"total_tokens"`
+	CacheHits     int `json:"prompt_cache_hit_tokens"`     // DeepSeek
+	CacheCreation int `json:"cache_creation_input_tokens"` // LiteLLM
+	Details       struct {
+		Cached     int `json:"cached_tokens"`
+		CacheWrite int `json:"cache_write_tokens"`
 	} `json:"prompt_tokens_details"`
 }
 
@@ -88,7 +90,8 @@ func (c chatChunk) usage() *llm.Usage {
 	return &llm.Usage{
 		InputTokens: u.Prompt,
 		// Gemini counts thinking only in the total.
-		OutputTokens: max(u.Completion, u.Total-u.Prompt),
-		CachedTokens: max(u.Details.Cached, u.CacheHits, c.Timings.Cached),
+		OutputTokens:     max(u.Completion, u.Total-u.Prompt),
+		CachedTokens:     max(u.Details.Cached, u.CacheHits, c.Timings.Cached),
+		CacheWriteTokens: max(u.Details.CacheWrite, u.CacheCreation),
 	}
 }

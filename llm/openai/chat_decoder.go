@@ -24,7 +24,6 @@ type chatDecoder struct {
 	refused      bool
 	ended        bool
 	fromOllama   bool
-	usage        *llm.Usage
 }
 
 func newChatDecoder(req llm.Request, format string) *chatDecoder {
@@ -42,7 +41,7 @@ func (d *chatDecoder) Decode(event []byte) (bool, error) {
 	}
 	d.fromOllama = d.fromOllama || chunk.Fingerprint == "fp_ollama"
 	if chunk.Usage != nil {
-		d.usage = chunk.usage()
+		d.Usage = chunk.usage()
 	}
 	if len(chunk.Choices) == 0 {
 		return false, nil
@@ -107,7 +106,7 @@ func (d *chatDecoder) Finish() (llm.Reply, error) {
 		turn.Parts = append(turn.Parts, provider.Part{Kind: provider.Text, Text: d.text.String()})
 	}
 	turn.Parts = append(turn.Parts, calls...)
-	return d.Reply(turn, d.format, stop, d.usage)
+	return d.Reply(turn, d.format, stop)
 }
 
 // keptReasoning keeps one copy: OpenRouter and vLLM send the same text under two names.

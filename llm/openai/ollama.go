@@ -136,7 +136,7 @@ func (d ollamaDecoder) Decode(line []byte) (bool, error) {
 		d.ended, d.finishReason = true, chunk.DoneReason
 	}
 	if chunk.InputTokens > 0 {
-		d.usage = &llm.Usage{InputTokens: chunk.InputTokens, OutputTokens: chunk.OutputTokens}
+		d.Usage = &llm.Usage{InputTokens: chunk.InputTokens, OutputTokens: chunk.OutputTokens}
 	}
 	return chunk.Done, nil
 }

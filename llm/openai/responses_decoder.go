@@ -71,6 +71,14 @@ func (d *responsesDecoder) end(response []byte) error {
 	for _, item := range d.response.Output[min(len(d.items), len(d.response.Output)):] {
 		d.addItem(item)
 	}
+	if u := d.response.Usage; d.response.JSON.Usage.Valid() {
+		d.Usage = &llm.Usage{
+			InputTokens:      int(u.InputTokens),
+			OutputTokens:     int(u.OutputTokens),
+			CachedTokens:     int(u.InputTokensDetails.CachedTokens),
+			CacheWriteTokens: int(u.InputTokensDetails.CacheWriteTokens),
+		}
+	}
 	return nil
 }
 
@@ -82,15 +90,7 @@ func (d *responsesDecoder) Finish() (llm.Reply, error) {
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	var usage *llm.Usage
-	if u := d.response.Usage; d.response.JSON.Usage.Valid() {
-		usage = &llm.Usage{
-			InputTokens:  int(u.InputTokens),
-			OutputTokens: int(u.OutputTokens),
-			CachedTokens: int(u.InputTokensDetails.CachedTokens),
-		}
-	}
-	return d.Reply(d.turn(), d.format, stop, usage)
+	return d.Reply(d.turn(), d.format, stop)
 }
 
 func (d *responsesDecoder) stop() (llm.Stop, error) {

@@ -79,10 +79,9 @@ func (e *anthropicEncoder) end(reply llm.Reply) {
 	case len(reply.Message.Calls) > 0:
 		reason = "tool_use"
 	}
-	uncached := reply.Usage.InputTokens - reply.Usage.CachedTokens
 	e.stream.named("message_delta", object{"delta": object{"stop_reason": reason}, "usage": object{
-		"input_tokens":                uncached - uncached/2,
-		"cache_creation_input_tokens": uncached / 2,
+		"input_tokens":                reply.Usage.InputTokens - reply.Usage.CachedTokens - reply.Usage.CacheWriteTokens,
+		"cache_creation_input_tokens": reply.Usage.CacheWriteTokens,
 		"cache_read_input_tokens":     reply.Usage.CachedTokens,
 		"output_tokens":               reply.Usage.OutputTokens,
 	}})

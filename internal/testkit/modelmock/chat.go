@@ -156,7 +156,7 @@ func (e *chatEncoder) end(reply llm.Reply) {
 		"prompt_tokens":         reply.Usage.InputTokens,
 		"completion_tokens":     reply.Usage.OutputTokens,
 		"total_tokens":          reply.Usage.Total(),
-		"prompt_tokens_details": object{"cached_tokens": reply.Usage.CachedTokens},
+		"prompt_tokens_details": object{"cached_tokens": reply.Usage.CachedTokens, "cache_write_tokens": reply.Usage.CacheWriteTokens},
 	})
 	e.stream.write("data: [DONE]\n\n")
 }

@@ -98,7 +98,7 @@ func (e *responsesEncoder) end(reply llm.Reply) {
 		"input_tokens":         reply.Usage.InputTokens,
 		"output_tokens":        reply.Usage.OutputTokens,
 		"total_tokens":         reply.Usage.Total(),
-		"input_tokens_details": object{"cached_tokens": reply.Usage.CachedTokens},
+		"input_tokens_details": object{"cached_tokens": reply.Usage.CachedTokens, "cache_write_tokens": reply.Usage.CacheWriteTokens},
 	}}
 	status := "completed"
 	if reason := map[llm.Stop]string{llm.StopTruncated: "max_output_tokens", llm.StopRefused: "content_filter"}[reply.Stop]; reason != "" {

@@ -78,7 +78,7 @@ func TestAnthropicAddsUsageFromBothEnds(t *testing.T) {
 		`{"type":"message_start","message":{"usage":{"input_tokens":5,"cache_read_input_tokens":100,"cache_creation_input_tokens":20,"output_tokens":1}}}`,
 		`{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":7}}`,
 		`{"type":"message_stop"}`))
-	assert.Equal(t, llm.Usage{InputTokens: 125, OutputTokens: 7, CachedTokens: 100}, reply.Usage)
+	assert.Equal(t, llm.Usage{InputTokens: 125, OutputTokens: 7, CachedTokens: 100, CacheWriteTokens: 20}, reply.Usage)
 }
 
 func TestAnthropicMarksWhatToCache(t *testing.T) {

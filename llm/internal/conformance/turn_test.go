@@ -26,7 +26,7 @@ func TestRequestAndReplyCrossTheWire(t *testing.T) {
 		want := llm.Reply{
 			Message: llm.Message{Role: llm.RoleAssistant, Text: "Two\nmore: é", Calls: []llm.Call{lookup("c", `{"q": "é"}`), lookup("d", `{"q":"z"}`)}},
 			Stop:    llm.StopFinished,
-			Usage:   llm.Usage{InputTokens: 1000, OutputTokens: 50, CachedTokens: 700},
+			Usage:   llm.Usage{InputTokens: 1000, OutputTokens: 50, CachedTokens: 700, CacheWriteTokens: 200},
 		}
 		var seen llm.Request
 		model, _ := serve(t, format, spy(replying(want, nil), &seen))

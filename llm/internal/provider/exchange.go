@@ -40,6 +40,8 @@ type Decoder interface {
 	Finish() (llm.Reply, error)
 	// Size is the number of bytes kept so far.
 	Size() int
+	// Reported is the usage that the server has stated so far.
+	Reported() llm.Usage
 }
 
 // Send posts a request through the client, which adds the credentials.
@@ -65,7 +67,7 @@ func (e *Endpoint) Exchange(ctx context.Context, send Send, decoder Decoder) (ll
 	body := &watchedBody{body: res.Body, watchdog: watchdog, idle: e.idle, left: maxStreamBytes}
 	reply, err := client.read(body, res.Header.Get("Content-Type"), decoder)
 	if err != nil {
-		return llm.Reply{}, client.broken(call, err)
+		return llm.Reply{Usage: decoder.Reported()}, client.broken(call, err)
 	}
 	return reply, nil
 }

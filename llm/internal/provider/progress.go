@@ -12,9 +12,11 @@ const partOverhead = 64
 // Progress is the bookkeeping of a [Decoder]: it passes text on and counts what is kept.
 type Progress struct {
 	Request llm.Request
-	bytes   int
-	parts   int
-	live    thinkFilter
+	// Usage is the latest that the server has reported, if any.
+	Usage *llm.Usage
+	bytes int
+	parts int
+	live  thinkFilter
 }
 
 // Say appends a piece of the reply's text and passes it on, unless it is reasoning.
@@ -49,21 +51,27 @@ func (p *Progress) AddPart(size int) {
 // Size implements [Decoder].
 func (p *Progress) Size() int { return p.bytes + p.parts*partOverhead }
 
-// Reply puts a finished turn together. A nil usage is estimated.
-func (p *Progress) Reply(turn Turn, format string, stop llm.Stop, usage *llm.Usage) (llm.Reply, error) {
+// Reported implements [Decoder].
+func (p *Progress) Reported() llm.Usage {
+	if p.Usage == nil {
+		return llm.Usage{}
+	}
+	return p.Usage.Clamp()
+}
+
+// Reply puts a finished turn together. If no usage was reported, it is estimated.
+func (p *Progress) Reply(turn Turn, format string, stop llm.Stop) (llm.Reply, error) {
 	msg, err := turn.Message(format)
 	if err != nil {
 		return llm.Reply{}, err
 	}
 	p.show(p.live.flush())
 	msg.Text = withoutReasoning(msg.Text)
-	if usage == nil {
-		usage = new(estimateUsage(p.Request, p.bytes))
+	usage := p.Reported()
+	if p.Usage == nil {
+		usage = estimateUsage(p.Request, p.bytes)
 	}
-	// A count below zero would add to the run's budget.
-	counted := llm.Usage{InputTokens: max(usage.InputTokens, 0), OutputTokens: max(usage.OutputTokens, 0)}
-	counted.CachedTokens = min(max(usage.CachedTokens, 0), counted.InputTokens)
-	return llm.Reply{Message: msg, Stop: stop, Usage: counted}, nil
+	return llm.Reply{Message: msg, Stop: stop, Usage: usage}, nil
 }
 
 // estimateUsage stands in for a server that reports none, so that token budgets
