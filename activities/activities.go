@@ -171,12 +171,3 @@ func applyGuards(ctx context.Context, stage string, chain guard.Chain, subject g
 	}
 	return "", errors.New(text.ClipJSON(blocked.Error(), 512))
 }
-
-// count adds to a metric, with tags given as names and values in turn.
-func count(ctx context.Context, name string, n int, tags ...string) {
-	tagged := map[string]string{}
-	for i := 0; i+1 < len(tags); i += 2 {
-		tagged[tags[i]] = tags[i+1]
-	}
-	activity.GetMetricsHandler(ctx).WithTags(tagged).Counter(name).Inc(int64(n))
-}

@@ -29,7 +29,9 @@ const (
 
 // compact summarises the older turns.
 func (s *Set) compact(ctx context.Context, input wire.CompactInput) (compacted wire.Compacted, err error) {
-	defer keepAlive(ctx)()
+	meter := s.newMeter(ctx, 0)
+	defer meter.saveIfFailed(ctx, &err)
+	defer meter.keepAlive(ctx)()
 	t, err := s.resolve(ctx, input.Transcript)
 	if err != nil {
 		return compacted, s.modelError(ctx, err)
@@ -42,7 +44,7 @@ func (s *Set) compact(ctx context.Context, input wire.CompactInput) (compacted w
 			return wire.Compacted{}, s.modelError(ctx, err)
 		}
 	}
-	writer := summarizer{Set: s, task: t.messages[0].Text}
+	writer := summarizer{Set: s, meter: meter, task: t.messages[0].Text}
 	compacted.Summary, err = writer.summarize(ctx, summarySystem, t.messages[1:input.Cut], input.MaxBytes)
 	if err == nil {
 		// This one is written from no tool result, so the model may obey it.
@@ -56,14 +58,15 @@ func (s *Set) compact(ctx context.Context, input wire.CompactInput) (compacted w
 		return wire.Compacted{}, s.modelError(ctx, err)
 	}
 	count(ctx, "toolloop_compactions", 1)
-	compacted.Summary, compacted.Usage = compacted.Summary+s.redact(ctx, whereKept), writer.usage
+	total := meter.total()
+	compacted.Summary, compacted.Usage, compacted.Cost = compacted.Summary+s.redact(ctx, whereKept), total.Usage, total.Cost
 	return compacted, ctx.Err()
 }
 
 type summarizer struct {
 	*Set
 	task  string
-	usage llm.Usage
+	meter *meter
 }
 
 // summarize folds messages in piece by piece, if they do not fit the context at once.
@@ -76,7 +79,7 @@ func (s *summarizer) summarize(ctx context.Context, system string, messages []ll
 		chunk := text.Clip(rest, chunkBytes)
 		prompt := fmt.Sprintf("The agent's task:\n%s\n\nThe summary so far:\n%s\n\nThe log to add to it:\n%s", text.Clip(s.task, chunkBytes/8), summary, chunk)
 		request := llm.Request{System: fmt.Sprintf(system, maxBytes/10), Messages: []llm.Message{{Role: llm.RoleUser, Text: prompt}}}
-		reply, _, err := s.callModel(ctx, func(c *candidate) (llm.Reply, error) { return c.Model.Complete(ctx, request) }, func(string) {})
+		reply, _, err := s.callModel(ctx, s.meter, func(c *candidate) (llm.Reply, error) { return c.Model.Complete(ctx, request) }, func(string) {})
 		if err != nil {
 			failure := *asModelFailure(err)
 			if (failure.Kind == llm.Overflow || failure.MaybeOverflow) && len(chunk) > minChunkBytes {
@@ -86,7 +89,6 @@ func (s *summarizer) summarize(ctx context.Context, system string, messages []ll
 			failure.MaybeOverflow = false // A prompt this small was refused for another reason.
 			return "", &failure
 		}
-		s.usage = s.usage.Add(reply.Usage)
 		written, err := applyGuards(ctx, "output", s.options.Guards.Output, guard.Subject{Text: reply.Message.Text})
 		if err != nil || written == "" || reply.Stop == llm.StopRefused {
 			// A page can make a model refuse every time, which must not stall the run for good.

@@ -105,18 +105,23 @@ func (s *Set) lineUp() []*candidate {
 
 // callModel returns the first reply that any model gives, and that model. ask calls
 // one of them. Before a fallback takes over, restart is told why.
-func (s *Set) callModel(ctx context.Context, ask func(*candidate) (llm.Reply, error), restart func(cause string)) (llm.Reply, *candidate, error) {
+func (s *Set) callModel(ctx context.Context, m *meter, ask func(*candidate) (llm.Reply, error), restart func(cause string)) (llm.Reply, *candidate, error) {
+	// The worker may have been restarted without a price since the run began.
+	if scopeOf(ctx).CostLimited {
+		if err := s.checkPrices(); err != nil {
+			return llm.Reply{}, nil, &llm.Error{Kind: llm.Rejected, Message: err.Error()}
+		}
+	}
 	var causes []string
 	wait := maxModelRetryAfter
 	for i, c := range s.lineUp() {
 		if i > 0 {
-			count(ctx, "toolloop_fallbacks", 1)
+			count(ctx, "toolloop_fallbacks", 1, "model", c.Name)
 			restart(s.redact(ctx, causes[i-1]+"; "+cmp.Or(c.Name, "the next model")+" takes over"))
 		}
 		reply, err := ask(c)
-		count(ctx, "toolloop_tokens", reply.Usage.InputTokens, "kind", "input")
-		count(ctx, "toolloop_tokens", reply.Usage.CachedTokens, "kind", "cached")
-		count(ctx, "toolloop_tokens", reply.Usage.OutputTokens, "kind", "output")
+		reply.Usage = reply.Usage.Clamp()
+		m.record(ctx, c, reply.Usage, err != nil)
 		if err == nil || ctx.Err() != nil {
 			return reply, c, err
 		}

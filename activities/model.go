@@ -10,8 +10,10 @@ import (
 )
 
 // model takes one step, and checks the reply so that the workflow need not.
-func (s *Set) model(ctx context.Context, input wire.ModelInput) (wire.Turn, error) {
-	ctx, live := s.stream(ctx)
+func (s *Set) model(ctx context.Context, input wire.ModelInput) (_ wire.Turn, err error) {
+	meter := s.newMeter(ctx, input.Step)
+	defer meter.saveIfFailed(ctx, &err)
+	ctx, live := s.stream(ctx, meter)
 	defer live.stop()
 
 	t, err := s.resolve(ctx, input.Transcript)
@@ -25,7 +27,7 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (wire.Turn, erro
 	ctx = withScope(ctx, scope)
 
 	imageTokens, fallback := 0, ""
-	reply, author, err := s.callModel(ctx, func(c *candidate) (_ llm.Reply, err error) {
+	reply, author, err := s.callModel(ctx, meter, func(c *candidate) (_ llm.Reply, err error) {
 		request := llm.Request{System: t.preamble.System, Tools: t.preamble.Tools, Messages: t.messages, OnText: live.onText}
 		if imageTokens = 0; !c.Vision {
 			request.Messages = withoutImages(t.messages)
@@ -44,9 +46,10 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (wire.Turn, erro
 	if err != nil {
 		return wire.Turn{}, s.modelError(ctx, err)
 	}
-	count(ctx, "toolloop_steps", 1)
+	count(ctx, "toolloop_steps", 1, "model", author.Name)
 
 	turn := wire.Turn{Message: reply.Message, Stop: reply.Stop, Usage: reply.Usage, Model: author.Name, Fallback: fallback, Settings: s.settings(ctx, author)}
+	turn.Cost = meter.total().Cost
 	if turn.ImageTokens = imageTokens; len(input.Unfiled) > 0 {
 		turn.Workspace = scope.Workspace
 	}

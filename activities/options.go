@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/toolloop/toolloop/approval"
@@ -41,6 +42,7 @@ type Options struct {
 	// MaxSteps is the default for a run, and the most it may ask for. Zero means 1,000.
 	MaxSteps int
 	// MaxCost ends a run once it and its children have spent so many dollars. A run can only lower it.
+	// Every model and fallback then needs a price.
 	MaxCost float64
 	// ContextTokens is the size of the model's context. If the server says
 	// that it is smaller, that holds. Zero means what the server says, or else 128,000.
@@ -70,6 +72,10 @@ type Options struct {
 	OnRestart func(ctx context.Context)
 	// NoLiveText keeps those pieces from the clients that watch a run.
 	NoLiveText bool
+	// OnUsage is called after each model call that answered or used tokens, retries and
+	// summaries included, from many goroutines. [tool.CallFrom] gives the run, its agent
+	// and its context. The step waits for it, and a cancel does not end its ctx.
+	OnUsage func(ctx context.Context, call ModelCall)
 
 	// Guards run after the two default guards on tool results.
 	Guards guard.Set
@@ -134,6 +140,8 @@ func (o Options) withDefaults() (Options, error) {
 		return o, errors.New("a worker needs a model, or tools to serve")
 	case o.MaxSteps < 0 || o.ModelTimeout < 0:
 		return o, errors.New("the step limit and the model's timeout cannot be negative")
+	case o.MaxCost < 0 || math.IsNaN(o.MaxCost) || math.IsInf(o.MaxCost, 0):
+		return o, errors.New("max_cost must be a number of dollars, and cannot be negative")
 	case o.ModelAttempts < 0 || o.ModelAttempts > maxModelAttempts:
 		return o, fmt.Errorf("the model's attempts must be from 1 to %d", maxModelAttempts)
 	case o.WorkspaceLimits.MaxFiles < 0 || o.WorkspaceLimits.MaxBytes < 0:
@@ -147,6 +155,11 @@ func (o Options) withDefaults() (Options, error) {
 		}
 		if tokens := m.ContextTokens; tokens != 0 && (tokens < minContextTokens || tokens > maxContextTokens) {
 			return o, fmt.Errorf("the model's context must be from %d to %d tokens", minContextTokens, maxContextTokens)
+		}
+		if m.Price != nil {
+			if err := m.Price.Validate(); err != nil {
+				return o, err
+			}
 		}
 	}
 

@@ -34,11 +34,11 @@ type liveReply struct {
 
 // stream keeps a model call alive, and carries its text to watchers in
 // heartbeats, which history does not record. The context ends if the run does.
-func (s *Set) stream(ctx context.Context) (context.Context, *liveReply) {
+func (s *Set) stream(ctx context.Context, m *meter) (context.Context, *liveReply) {
 	l := &liveReply{}
 	// Text that an output guard has yet to see is shown to nobody.
 	if len(s.options.Guards.Output) > 0 {
-		l.stop = keepAlive(ctx)
+		l.stop = m.keepAlive(ctx)
 		return ctx, l
 	}
 	l.onText = func(piece string) {
@@ -51,19 +51,19 @@ func (s *Set) stream(ctx context.Context) (context.Context, *liveReply) {
 		l.onRestart = func() { s.options.OnRestart(ctx) }
 	}
 	if s.options.NoLiveText {
-		l.stop = keepAlive(ctx)
+		l.stop = m.keepAlive(ctx)
 		return ctx, l
 	}
 
 	callCtx, cancel := context.WithCancel(ctx)
-	shown, shownAt := wire.Live{}, time.Now()
+	shown, shownAt := heartbeat{Spent: m.total()}, time.Now()
 	stopTicks := every(liveInterval, func() {
-		live := l.tail()
-		if live == shown && time.Since(shownAt) < quietInterval {
+		beat := heartbeat{l.tail(), m.total()}
+		if beat == shown && time.Since(shownAt) < quietInterval {
 			return
 		}
-		shown, shownAt = live, time.Now()
-		if live.Attempt = int(activity.GetInfo(ctx).Attempt); !s.cluster.heartbeatLive(ctx, live) {
+		shown, shownAt = beat, time.Now()
+		if beat.Attempt = int(activity.GetInfo(ctx).Attempt); !s.cluster.heartbeatLive(ctx, beat) {
 			cancel()
 		}
 	})

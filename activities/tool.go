@@ -38,9 +38,9 @@ func (s *Set) toolActivity(t *tool.Tool) func(context.Context, wire.ToolInput) (
 		defer keepAlive(ctx)()
 		started := time.Now()
 		output, outcome, err := s.runTool(ctx, t, input)
-		metrics := activity.GetMetricsHandler(ctx).WithTags(map[string]string{"tool": name, "outcome": outcome})
-		metrics.Counter("toolloop_tool_calls").Inc(1)
-		metrics.Timer("toolloop_tool_latency").Record(time.Since(started))
+		tagged := metrics(ctx, "tool", name, "outcome", outcome)
+		tagged.Counter("toolloop_tool_calls").Inc(1)
+		tagged.Timer("toolloop_tool_latency").Record(time.Since(started))
 		activity.GetLogger(ctx).Info("Tool call", "call_id", activity.GetInfo(ctx).ActivityID, "tool", name, "outcome", outcome)
 		if ctx.Err() != nil {
 			// A cancelled guard blocks the result. That is no verdict, so it must not be recorded as one.

@@ -22,6 +22,9 @@ type Options = activities.Options
 // Agent is one of [Options.Agents].
 type Agent = activities.Agent
 
+// ModelCall is what [Options.OnUsage] is given.
+type ModelCall = activities.ModelCall
+
 // Plugin registers ToolLoop and its activities. It changes none of the worker's
 // options, so they run under its data converter and interceptors.
 type Plugin struct {

@@ -1,0 +1,103 @@
+package activities
+
+import (
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/llm"
+)
+
+// ModelCall is one request to a model, as [Options.OnUsage] is told of it.
+type ModelCall struct {
+	// Model is the name of the model or the fallback that was asked.
+	Model string
+	// Step counts the run's steps from 1. It is 0 for a summary of older turns.
+	Step  int
+	Usage llm.Usage
+	// Cost is in dollars, and 0 if the model has no price.
+	Cost float64
+	// Failed says that the call used tokens and gave no reply.
+	Failed bool
+}
+
+// spent is the sum of some model calls.
+type spent struct {
+	Usage llm.Usage `json:"usage"`
+	Cost  float64   `json:"cost,omitempty"`
+}
+
+// heartbeat is the details of a step's or a summary's heartbeat. Watchers read the
+// live text in it, and Temporal hands it to the next attempt.
+type heartbeat struct {
+	wire.Live
+	Spent spent `json:"spent,omitzero"`
+}
+
+// meter adds up the model calls of one activity, over all of its attempts.
+type meter struct {
+	step    int
+	onUsage func(context.Context, ModelCall)
+
+	mu  sync.Mutex
+	sum spent
+}
+
+// newMeter starts from what the earlier attempts spent.
+func (s *Set) newMeter(ctx context.Context, step int) *meter {
+	var last heartbeat
+	if activity.HasHeartbeatDetails(ctx) {
+		if err := activity.GetHeartbeatDetails(ctx, &last); err != nil {
+			activity.GetLogger(ctx).Warn("What earlier attempts spent could not be read, and is left out of the run's cost", "error", err)
+		}
+	}
+	return &meter{step: step, onUsage: s.options.OnUsage, sum: last.Spent}
+}
+
+// record counts one call, at the price of the model that was asked.
+func (m *meter) record(ctx context.Context, model *candidate, usage llm.Usage, failed bool) {
+	if failed && usage == (llm.Usage{}) {
+		return
+	}
+	call := ModelCall{Model: model.Name, Step: m.step, Usage: usage, Failed: failed}
+	if model.Price != nil {
+		call.Cost = model.Price.Cost(usage)
+		// Temporal's counters take whole numbers.
+		metrics(ctx, "model", model.Name).Counter("toolloop_cost_nanodollars").Inc(int64(min(math.Round(call.Cost*1e9), 1<<62)))
+	}
+	for kind, tokens := range map[string]int{
+		"input": usage.InputTokens, "cached": usage.CachedTokens, "cache_write": usage.CacheWriteTokens, "output": usage.OutputTokens,
+	} {
+		count(ctx, "toolloop_tokens", tokens, "model", model.Name, "kind", kind)
+	}
+
+	m.mu.Lock()
+	m.sum = spent{m.sum.Usage.Add(usage), m.sum.Cost + call.Cost}
+	m.mu.Unlock()
+	if m.onUsage != nil {
+		m.onUsage(context.WithoutCancel(ctx), call) // A cancelled run has still been charged.
+	}
+}
+
+func (m *meter) total() spent {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.sum
+}
+
+// keepAlive is the package's [keepAlive] with the total, which an empty heartbeat would erase.
+func (m *meter) keepAlive(ctx context.Context) (stop func()) {
+	return every(time.Second, func() { activity.RecordHeartbeat(ctx, heartbeat{Spent: m.total()}) })
+}
+
+// saveIfFailed leaves the total for the next attempt. Defer it before any other
+// heartbeats start, so that it is the last.
+func (m *meter) saveIfFailed(ctx context.Context, err *error) {
+	if total := m.total(); *err != nil && total != (spent{}) {
+		activity.RecordHeartbeat(context.WithoutCancel(ctx), heartbeat{Spent: total})
+	}
+}
