@@ -49,7 +49,7 @@ func New(options Options) (*Set, error) {
 	if err := errors.Join(err, agentsErr); err != nil {
 		return nil, err
 	}
-	return &Set{
+	s := &Set{
 		agent:       base,
 		agents:      agents,
 		webhook:     hook,
@@ -57,7 +57,11 @@ func New(options Options) (*Set, error) {
 		files:       newRunFiles(options),
 		transcripts: newTranscriptCache(maxCachedBytes),
 		cluster:     &server{probes: map[string]probe{}},
-	}, nil
+	}
+	if err := s.checkBudgets(); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // Registry is a Temporal worker, or anything else that takes activities.

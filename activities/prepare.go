@@ -34,6 +34,9 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 	if input.MaxSteps > s.options.MaxSteps {
 		return wire.Prepared{}, invalidInput("max_steps is %d, and this worker allows at most %d", input.MaxSteps, s.options.MaxSteps)
 	}
+	if err := s.checkRunBudget(ctx); err != nil {
+		return wire.Prepared{}, err
+	}
 	if input.OutputSchema != nil {
 		if _, err := schema.Resolve(input.OutputSchema); err != nil {
 			return wire.Prepared{}, invalidInput("output_schema is %v", err)
