@@ -9,14 +9,11 @@ package toolloop
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
-	"strings"
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
-	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/protocol"
 	"github.com/toolloop/toolloop/store"
 )
@@ -50,29 +47,6 @@ func NewClient(temporal client.Client, options Options) *Client {
 		converter: cmp.Or(options.DataConverter, converter.GetDefaultDataConverter()),
 		store:     options.Store,
 	}
-}
-
-// Start begins a run and returns its id, which is made up if id is empty. It
-// fails if a run with that id is still open.
-func (c *Client) Start(ctx context.Context, id string, input protocol.Input) (string, error) {
-	if err := input.Validate(); err != nil {
-		return "", err
-	}
-	run, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID:                                       cmp.Or(id, "run-"+strings.ToLower(rand.Text()[:10])),
-		TaskQueue:                                c.taskQueue,
-		StaticSummary:                            staticSummary(input.Task),
-		WorkflowExecutionErrorWhenAlreadyStarted: true,
-	}, protocol.Workflow, input)
-	if err != nil {
-		return "", err
-	}
-	return run.GetID(), nil
-}
-
-// staticSummary is a code span because the Web UI renders it as Markdown.
-func staticSummary(task string) string {
-	return text.CodeSpan(text.Line(text.Clip(task, 1<<10), 120))
 }
 
 // Result waits for the run to end.

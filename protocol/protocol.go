@@ -43,6 +43,8 @@ const (
 
 	// MemoKey is where a run's memo holds its [Summary].
 	MemoKey = "toolloop"
+	// ContextMemoKey is where it holds [Input.Context], if there is one.
+	ContextMemoKey = "toolloop.context"
 	// SearchAttribute is a Keyword that holds a run's [State], on a namespace
 	// that has it.
 	SearchAttribute = "ToolLoopState"

@@ -33,8 +33,13 @@ func (r *run) publish(ctx workflow.Context) {
 	}
 	summary := r.summary()
 	if id := fingerprint(string(wire.Encode(summary))); id != r.Published.Summary {
+		memo := map[string]any{protocol.MemoKey: summary}
+		// The context never changes, so it costs history only once.
+		if r.Published.Summary == "" && len(r.Input.Context) > 0 {
+			memo[protocol.ContextMemoKey] = r.Input.Context
+		}
 		r.Published.Summary = id
-		logPublishError(ctx, workflow.UpsertMemo(ctx, map[string]any{protocol.MemoKey: summary}))
+		logPublishError(ctx, workflow.UpsertMemo(ctx, memo))
 	}
 	// Upserting an attribute that the namespace lacks would wedge the run.
 	if r.Settings.SearchAttribute && summary.State != r.Published.State {
