@@ -28,6 +28,8 @@ type Run struct {
 	// StartedAt is when the latest execution in the chain began.
 	StartedAt time.Time `json:"started_at"`
 	protocol.Summary
+	// Context is the input's.
+	Context map[string]string `json:"context,omitempty"`
 }
 
 func (r Run) awaits(callID string) bool {
@@ -62,8 +64,11 @@ func (c *Client) describe(ctx context.Context, id, runID string) (*workflowservi
 }
 
 // List yields the namespace's runs, the open ones first and then the newest.
-func (c *Client) List(ctx context.Context) iter.Seq2[Run, error] {
-	return c.list(ctx, "ExecutionStatus != 'ContinuedAsNew'")
+func (c *Client) List(ctx context.Context) iter.Seq2[Run, error] { return c.ListWhere(ctx, Filter{}) }
+
+// ListWhere is [Client.List] for the runs that match a filter.
+func (c *Client) ListWhere(ctx context.Context, filter Filter) iter.Seq2[Run, error] {
+	return c.list(ctx, "ExecutionStatus != 'ContinuedAsNew'", filter)
 }
 
 // Request is a call that waits, and the run that it belongs to.
@@ -74,14 +79,19 @@ type Request struct {
 }
 
 // Inbox returns every waiting call and question in the namespace, oldest first. It reads
-// memos and queries no run, so it may lag by a moment.
-func (c *Client) Inbox(ctx context.Context) ([]Request, error) {
+// memos and queries no run, so it may lag by a moment. A child's call is listed
+// once, under the topmost run that shows it.
+func (c *Client) Inbox(ctx context.Context) ([]Request, error) { return c.InboxWhere(ctx, Filter{}) }
+
+// InboxWhere is [Client.Inbox] for the runs that match a filter.
+func (c *Client) InboxWhere(ctx context.Context, filter Filter) ([]Request, error) {
 	const open = "ExecutionStatus = 'Running'"
 	// A run that began to wait before the namespace had the attribute has no value for it.
-	requests, err := c.inbox(ctx, fmt.Sprintf("%s AND (%[2]s IN ('%s', '%s') OR %[2]s IS NULL)", open, protocol.SearchAttribute, protocol.StateWaiting, protocol.StateAsking))
+	waiting := fmt.Sprintf("%s AND (%[2]s IN ('%s', '%s') OR %[2]s IS NULL)", open, protocol.SearchAttribute, protocol.StateWaiting, protocol.StateAsking)
+	requests, err := c.inbox(ctx, waiting, filter)
 	var noAttribute *serviceerror.InvalidArgument
 	if errors.As(err, &noAttribute) {
-		requests, err = c.inbox(ctx, open)
+		requests, err = c.inbox(ctx, open, filter)
 	}
 	slices.SortStableFunc(requests, func(a, b Request) int {
 		return cmp.Or(a.RequestedAt.Compare(b.RequestedAt), strings.Compare(a.ID, b.ID))
@@ -89,9 +99,9 @@ func (c *Client) Inbox(ctx context.Context) ([]Request, error) {
 	return requests, err
 }
 
-func (c *Client) inbox(ctx context.Context, filter string) ([]Request, error) {
+func (c *Client) inbox(ctx context.Context, condition string, filter Filter) ([]Request, error) {
 	requests := []Request{}
-	for run, err := range c.list(ctx, filter) {
+	for run, err := range c.list(ctx, condition, filter) {
 		if err != nil {
 			return nil, err
 		}
@@ -99,15 +109,34 @@ func (c *Client) inbox(ctx context.Context, filter string) ([]Request, error) {
 			requests = append(requests, Request{ID: run.ID, Task: run.Task, Waiting: call})
 		}
 	}
-	return requests, nil
+	return topmost(requests), nil
 }
 
-func (c *Client) list(ctx context.Context, filter string) iter.Seq2[Run, error] {
-	return func(yield func(Run, error) bool) {
-		request := &workflowservice.ListWorkflowExecutionsRequest{
-			Query:    fmt.Sprintf("WorkflowType = '%s' AND %s", protocol.Workflow, filter),
-			PageSize: 1000,
+// topmost drops the requests that an ancestor lists too. A child's id is PARENT/CALL_ID.
+func topmost(requests []Request) []Request {
+	type listing struct{ run, call string }
+	listed := map[listing]bool{}
+	for _, r := range requests {
+		listed[listing{r.ID, r.CallID}] = true
+	}
+	return slices.DeleteFunc(requests, func(r Request) bool {
+		for i, c := range r.ID {
+			if c == '/' && listed[listing{r.ID[:i], r.CallID}] {
+				return true
+			}
 		}
+		return false
+	})
+}
+
+func (c *Client) list(ctx context.Context, condition string, filter Filter) iter.Seq2[Run, error] {
+	return func(yield func(Run, error) bool) {
+		query, err := filter.query(fmt.Sprintf("WorkflowType = '%s' AND %s", protocol.Workflow, condition))
+		if err != nil {
+			yield(Run{}, err)
+			return
+		}
+		request := &workflowservice.ListWorkflowExecutionsRequest{Query: query, PageSize: 1000}
 		for {
 			page, err := c.temporal.ListWorkflow(ctx, request)
 			if err != nil {
@@ -115,7 +144,7 @@ func (c *Client) list(ctx context.Context, filter string) iter.Seq2[Run, error] 
 				return
 			}
 			for _, info := range page.GetExecutions() {
-				if !yield(c.runOf(info), nil) {
+				if run := c.runOf(info); filter.matches(run) && !yield(run, nil) {
 					return
 				}
 			}
@@ -126,6 +155,9 @@ func (c *Client) list(ctx context.Context, filter string) iter.Seq2[Run, error] 
 	}
 }
 
+// unreadableTask stands in for the task of a run whose memo cannot be decoded.
+const unreadableTask = "(unreadable without the run's data converter)"
+
 func (c *Client) runOf(info *workflow.WorkflowExecutionInfo) Run {
 	run := Run{
 		ID:        info.GetExecution().GetWorkflowId(),
@@ -133,6 +165,9 @@ func (c *Client) runOf(info *workflow.WorkflowExecutionInfo) Run {
 		Status:    strings.ToLower(info.GetStatus().String()),
 		StartedAt: info.GetStartTime().AsTime(),
 		Summary:   c.summaryIn(info.GetMemo()),
+	}
+	if payload := info.GetMemo().GetFields()[protocol.ContextMemoKey]; payload != nil && c.converter.FromPayload(payload, &run.Context) != nil {
+		run.Task = unreadableTask
 	}
 	// A run that was terminated had no chance to say so.
 	if info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
@@ -144,7 +179,7 @@ func (c *Client) runOf(info *workflow.WorkflowExecutionInfo) Run {
 func (c *Client) summaryIn(memo *common.Memo) protocol.Summary {
 	summary := protocol.Summary{State: protocol.StateRunning}
 	if payload := memo.GetFields()[protocol.MemoKey]; payload != nil && c.converter.FromPayload(payload, &summary) != nil {
-		summary.Task = "(unreadable without the run's data converter)"
+		summary.Task = unreadableTask
 	}
 	return summary
 }
