@@ -90,6 +90,8 @@ type Preamble struct {
 	System       string          `json:"system"`
 	Tools        []llm.Tool      `json:"tools,omitempty"`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
+	// Deferred names, in order, the tools that the model may search for and call. It is not given the list.
+	Deferred []string `json:"deferred,omitempty"`
 }
 
 // PageRequest asks for the messages from an index on.
