@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/json"
@@ -149,7 +150,8 @@ func (r *run) collectResults(ctx workflow.Context) {
 // modelCall is the call as the model made it.
 func (r *run) modelCall(c *call) llm.Call { return r.Transcript.last().Calls[c.Position] }
 
-func (r *run) name(c *call) string { return r.modelCall(c).Name }
+// name is that of the tool that runs, also when the model called it through call_tool.
+func (r *run) name(c *call) string { return cmp.Or(c.Plan.Tool, r.modelCall(c).Name) }
 
 // label names a call on the timeline.
 func (r *run) label(c *call) string { return r.name(c) + " " + c.ID }
@@ -159,8 +161,11 @@ func (r *run) arguments(c *call) json.RawMessage {
 	if c.Edited != "" {
 		return json.RawMessage(c.Edited)
 	}
-	return json.RawMessage(r.modelCall(c).Arguments)
+	return json.RawMessage(r.unedited(c))
 }
+
+// unedited are the arguments that the model gave the tool.
+func (r *run) unedited(c *call) string { return c.Plan.Resolve(r.modelCall(c)).Arguments }
 
 func (r *run) callsIn(p phase) []*call {
 	return slices.DeleteFunc(slices.Clone(r.Calls), func(c *call) bool { return c.Phase != p })

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -21,7 +22,12 @@ const (
 
 // Plan is a worker's current policy for one call.
 type Plan struct {
-	// Rejected is why the call cannot run. No other field but Rule is set with it.
+	// Tool is the tool that the model named in an [Envelope], and Arguments is what
+	// runs in place of the transcript's. See [Plan.Resolve].
+	Tool      string `json:"tool,omitempty"`
+	Arguments string `json:"arguments,omitempty"`
+
+	// Rejected is why the call cannot run. No other field but Tool and Rule is set with it.
 	Rejected string `json:"rejected,omitempty"`
 	// Rule names the rule that allowed, denied or asked, if one did.
 	Rule string `json:"rule,omitempty"`
@@ -51,6 +57,31 @@ type Plan struct {
 	// is its result, which the worker that made the plan may have had at hand.
 	NeedsReview bool   `json:"needs_review,omitempty"`
 	Review      Review `json:"review,omitzero"`
+}
+
+// Resolve returns the call that a plan is for, given the one in the transcript. An
+// envelope is opened each time, so that a run's state holds its arguments only once.
+func (p Plan) Resolve(call llm.Call) llm.Call {
+	if p.Tool != "" {
+		call.Name, call.Arguments = p.Tool, cmp.Or(OpenEnvelope(call.Arguments).Arguments, "{}")
+	}
+	call.Arguments = cmp.Or(p.Arguments, call.Arguments)
+	return call
+}
+
+// Envelope returns the arguments with which call_tool makes a call. Those of the call keep every byte.
+func Envelope(call llm.Call) string {
+	return `{"name":` + string(Encode(call.Name)) + `,"arguments":` + call.Arguments + `}`
+}
+
+// OpenEnvelope undoes [Envelope]. What is missing stays empty.
+func OpenEnvelope(arguments string) llm.Call {
+	var envelope struct {
+		Name      string          `json:"name"`
+		Arguments json.RawMessage `json:"arguments"`
+	}
+	_ = json.Unmarshal([]byte(arguments), &envelope) // The model activity has validated it.
+	return llm.Call{Name: envelope.Name, Arguments: string(envelope.Arguments)}
 }
 
 // WritesPrivateData reports whether later calls of the step may find private data in the workspace.
