@@ -28,7 +28,8 @@ func (r *run) applyEdit(ctx workflow.Context, c *call, arguments json.RawMessage
 		return errors.New("it changes whether the call uses the workspace; deny the call, and give that as the reason")
 	}
 	before := c.Plan.Gate
-	if c.Edited, c.Plan, c.Grants = checked.Arguments, checked.Plan, nil; c.Edited == r.modelCall(c).Arguments {
+	checked.Plan.Tool = c.Plan.Tool
+	if c.Edited, c.Plan, c.Grants = checked.Arguments, checked.Plan, nil; c.Edited == r.unedited(c) {
 		c.Edited = ""
 	}
 	c.Plan.Gate = stricter(before, c.Plan.Gate)

@@ -36,7 +36,7 @@ func (r *run) trackRepeats() (warned []*call, looping bool) {
 		if c.Ran {
 			how = string(c.Result)
 		}
-		count := r.countFailure(fingerprint(r.name(c), r.modelCall(c).Arguments, how))
+		count := r.countFailure(fingerprint(r.name(c), r.unedited(c), how))
 		if count >= warnAfterRepeats {
 			warned = append(warned, c)
 		}
