@@ -25,6 +25,7 @@ import (
 type Set struct {
 	agent
 	agents      []agent
+	finder      *finder
 	webhook     *webhook.Sender
 	memory      *memoryBudget
 	files       *runFiles
@@ -46,12 +47,14 @@ func New(options Options) (*Set, error) {
 	}
 	base := agent{options: options, models: models, tools: tools}
 	agents, agentsErr := newAgents(base)
-	if err := errors.Join(err, agentsErr); err != nil {
+	finder, finderErr := newFinder(tools)
+	if err := errors.Join(err, agentsErr, finderErr); err != nil {
 		return nil, err
 	}
 	s := &Set{
 		agent:       base,
 		agents:      agents,
+		finder:      finder,
 		webhook:     hook,
 		memory:      newMemoryBudget(int64(options.ToolMemoryMB) << 20),
 		files:       newRunFiles(options),
@@ -85,6 +88,9 @@ func (s *Set) Register(registry Registry) {
 	}
 	if s.options.Model == nil {
 		return
+	}
+	if s.finder != nil {
+		add(findToolsName, scoped(s.toolActivity(s.finder.tool)))
 	}
 	add(wire.ActivityPrepare, scoped(s.prepare))
 	for _, a := range append([]agent{s.agent}, s.agents...) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/toolloop/toolloop/internal/schema"
 	"github.com/toolloop/toolloop/internal/wire"
-	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/protocol"
 )
 
@@ -26,7 +25,7 @@ func readAnswer(turn *wire.Turn, preamble protocol.Preamble) {
 		turn.Invalid = err.Error()
 	}
 	switch {
-	case isCallAsText(message.Text, preamble.Tools):
+	case isCallAsText(message.Text, preamble):
 		turn.NoAnswer = wire.CallAsText
 	case message.Text == "" && turn.Invalid == "":
 		turn.NoAnswer = wire.EmptyTurn
@@ -71,8 +70,8 @@ var (
 )
 
 // isCallAsText reports whether a model meant to make a call. Nothing ever runs from text.
-func isCallAsText(answer string, tools []llm.Tool) bool {
-	if len(tools) == 0 {
+func isCallAsText(answer string, preamble protocol.Preamble) bool {
+	if len(preamble.Tools) == 0 {
 		return false
 	}
 	answer = strings.TrimSpace(answer)
@@ -83,5 +82,5 @@ func isCallAsText(answer string, tools []llm.Tool) bool {
 		return true
 	}
 	match := bareCall.FindStringSubmatch(answer)
-	return match != nil && offers(tools, match[1]+match[2])
+	return match != nil && mayCall(preamble, match[1]+match[2])
 }

@@ -5,13 +5,27 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/tool"
 )
 
-// offer returns the wanted ones among the agent's tools, or all of them for nil.
-func (s *Set) offer(wanted []string) []llm.Tool {
-	return slices.DeleteFunc(specsOf(s.tools.All()), func(t llm.Tool) bool { return wanted != nil && !slices.Contains(wanted, t.Name) })
+// offer returns the wanted ones among the agent's tools, or all of them for nil:
+// those for the prompt, and the names of those that the model must search for.
+func (s *Set) offer(wanted []string) (tools []llm.Tool, deferred []string) {
+	for _, t := range s.tools.All() {
+		switch spec := t.Spec(); {
+		case wanted != nil && !slices.Contains(wanted, spec.Name):
+		case t.Policy().Deferred:
+			deferred = append(deferred, spec.Name)
+		default:
+			tools = append(tools, spec)
+		}
+	}
+	if len(deferred) > 0 {
+		tools = append(tools, s.finder.spec(deferred), callTool)
+	}
+	return tools, deferred
 }
 
 // checkWanted refuses a name that means nothing to the agent, nor to any that it can delegate to.
@@ -41,5 +55,5 @@ func toolNames(tools []llm.Tool) string {
 	for _, t := range tools {
 		names = append(names, t.Name)
 	}
-	return cmp.Or(strings.Join(names, ", "), "none")
+	return cmp.Or(text.Line(strings.Join(names, ", "), 2<<10), "none")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/llm"
+	"github.com/toolloop/toolloop/protocol"
 	"github.com/toolloop/toolloop/tool"
 )
 
@@ -36,7 +37,7 @@ func (s *Set) planCalls(ctx context.Context, turn *wire.Turn, t transcript, step
 		for n := 0; call.ID == "" || wire.Size(call.ID) > maxProviderID || t.hasCall(call.ID) || hasCall(message.Calls[:i], call.ID); n++ {
 			call.ID = fmt.Sprintf("call_%d_%d", step, i+n)
 		}
-		plan, err := s.planOffered(ctx, message, call, t.preamble.Tools, turn.Plans)
+		plan, err := s.planOffered(ctx, message, call, t.preamble, turn.Plans)
 		if err != nil {
 			sanitizeRejected(call)
 		}
@@ -46,7 +47,10 @@ func (s *Set) planCalls(ctx context.Context, turn *wire.Turn, t transcript, step
 		}
 		if err != nil {
 			count(ctx, "toolloop_calls_rejected", 1)
-			plan = wire.Plan{Rejected: text.ClipJSON(err.Error(), wire.MinResultBytes)}
+			plan = wire.Plan{Tool: plan.Tool, Rejected: text.ClipJSON(err.Error(), wire.MinResultBytes)}
+		}
+		if invalid, ok := errors.AsType[invalidArguments](err); ok {
+			plan.Rejected = s.withSchema(ctx, err, invalid.tool, len(message.Calls))
 		}
 		room -= wire.Size(call.Arguments)
 		turn.Plans = append(turn.Plans, plan)
@@ -55,17 +59,29 @@ func (s *Set) planCalls(ctx context.Context, turn *wire.Turn, t transcript, step
 }
 
 // planOffered mends what a model nearly got right, before anyone sees the call.
-func (s *Set) planOffered(ctx context.Context, message *llm.Message, call *llm.Call, offered []llm.Tool, earlier []wire.Plan) (wire.Plan, error) {
-	if call.Name = mendName(call.Name, offered); !offers(offered, call.Name) {
-		return wire.Plan{}, fmt.Errorf("there is no tool %.64q; the tools are: %s", call.Name, toolNames(offered))
+func (s *Set) planOffered(ctx context.Context, message *llm.Message, call *llm.Call, preamble protocol.Preamble, earlier []wire.Plan) (wire.Plan, error) {
+	switch call.Name = mendName(call.Name, preamble); {
+	case !mayCall(preamble, call.Name):
+		return wire.Plan{}, fmt.Errorf("there is no tool %.64q; the tools are: %s", call.Name, toolNames(preamble.Tools))
+	case len(preamble.Deferred) > 0 && call.Name == callToolName:
+		return s.planEnvelope(ctx, message, call, preamble, earlier)
+	case len(preamble.Deferred) > 0 && call.Name == findToolsName:
+		return s.planSearch(ctx, message, call, preamble)
 	}
 	t := s.tools.Lookup(call.Name)
 	if t == nil {
 		return wire.Plan{}, errToolGone
 	}
-	if len(call.Arguments) <= maxArgumentBytes {
-		call.Arguments = t.Mend(call.Arguments)
+	if call.Arguments = mend(t, call.Arguments); isDeferred(preamble, call.Name) {
+		if _, err := check(t, call.Arguments); err != nil {
+			return wire.Plan{}, invalidArguments{err, t}
+		}
 	}
+	return s.planCall(ctx, message, call, t, earlier)
+}
+
+// planCall checks, guards and judges a call of t.
+func (s *Set) planCall(ctx context.Context, message *llm.Message, call *llm.Call, t *tool.Tool, earlier []wire.Plan) (wire.Plan, error) {
 	arguments, rewritten, err := s.checkAndGuard(ctx, t, call.Arguments)
 	if rewritten {
 		// The provider's form holds what the guard took out.
@@ -82,19 +98,20 @@ var errToolGone = errors.New("the tool did not run: the worker does not have it 
 
 // mendName drops what a server's parser left around a tool's name, such as
 // "functions." before it or "<|channel|>" after it.
-func mendName(name string, offered []llm.Tool) string {
+func mendName(name string, preamble protocol.Preamble) string {
 	bare := strings.TrimPrefix(strings.TrimSpace(name), "functions.")
 	if end := strings.IndexAny(bare, "<[(:\n"); end > 0 {
 		bare = strings.TrimSpace(bare[:end])
 	}
-	if offers(offered, bare) {
+	if mayCall(preamble, bare) {
 		return bare
 	}
 	return name
 }
 
-func offers(tools []llm.Tool, name string) bool {
-	return slices.ContainsFunc(tools, func(t llm.Tool) bool { return t.Name == name })
+// mayCall reports whether a run began with this tool, in its prompt or deferred.
+func mayCall(preamble protocol.Preamble, name string) bool {
+	return isDeferred(preamble, name) || slices.ContainsFunc(preamble.Tools, func(t llm.Tool) bool { return t.Name == name })
 }
 
 func (t transcript) hasCall(id string) bool {
@@ -120,6 +137,13 @@ func (s *Set) checkAndGuard(ctx context.Context, t *tool.Tool, written string) (
 	}
 	arguments, err = check(t, guarded)
 	return arguments, true, err
+}
+
+func mend(t *tool.Tool, written string) string {
+	if len(written) > maxArgumentBytes {
+		return written
+	}
+	return t.Mend(written)
 }
 
 func check(t *tool.Tool, written string) (tool.Arguments, error) {

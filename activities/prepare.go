@@ -45,11 +45,11 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 	if err := s.checkWanted(input.Tools); err != nil {
 		return wire.Prepared{}, err
 	}
-	tools := s.offer(input.Tools)
+	tools, deferred := s.offer(input.Tools)
 	if err := checkTools(s.models, tools); err != nil {
 		return wire.Prepared{}, invalidInput("%v", err)
 	}
-	preamble := protocol.Preamble{System: s.systemPrompt(request, len(tools) > 0), Tools: tools, OutputSchema: input.OutputSchema}
+	preamble := protocol.Preamble{System: s.systemPrompt(request, len(tools) > 0), Tools: tools, Deferred: deferred, OutputSchema: input.OutputSchema}
 	if size := wire.Size(preamble); size > wire.MaxPreambleBytes {
 		return wire.Prepared{}, invalidInput("the system prompt and the tools' schemas take %d bytes, and the limit is %d: offer fewer, with tools in the input or allow on an MCP server", size, wire.MaxPreambleBytes)
 	}

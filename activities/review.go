@@ -30,7 +30,7 @@ func (s *Set) reviewActivity(t *tool.Tool) func(context.Context, wire.ReviewInpu
 func (s *Set) reviewEarly(ctx context.Context, turn *wire.Turn) {
 	known := true
 	for i := range turn.Plans {
-		plan, call := &turn.Plans[i], turn.Message.Calls[i]
+		plan, call := &turn.Plans[i], turn.Plans[i].Resolve(turn.Message.Calls[i])
 		if (known || plan.Access == "") && plan.Gate != nil && !plan.Gate.AfterPrivateData {
 			s.reviewHere(ctx, s.tools.Lookup(call.Name), plan, wire.ReviewInput{Arguments: json.RawMessage(call.Arguments), MaxBytes: wire.ViewShare(turn.Plans)})
 		}
