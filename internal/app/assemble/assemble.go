@@ -23,9 +23,10 @@ type Assembly struct {
 	// Host holds what the tools have opened, and must be closed.
 	*tools.Host
 
-	config *config.Config
-	shared worker.Options
-	log    *slog.Logger
+	config  *config.Config
+	shared  worker.Options
+	toolbox Toolbox
+	log     *slog.Logger
 }
 
 // New assembles the main worker or, given the names of some tools, a worker that
@@ -35,7 +36,7 @@ func New(ctx context.Context, c *config.Config, only []string, log *slog.Logger)
 	if err != nil {
 		return nil, err
 	}
-	a := &Assembly{Queues: map[string]worker.Options{}, Host: tools.NewHost(c.TaskQueue, c.CacheDir, log), config: c, shared: shared, log: log}
+	a := &Assembly{Queues: map[string]worker.Options{}, Host: tools.NewHost(c.TaskQueue, c.CacheDir, log), config: c, shared: shared, toolbox: Toolbox{}, log: log}
 	if !c.Store.IsURL() {
 		a.StoreDir = string(c.Store)
 	}
@@ -51,8 +52,10 @@ func New(ctx context.Context, c *config.Config, only []string, log *slog.Logger)
 
 func (a *Assembly) main(ctx context.Context) (err error) {
 	c, options := a.config, a.shared
-	options.MaxSteps = c.Limits.Value.MaxSteps
 	if err := addModels(c, &options); err != nil {
+		return err
+	}
+	if err := addLimits(c, &options); err != nil {
 		return err
 	}
 	if options.Webhook, err = webhook(c.Webhook); err != nil {
@@ -63,11 +66,35 @@ func (a *Assembly) main(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := checkSendable(options, options.Tools); err != nil {
-		a.log.Warn("A run will be refused unless it narrows its tools", "reason", err)
+	if err := addAgents(c, &options, a.toolbox); err != nil {
+		return err
 	}
+	a.warnOfTooManyTools(options)
 	a.Queues[c.TaskQueue] = options
 	return nil
+}
+
+func addLimits(c *config.Config, options *worker.Options) error {
+	limits := c.Limits.Value
+	options.MaxSteps, options.MaxCost = limits.MaxSteps, orZero(limits.MaxCost)
+	options.MaxDepth, options.MaxChildren = orZero(limits.MaxDepth), orZero(limits.MaxChildren)
+	return c.At(c.Limits.Line, "limits", options.Validate())
+}
+
+func (a *Assembly) warnOfTooManyTools(options worker.Options) {
+	const warning = "A run will be refused unless it narrows its tools"
+	if err := checkSendable(options, options.Tools); err != nil {
+		a.log.Warn(warning, "reason", err)
+	}
+	for _, agent := range options.Agents {
+		models := options
+		if agent.Model != nil {
+			models.Model, models.Fallbacks = agent.Model, agent.Fallbacks
+		}
+		if err := checkSendable(models, a.toolbox.Pick(agent.Tools)); err != nil {
+			a.log.Warn(warning, "agent", agent.Name, "reason", err)
+		}
+	}
 }
 
 func (a *Assembly) dedicated(ctx context.Context, only []string) error {
@@ -99,6 +126,7 @@ func (a *Assembly) dedicated(ctx context.Context, only []string) error {
 // addTool checks the list as it grows, so that a mistake has the line of the entry that brought it.
 func (a *Assembly) addTool(ctx context.Context, options *worker.Options, t tools.Entry, serve bool) error {
 	added, err := a.Build(ctx, t, serve)
+	a.toolbox[t.Name] = added
 	if options.Tools = append(options.Tools, added...); err == nil {
 		_, err = tool.NewRegistry(options.Tools...)
 	}

@@ -57,14 +57,19 @@ limits: {tool_memory_mb: 64}
 func TestMistakesFoundAtStartNameTheirLine(t *testing.T) {
 	const head = "model: {provider: openai-chat, name: m, fallback: b, " + local + "}\nmodels:\n  b: {provider: openai-chat, name: n, " + local
 	for rest, want := range map[string]string{
-		", context_tokens: 10}":                                     "line 3: models.b: the model's context must be",
-		"}\nwebhook: {url: nowhere, format: slack}":                 "line 4: webhook: ",
-		"}\ntools:\n  workspace:":                                   "line 5: tools.workspace: it needs a store",
-		"}\napprovers: {keys: absent}":                              "line 4: approvers: reading the approvers' keys",
-		"}\ntools:\n  http_fetch: {approval: always, approvers: x}": `line 5: tools.http_fetch: tool "http_fetch": there is no group`,
-		"}\ntools:\n  ask_user: {quorum: 2}":                        "line 5: tools.ask_user: ",
-		"}\nstore: .\ntools:\n  files: {root: .}":                   "line 6: tools.files: root is the store",
-		"}\ntools:\n  http_fetch: {require_by: true}":               "line 5: tools.http_fetch: ",
+		", context_tokens: 10}":                                                               "line 3: models.b: the model's context must be",
+		"}\nwebhook: {url: nowhere, format: slack}":                                           "line 4: webhook: ",
+		"}\nlimits: {max_depth: 11}":                                                          "line 4: limits: the depth of children must be",
+		"}\nagents:\n  a:\n  b: {tools: [fetch]}":                                             `line 6: agents.b: the worker has no tool "fetch"`,
+		"}\nagents:\n  my agent:":                                                             "line 5: agents.my agent: a name is",
+		"}\nagents:\n  a: {max_steps: 9}\nlimits: {max_steps: 8}":                             "line 5: agents.a: max_steps is 9",
+		"}\n  c: {provider: openai, name: o, api_key_env: NOT_SET}\nagents:\n  a: {model: c}": "line 4: models.c: the environment variable NOT_SET",
+		"}\ntools:\n  workspace:":                                                             "line 5: tools.workspace: it needs a store",
+		"}\napprovers: {keys: absent}":                                                        "line 4: approvers: reading the approvers' keys",
+		"}\ntools:\n  http_fetch: {approval: always, approvers: x}":                           `line 5: tools.http_fetch: tool "http_fetch": there is no group`,
+		"}\ntools:\n  ask_user: {quorum: 2}":                                                  "line 5: tools.ask_user: ",
+		"}\nstore: .\ntools:\n  files: {root: .}":                                             "line 6: tools.files: root is the store",
+		"}\ntools:\n  http_fetch: {require_by: true}":                                         "line 5: tools.http_fetch: ",
 	} {
 		_, err := assemble(t, head+rest)
 		assert.ErrorContains(t, err, want)

@@ -30,7 +30,6 @@ func NewModel(m config.Model) (llm.Model, error) {
 	}
 }
 
-// addModels validates after each model, so that a mistake has that model's line.
 func addModels(c *config.Config, options *worker.Options) error {
 	chain, err := c.Chain()
 	if err != nil {
@@ -39,15 +38,21 @@ func addModels(c *config.Config, options *worker.Options) error {
 	main := c.Model.Value
 	options.System, options.NoLiveText = main.System, setting.IsOff(main.Stream)
 	options.ModelTimeout, options.ModelAttempts = main.Timeout, main.Attempts
+	return addChain(c, chain, options)
+}
+
+// addChain validates after each model, so that a mistake has that model's line.
+func addChain(c *config.Config, chain []config.ModelEntry, options *worker.Options) error {
 	for i, m := range chain {
 		model, err := NewModel(m.Model)
 		if err != nil {
 			return c.At(m.Line, m.Path, err)
 		}
 		if i == 0 {
-			options.Model, options.ModelName, options.ContextTokens, options.Vision = model, m.Name, m.ContextTokens, m.HasVision()
+			options.Model, options.ModelName = model, m.Name
+			options.ContextTokens, options.Vision, options.Price = m.ContextTokens, m.HasVision(), m.Pricing()
 		} else {
-			fallback := activities.Fallback{Name: m.Name, Model: model, ContextTokens: m.ContextTokens, Vision: m.HasVision()}
+			fallback := activities.Fallback{Name: m.Name, Model: model, ContextTokens: m.ContextTokens, Vision: m.HasVision(), Price: m.Pricing()}
 			// The record must tell apart one model on two servers.
 			if slices.ContainsFunc(chain[:i], func(earlier config.ModelEntry) bool { return earlier.Name == m.Name }) {
 				fallback.Name += " (" + m.Path + ")"

@@ -16,6 +16,7 @@ type Config struct {
 	TaskQueue string                    `yaml:"task_queue"`
 	Model     Section[MainModel]        `yaml:"model"`
 	Models    map[string]Section[Model] `yaml:"models"`
+	Agents    map[string]Section[Agent] `yaml:"agents"`
 	Limits    Section[Limits]           `yaml:"limits"`
 	Store     setting.Location          `yaml:"store"`
 	Approvers Section[Approvers]        `yaml:"approvers"`
@@ -46,17 +47,27 @@ type Section[T any] struct {
 
 // Limits bound every run, and the worker as a whole.
 type Limits struct {
-	MaxSteps     int `yaml:"max_steps"`
-	ToolMemoryMB int `yaml:"tool_memory_mb"`
+	MaxSteps     int      `yaml:"max_steps"`
+	MaxCost      *float64 `yaml:"max_cost"`
+	MaxDepth     *int     `yaml:"max_depth"`
+	MaxChildren  *int     `yaml:"max_children"`
+	ToolMemoryMB int      `yaml:"tool_memory_mb"`
 }
 
 // Validate implements [setting.Validator].
 func (l *Limits) Validate() error {
 	const terabyte = 1 << 20
-	if l.ToolMemoryMB > terabyte {
+	// A worker reads 0 as its default, which is the opposite of what is meant.
+	const notZero = "must be at least 1; an agent with no delegates starts no children"
+	switch {
+	case l.ToolMemoryMB > terabyte:
 		return setting.Errorf("tool_memory_mb", "is over %d; it counts megabytes, not bytes", terabyte)
+	case l.MaxDepth != nil && *l.MaxDepth == 0:
+		return setting.Errorf("max_depth", notZero)
+	case l.MaxChildren != nil && *l.MaxChildren == 0:
+		return setting.Errorf("max_children", notZero)
 	}
-	return nil
+	return checkMaxCost(l.MaxCost)
 }
 
 // Approvers are the people whose signed grants count.

@@ -69,7 +69,7 @@ func parse(data []byte, dir string) (*Config, error) {
 		}
 	}
 	config.TaskQueue = cmp.Or(config.TaskQueue, protocol.DefaultTaskQueue)
-	return config, cmp.Or(config.checkFallbacks(), config.Tools.link())
+	return config, cmp.Or(config.checkFallbacks(), config.checkAgents(), config.Tools.link())
 }
 
 // onlyDocument returns nil for a file that holds nothing but comments.

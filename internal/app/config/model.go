@@ -31,6 +31,7 @@ type Model struct {
 	Temperature     *float64         `yaml:"temperature"`
 	IdleTimeout     time.Duration    `yaml:"idle_timeout"`
 	Vision          *bool            `yaml:"vision"`
+	Price           Section[Price]   `yaml:"price"`
 	// Fallback is the key under models of the one that takes over while this is unavailable.
 	Fallback string `yaml:"fallback"`
 	Cloud

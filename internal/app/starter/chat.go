@@ -22,7 +22,7 @@ func (s *starter) chatCommand() *cobra.Command {
 	s.flags.AddWorker(cmd.Flags())
 	s.approver.addNameAndKey(cmd.Flags())
 	cmd.RunE = command.Action(func(ctx context.Context, _ []string) error {
-		return s.hosted(ctx, true, func(ctx context.Context) error {
+		return s.hosted(ctx, &flags, func(ctx context.Context) error {
 			console, err := newChatConsole()
 			if err != nil {
 				return err
@@ -46,6 +46,10 @@ func (s *starter) openChat(ctx context.Context, flags *runFlags, c *console) (id
 		if err == nil && run.State != protocol.StateFinished {
 			if flags.input.RequestedBy != "" || len(flags.input.Context) > 0 {
 				return "", command.Usage("run %s is open already, and its context and requester cannot change", flags.id)
+			}
+			// Taking up a chat must not seem to give it another agent, or a budget.
+			if agent := flags.input.Agent; agent != "" && agent != run.Agent || flags.input.MaxCost > 0 {
+				return "", command.Usage("run %s is open already, and its agent and --max-cost cannot change", flags.id)
 			}
 			c.attachments, err = s.attach(ctx, flags.files)
 			return flags.id, err

@@ -17,7 +17,8 @@ import (
 
 // hosted runs a command that needs a worker. With --dev it brings its own, unless
 // it was given no settings for one and another process already polls the queue.
-func (s *starter) hosted(ctx context.Context, startsRun bool, run func(context.Context) error) error {
+// newRun is nil for a command that starts none.
+func (s *starter) hosted(ctx context.Context, newRun *runFlags, run func(context.Context) error) error {
 	if err := s.load(); err != nil {
 		return err
 	}
@@ -27,8 +28,13 @@ func (s *starter) hosted(ctx context.Context, startsRun bool, run func(context.C
 	}
 	defer s.connection.Close()
 
-	switch {
+	switch startsRun := newRun != nil; {
 	case s.dev && s.wantsOwnWorker(ctx, startsRun):
+		if startsRun && s.flags.File == "" {
+			if err := newRun.checkNeedsFile(); err != nil {
+				return err
+			}
+		}
 		stop, err := s.startWorker(ctx)
 		if err != nil {
 			return err

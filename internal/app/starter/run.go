@@ -36,7 +36,7 @@ func (s *starter) runCommand() *cobra.Command {
 		if detach {
 			return s.connected(func(ctx context.Context, _ []string) error { return s.detach(ctx, cmd, &flags, input) })(cmd, nil)
 		}
-		return s.hosted(ctx, true, func(ctx context.Context) error {
+		return s.hosted(ctx, &flags, func(ctx context.Context) error {
 			id, err := s.start(ctx, &flags, input)
 			if err != nil {
 				return err
@@ -92,7 +92,7 @@ func (s *starter) watchCommand() *cobra.Command {
 	s.flags.AddWorker(cmd.Flags())
 	s.approver.addNameAndKey(cmd.Flags())
 	cmd.RunE = command.Action(func(ctx context.Context, args []string) error {
-		return s.hosted(ctx, false, func(ctx context.Context) error {
+		return s.hosted(ctx, nil, func(ctx context.Context) error {
 			return s.explain(s.follow(ctx, args[0], s.comeBack(cmd, "watch", args[0]), newConsole()), args)
 		})
 	})

@@ -3,6 +3,7 @@ package starter
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/toolloop/toolloop/internal/app/command"
+	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/protocol"
 )
 
@@ -24,10 +26,12 @@ type runFlags struct {
 func (f *runFlags) add(set *pflag.FlagSet) {
 	in := &f.input
 	set.StringVar(&f.id, "id", "", "the run's workflow `id`")
+	set.StringVar(&in.Agent, "agent", "", "the `name` of one of the worker's agents, in place of the default one")
 	set.StringVar(&in.System, "system", "", "a system `prompt` in place of the worker's")
 	set.StringSliceVar(&in.Tools, "tools", nil, "offer only these `tools`")
 	set.IntVar(&in.MaxSteps, "max-steps", 0, "end after this many model calls")
 	set.IntVar(&in.MaxTokens, "max-tokens", 0, "end after this many tokens")
+	set.Func("max-cost", "end after this many `dollars`; the model needs a price", f.setMaxCost)
 	set.DurationVar((*time.Duration)(&in.ApprovalTimeout), "approval-timeout", 0, "let a request for approval expire")
 	set.DurationVar((*time.Duration)(&in.StallTimeout), "stall-timeout", 0, "fail a run that stays stalled this long")
 	set.DurationVar((*time.Duration)(&in.KeepOpen), "keep-open", time.Duration(in.KeepOpen), "wait this long for another message after each answer")
@@ -36,6 +40,27 @@ func (f *runFlags) add(set *pflag.FlagSet) {
 	set.StringVar(&in.RequestedBy, "requested-by", "", "the `name` of the person for whom the run works")
 	set.Func("context", "a `KEY=VALUE` for rules and tools, which the model never sees; may be repeated", f.addContext)
 	f.files.add(set)
+}
+
+// setMaxCost refuses 0, which the run would read as no limit.
+func (f *runFlags) setMaxCost(written string) error {
+	dollars, err := strconv.ParseFloat(written, 64)
+	if err != nil || dollars <= 0 {
+		return errors.New("want a number of dollars above zero, such as 0.50")
+	}
+	f.input.MaxCost = dollars
+	return nil
+}
+
+// checkNeedsFile refuses what a worker that is made of flags cannot have.
+func (f *runFlags) checkNeedsFile() error {
+	switch {
+	case f.input.MaxCost > 0:
+		return command.Usage("--max-cost needs the model's price, which no flag gives: use --config FILE, and put under model: %s", config.PriceExample)
+	case f.input.Agent != "":
+		return command.Usage("--agent needs --config FILE, with that name under agents")
+	}
+	return nil
 }
 
 func (f *runFlags) addContext(pair string) error {
