@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
@@ -56,13 +57,33 @@ func (c *Client) Result(ctx context.Context, id string) (protocol.Result, error)
 	return result, err
 }
 
-// Pending returns the calls that wait for approval. It needs a worker.
+// Pending returns the calls that wait for approval, in the run and in its children.
+// It needs a worker.
 func (c *Client) Pending(ctx context.Context, id string) ([]protocol.Pending, error) {
-	calls, err := query[[]protocol.Pending](ctx, c, id, protocol.QueryPending)
-	for i := range calls {
-		calls[i].Arguments = plain(calls[i].Arguments)
+	listed, err := query[[]protocol.Pending](ctx, c, id, protocol.QueryPending)
+	if err != nil {
+		return nil, err
 	}
-	return calls, err
+	calls, byChild := []protocol.Pending{}, map[string][]protocol.Pending{}
+	for _, call := range listed {
+		if call.Partial {
+			own, known := byChild[call.WorkflowID]
+			if !known {
+				if own, err = query[[]protocol.Pending](ctx, c, call.WorkflowID, protocol.QueryPending); err != nil {
+					return nil, err
+				}
+				byChild[call.WorkflowID] = own
+			}
+			i := slices.IndexFunc(own, func(p protocol.Pending) bool { return p.CallID == call.CallID && !p.Partial })
+			if i < 0 {
+				continue // It has been decided since.
+			}
+			call = own[i]
+		}
+		call.Arguments = plain(call.Arguments)
+		calls = append(calls, call)
+	}
+	return calls, nil
 }
 
 // Status returns the run's progress. It needs a worker.

@@ -35,7 +35,7 @@ func (t *treeTracker) advance(event *history.HistoryEvent) error {
 	case enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED:
 		scheduled := event.GetActivityTaskScheduledEventAttributes()
 		switch name := wire.WithoutAgent(scheduled.GetActivityType().GetName()); name {
-		case wire.ActivityPrepare, wire.ActivityAttach, wire.ActivityModel, wire.ActivityCompact:
+		case wire.ActivityPrepare, wire.ActivityAttach, wire.ActivityModel, wire.ActivityCompact, wire.ActivityMerge:
 			t.writers[event.GetEventId()] = true
 		default:
 			t.writers[event.GetEventId()] = wire.RunsOwnTool(name, scheduled.GetActivityId())

@@ -100,6 +100,7 @@ func (s *Set) Register(registry Registry) {
 	}
 	add(wire.ActivityCheckEdit, scoped(s.checkEdit))
 	add(wire.ActivityCheckGrant, scoped(s.checkGrant))
+	add(wire.ActivityMerge, scoped(s.merge))
 	add(wire.ActivityAttach, scoped(s.attach))
 	add(wire.ActivityScreenMessage, scoped(s.screenMessage))
 	add(wire.ActivityScreenResult, scoped(s.screenResult))

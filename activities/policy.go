@@ -46,6 +46,12 @@ func (s *Set) planFor(ctx context.Context, t *tool.Tool, arguments tool.Argument
 		}
 	}
 
+	if plan.Kind == wire.KindWorkflow && plan.Target == protocol.Workflow {
+		if err := s.planChild(&plan, t, arguments.JSON); err != nil {
+			return wire.Plan{Rejected: text.ClipJSON(err.Error(), wire.MinResultBytes)}
+		}
+	}
+
 	private := scope.PrivateData || plan.Access != "" && slices.ContainsFunc(earlier, wire.Plan.WritesPrivateData)
 	verdict, err := t.Judge(ctx, approval.Call{Arguments: arguments.JSON, Context: scope.Context, RequestedBy: scope.RequestedBy, Private: private})
 	if err != nil {

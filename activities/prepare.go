@@ -42,7 +42,7 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 			return wire.Prepared{}, invalidInput("output_schema is %v", err)
 		}
 	}
-	if err := s.checkWanted(input.Tools); err != nil {
+	if err := s.checkWanted(input.Tools); err != nil && request.Handed == nil {
 		return wire.Prepared{}, err
 	}
 	tools, deferred := s.offer(input.Tools)
@@ -54,6 +54,9 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 		return wire.Prepared{}, invalidInput("the system prompt and the tools' schemas take %d bytes, and the limit is %d: offer fewer, with tools in the input or allow on an MCP server", size, wire.MaxPreambleBytes)
 	}
 	attached, err := s.attach(ctx, input.Attachments)
+	if request.Handed != nil {
+		attached, err = s.handDown(ctx, *request.Handed)
+	}
 	if err != nil {
 		return wire.Prepared{}, err
 	}
@@ -66,6 +69,7 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 		Task:       s.screenInput(ctx, input.Task, func(task string) error { return protocol.Input{Task: task}.Validate() }),
 		Preamble:   preamble,
 		MaxSteps:   cmp.Or(input.MaxSteps, s.options.MaxSteps),
+		Delegates:  len(s.delegates) > 0,
 		MaxCost:    s.options.MaxCost,
 		Settings:   s.settings(ctx, s.lineUp()[0]),
 	}, ctx.Err()

@@ -25,7 +25,7 @@ func (r *run) scope() wire.Scope {
 	return wire.Scope{
 		Indexed:     r.Settings.SearchAttribute,
 		Agent:       r.Input.Agent,
-		CostLimited: r.Input.MaxCost > 0,
+		CostLimited: r.isCostLimited(),
 		Context:     r.Input.Context,
 		RequestedBy: r.Input.RequestedBy,
 		PrivateData: r.PrivateData,

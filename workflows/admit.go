@@ -11,10 +11,12 @@ import (
 
 // admitQueued admits the calls whose turn has come, and reports whether there were
 // any. A call's turn comes when every earlier call that changes the workspace is done.
+// Children do not wait for each other: only their files do.
 func (r *run) admitQueued(ctx workflow.Context) (admitted bool) {
-	blocked, private := false, false
+	blocked, childBlocked, private := false, false, false
 	for _, c := range r.Calls {
-		if c.Phase == phaseQueued && (!blocked || c.Plan.Access == "") && r.work.Err() == nil {
+		hasTurn := c.Plan.Access == "" || !blocked || c.Plan.Child != nil && !childBlocked
+		if c.Phase == phaseQueued && hasTurn && r.work.Err() == nil {
 			if c.Plan.Access != "" && !c.Admitted {
 				// An earlier call may have written private data where this one can read it.
 				c.Admitted, c.Workspace, c.PrivateData = true, r.Workspace, c.PrivateData || private
@@ -22,7 +24,9 @@ func (r *run) admitQueued(ctx workflow.Context) (admitted bool) {
 			r.admit(ctx, c)
 			admitted = true
 		}
-		blocked = blocked || c.Plan.Access == wire.Writes && c.Phase != phaseDone
+		if c.Plan.Access == wire.Writes && c.Phase != phaseDone {
+			blocked, childBlocked = true, childBlocked || c.Plan.Child == nil
+		}
 		private = private || c.Plan.WritesPrivateData()
 	}
 	return admitted
@@ -64,7 +68,7 @@ func (r *run) reviewAside(ctx workflow.Context, c *call) {
 			return
 		}
 		c.Phase = phaseQueued
-		r.reviewed++
+		r.news++
 		if r.work.Err() != nil && err != nil {
 			return // The next execution reviews it.
 		}

@@ -21,7 +21,7 @@ func (r *run) requestApproval(ctx workflow.Context, c *call) {
 	if c.isQuestion() {
 		summary, unattended = "question asked: ", r.say.NobodyToAsk
 	}
-	recordAs(ctx, summary+r.label(c), protocol.Event{
+	r.announce(ctx, summary+r.label(c), protocol.Event{
 		Kind: protocol.EventRequested, CallID: c.ID, Tool: r.name(c), Arguments: r.arguments(c),
 		ExpiresAt: c.ExpiresAt, Rule: c.Plan.Rule, Question: r.question(c),
 	})
@@ -31,12 +31,9 @@ func (r *run) requestApproval(ctx workflow.Context, c *call) {
 		return
 	}
 	c.Alert = r.newAlert(ctx)
-	if info := workflow.GetInfo(ctx); r.Input.NotifyParent && info.ParentWorkflowExecution != nil {
-		request := protocol.ApprovalRequest{WorkflowID: r.WorkflowID, Pending: r.describe(c)}
-		r.spawn(ctx, func(ctx workflow.Context) {
-			// A parent that has gone is no reason to stop waiting.
-			_ = workflow.SignalExternalWorkflow(ctx, info.ParentWorkflowExecution.ID, "", protocol.SignalRequested, request).Get(ctx, nil)
-		})
+	if r.notifiesParent(ctx) {
+		pending := r.describe(c)
+		r.spawn(ctx, func(ctx workflow.Context) { notifyParent(ctx, pending) })
 	}
 }
 
@@ -61,10 +58,6 @@ func (r *run) startTimers(ctx workflow.Context) {
 	if armed {
 		r.flushSignals(ctx) // The signal reader must wake to learn of the new timers.
 	}
-}
-
-func timerUntil(ctx workflow.Context, deadline time.Time, summary string) workflow.Future {
-	return workflow.NewTimerWithOptions(ctx, max(0, deadline.Sub(workflow.Now(ctx))), workflow.TimerOptions{Summary: summary})
 }
 
 func (r *run) expire(ctx workflow.Context, c *call) {
@@ -111,5 +104,7 @@ func (r *run) noteDecision(ctx workflow.Context, c *call, how string, event prot
 	}
 	r.Decisions = appendBounded(r.Decisions, summary, maxDecisions)
 	event.Kind, event.CallID, event.Tool = cmp.Or(event.Kind, protocol.EventDecided), c.ID, r.name(c)
-	recordAs(ctx, summary, event)
+	if recordAs(ctx, summary, event); !c.RequestedAt.IsZero() {
+		r.tellParent(event)
+	}
 }

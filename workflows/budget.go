@@ -4,29 +4,94 @@ import (
 	"cmp"
 	"math"
 
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// spend adds to the run's totals. Cost is kept to a billionth of a dollar, so that
-// sums neither show binary fractions nor stop just short of a budget.
+// A tree spends one budget. A child reports its totals after each model call, and
+// makes the next only once a clearance has come back from the topmost run with a
+// budget. So the tree overshoots by at most one step for each run at work.
+
 func (r *run) spend(usage llm.Usage, cost float64) {
-	r.Usage, r.Cost = r.Usage.Add(usage), math.Round((r.Cost+cost)*1e9)/1e9
+	r.Usage, r.Cost = r.Usage.Add(usage), addDollars(r.Cost, cost)
+}
+
+// addDollars rounds to a billionth, so that a sum neither shows binary fractions nor stops just short of a budget.
+func addDollars(a, b float64) float64 { return math.Round((a+b)*1e9) / 1e9 }
+
+// totals adds what the children that are at work have reported.
+func (r *run) totals() wire.Totals {
+	sum := wire.Totals{Usage: r.Usage, Cost: r.Cost, Children: r.Children}
+	for _, c := range r.Calls {
+		if c.Phase == phaseDelegated {
+			t := c.Child.Totals
+			sum = wire.Totals{Usage: sum.Usage.Add(t.Usage), Cost: addDollars(sum.Cost, t.Cost), Children: sum.Children + t.Children}
+		}
+	}
+	return sum
 }
 
 func (r *run) spentBudget() protocol.Stop {
-	switch {
-	case r.Steps >= r.MaxSteps:
+	if r.Steps >= r.MaxSteps {
 		return protocol.StopMaxSteps
-	case r.Input.MaxTokens > 0 && r.Usage.Total() >= r.Input.MaxTokens:
+	}
+	return r.spentSharedBudget()
+}
+
+// spentSharedBudget leaves out the steps, which each run counts for itself.
+func (r *run) spentSharedBudget() protocol.Stop {
+	switch totals := r.totals(); {
+	case r.Input.MaxTokens > 0 && totals.Usage.Total() >= r.Input.MaxTokens:
 		return protocol.StopMaxTokens
-	case r.Input.MaxCost > 0 && r.Cost >= r.Input.MaxCost:
+	case r.Input.MaxCost > 0 && totals.Cost >= r.Input.MaxCost:
 		return protocol.StopMaxCost
+	case r.Parent != nil:
+		return r.Parent.Cleared.Stop
 	}
 	return ""
 }
 
+func (r *run) isCostLimited() bool {
+	return r.Input.MaxCost > 0 || r.Parent != nil && r.Parent.CostLimited
+}
+
+func (r *run) isBudgeted() bool {
+	return r.Input.MaxTokens > 0 || r.Input.MaxCost > 0 || r.Parent != nil && r.Parent.Budgeted
+}
+
+// isCleared reports whether every budget above this run has counted its first so many tokens.
+func (r *run) isCleared(tokens int) bool {
+	return r.Parent == nil || !r.Parent.Budgeted || r.Parent.Cleared.Tokens >= tokens
+}
+
+func (r *run) awaitClearance(ctx workflow.Context) error {
+	return workflow.Await(ctx, func() bool { return r.isCleared(r.Usage.Total()) || r.shouldContinueAsNew(ctx) })
+}
+
+// clearChildren answers their reports. A clearance that continue-as-new cuts off is sent again.
+func (r *run) clearChildren(ctx workflow.Context) {
+	due := func(c *call) bool {
+		return !c.Child.clearing && c.Child.Cleared < c.Child.Totals.Usage.Total() && r.isCleared(c.Child.ClearAfter)
+	}
+	for workflow.Await(ctx, func() bool { return r.isBudgeted() && r.delegated(due) != nil }) == nil {
+		c := r.delegated(due)
+		clearance := wire.Clearance{Tokens: c.Child.Totals.Usage.Total(), Stop: r.spentSharedBudget()}
+		c.Child.clearing = true
+		workflow.Go(ctx, func(ctx workflow.Context) {
+			if r.signalChild(ctx, c, wire.Relay{Clearance: &clearance}) == nil {
+				c.Child.Cleared = clearance.Tokens
+			} else if c.Phase == phaseDelegated && workflow.Sleep(ctx, reportRetry) != nil {
+				return
+			}
+			c.Child.clearing = false
+		})
+	}
+}
+
 // tighter picks the lower of two limits, of which zero is none.
-func tighter[T int | float64 | protocol.Duration](a, b T) T {
+func tighter[T float64 | protocol.Duration](a, b T) T {
 	return min(cmp.Or(a, b), cmp.Or(b, a))
 }

@@ -45,10 +45,12 @@ func (r *run) derivedID(ctx workflow.Context, parts ...string) string {
 	return fingerprint(append([]string{r.WorkflowID, workflow.GetInfo(ctx).FirstRunID, strconv.Itoa(r.Steps)}, parts...)...)
 }
 
+const fingerprintLength = 12
+
 // fingerprint is 60 bits of hash, in letters and digits that are easy to type.
 func fingerprint(parts ...string) string {
 	sum := sha256.Sum256(wire.Encode(parts))
-	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:10])[:12])
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:10])[:fingerprintLength])
 }
 
 // runCalls starts the calls that may run, and returns when there is news: a
@@ -60,8 +62,13 @@ func (r *run) runCalls(ctx workflow.Context) error {
 	for _, c := range r.callsIn(phaseReady) {
 		c.Phase = phaseRunning
 		r.PrivateData = r.PrivateData || c.Plan.Private
-		r.spawn(ctx, func(ctx workflow.Context) { r.execute(ctx, c) })
+		if r.startsChild(c) {
+			r.errand(ctx, func(ctx workflow.Context) { r.delegate(ctx, c) })
+		} else {
+			r.spawn(ctx, func(ctx workflow.Context) { r.execute(ctx, c) })
+		}
 	}
+	r.mergeNext(ctx)
 	r.startTimers(ctx)
 
 	done := r.count(phaseDone)
@@ -69,9 +76,9 @@ func (r *run) runCalls(ctx workflow.Context) error {
 		r.collectResults(ctx)
 		return nil
 	}
-	reviewed := r.reviewed
+	news := r.news
 	return workflow.Await(ctx, func() bool {
-		return r.count(phaseDone) > done || r.count(phaseReady) > 0 || r.reviewed > reviewed || r.shouldContinueAsNew(ctx)
+		return r.count(phaseDone) > done || r.count(phaseReady) > 0 || r.news > news || r.shouldContinueAsNew(ctx)
 	})
 }
 

@@ -20,7 +20,7 @@ func historyIsLong(ctx workflow.Context) bool {
 func (r *run) continueAsNew(ctx workflow.Context) error {
 	r.drain(ctx)
 	if err := ctx.Err(); err != nil {
-		r.finish(ctx)
+		r.finish(ctx, err)
 		return err
 	}
 	return workflow.NewContinueAsNewError(ctx, protocol.Workflow, protocol.Input{Task: r.Task}, wire.Encode(r.state))

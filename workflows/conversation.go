@@ -148,19 +148,3 @@ func (r *run) awaitMessage(ctx workflow.Context) error {
 	}
 	return err
 }
-
-// awaitUntil waits for a condition, a deadline (unless it is zero) or the need
-// to continue as new. A signal that arrives with the deadline still counts.
-func (r *run) awaitUntil(ctx workflow.Context, deadline time.Time, summary string, met func() bool) (timedOut bool, err error) {
-	expired := func() bool { return false }
-	if !deadline.IsZero() {
-		timerCtx, stop := workflow.WithCancel(ctx)
-		defer stop()
-		expired = timerUntil(timerCtx, deadline, summary).IsReady
-	}
-	if err := workflow.Await(ctx, func() bool { return met() || expired() || r.shouldContinueAsNew(ctx) }); err != nil {
-		return false, err
-	}
-	r.flushSignals(ctx)
-	return expired() && !met() && ctx.Err() == nil, ctx.Err()
-}

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 )
 
@@ -63,6 +64,10 @@ func checkDeadline(ctx workflow.Context, c *call) error {
 // decide applies a person's decision and tells reply the outcome, at once or after
 // a worker has checked it. After an error the call still waits.
 func (r *run) decide(ctx workflow.Context, d protocol.Decision, reply func(error)) {
+	if above := r.childAsking(d.CallID); above != nil && d.Validate() == nil {
+		r.relay(ctx, above, wire.Relay{Decision: &d}, reply)
+		return
+	}
 	c, err := r.waitingCall(d)
 	switch {
 	case err != nil:

@@ -33,9 +33,7 @@ func (r *run) details() string {
 		}
 	}
 	summary := r.summary()
-	fmt.Fprintf(&out, "**%s** · step %d · %d tokens in, %d out\n\n", cmp.Or(string(summary.Stop), string(summary.State)),
-		r.Steps, r.Usage.InputTokens, r.Usage.OutputTokens)
-	fmt.Fprintf(&out, "Task: %s\n\n", text.CodeSpan(r.Task))
+	r.writeHeading(&out, summary)
 
 	switch summary.State {
 	case protocol.StateWaiting, protocol.StateAsking:
@@ -45,9 +43,7 @@ func (r *run) details() string {
 		for _, message := range r.unreadStarts() {
 			fmt.Fprintf(&out, "**Not yet read by the model:** %s\n\n", text.CodeSpan(message))
 		}
-		for _, c := range r.callsIn(phaseWaiting) {
-			writeRequest(&out, r.describe(c), maxDetailsBytes/len(summary.Waiting))
-		}
+		r.writeRequests(&out)
 	case protocol.StateStalled:
 		advice := "Mend it, then"
 		if !summary.RetryAt.IsZero() {
@@ -59,10 +55,45 @@ func (r *run) details() string {
 	case protocol.StateIdle:
 		fmt.Fprintf(&out, "Send the signal `%s` with `{\"text\": \"...\"}` by %s.\n\n", protocol.SignalMessage, formatTime(r.Idle.Until))
 	}
+	for _, child := range r.listChildren() {
+		fmt.Fprintf(&out, "Child %s is %s.\n\n", describeRun(child.WorkflowID, child.Agent), child.State)
+	}
 	for _, m := range r.Remembered {
 		fmt.Fprintf(&out, "The next %d calls of %s are granted in advance. To end that, send the signal `%s` with `{}`.\n\n", m.Left, text.CodeSpan(m.Tool), protocol.SignalWithdraw)
 	}
 	return out.String()
+}
+
+func (r *run) writeHeading(out *strings.Builder, summary protocol.Summary) {
+	totals := r.totals()
+	fmt.Fprintf(out, "**%s** · step %d · %d tokens in, %d out", cmp.Or(string(summary.Stop), string(summary.State)),
+		r.Steps, totals.Usage.InputTokens, totals.Usage.OutputTokens)
+	if totals.Cost > 0 {
+		fmt.Fprintf(out, " · $%.4f", totals.Cost)
+	}
+	if summary.Agent != "" {
+		fmt.Fprintf(out, " · agent %s", text.CodeSpan(text.Line(summary.Agent, 64)))
+	}
+	fmt.Fprintf(out, "\n\nTask: %s\n\n", text.CodeSpan(r.Task))
+}
+
+func (r *run) writeRequests(out *strings.Builder) {
+	waits := r.waits()
+	shown := waits.Calls[:min(len(waits.Calls), maxListedCalls)]
+	for _, w := range shown {
+		writeRequest(out, pendingOf(w), w.WorkflowID != r.WorkflowID, maxDetailsBytes/len(shown))
+	}
+	if more := len(waits.Calls) - len(shown) + waits.More; more > 0 {
+		fmt.Fprintf(out, "**%d more calls wait in children.** They show here as these are decided.\n\n", more)
+	}
+}
+
+func describeRun(workflowID, agent string) string {
+	name := text.CodeSpan(text.Line(workflowID, 1000))
+	if agent != "" {
+		name += " (agent " + text.CodeSpan(text.Line(agent, 64)) + ")"
+	}
+	return name
 }
 
 func (r *run) writeOutcome(out *strings.Builder) {

@@ -64,9 +64,12 @@ func (r *run) executeExisting(ctx workflow.Context, c *call) (output wire.ToolOu
 	if err := ctx.Err(); err != nil {
 		return output, err // The run has ended, and its calls are gone.
 	}
+	return r.screen(ctx, c, result, r.resultShare()), nil
+}
 
+// screen guards and caps a result that no activity of ours has made.
+func (r *run) screen(ctx workflow.Context, c *call, result json.RawMessage, share int) (output wire.ToolOutput) {
 	// Twice the share leaves the guards room to work on what will be kept.
-	share := r.resultShare()
 	passed := 2 * share
 	if r.Settings.HasStore {
 		passed = max(passed, wire.MaxSavedExistingBytes)
@@ -77,7 +80,7 @@ func (r *run) executeExisting(ctx workflow.Context, c *call) (output wire.ToolOu
 	if r.start(workflow.WithActivityOptions(ctx, options), wire.ActivityScreenResult, existing).Get(ctx, &output) != nil {
 		output = wire.Failure(r.say.Unchecked.with())
 	}
-	return output, nil
+	return output
 }
 
 func (r *run) startExisting(ctx workflow.Context, c *call) workflow.Future {

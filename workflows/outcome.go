@@ -47,7 +47,7 @@ func (r *run) lastProblem(err error, plan wire.Plan) (problem string, mayHaveRun
 			return r.say.TimedOut.with("{wait}", time.Duration(plan.Timeout).String()), true
 		}
 	case *temporal.ApplicationError:
-		switch missing := cause.Type() == "ActivityNotRegisteredError" && plan.Kind != wire.KindWorkflow; {
+		switch missing := cause.Type() == errorNotRegistered && plan.Kind != wire.KindWorkflow; {
 		case missing && (!retried || plan.ReadOnly):
 			return r.say.NotRegistered.with(), false
 		case cause.Type() == wire.ErrorToolFault:

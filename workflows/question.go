@@ -38,6 +38,15 @@ func (r *run) checkAnswer(a protocol.Answer) (*call, error) {
 	return c, r.checkRoom(r.asMessage(c, a))
 }
 
+// takeAnswer applies an answer, here or in a child, and tells reply the outcome.
+func (r *run) takeAnswer(ctx workflow.Context, a protocol.Answer, reply func(error)) {
+	if above := r.childAsking(a.CallID); above != nil && a.Validate() == nil {
+		r.relay(ctx, above, wire.Relay{Answer: &a}, reply)
+		return
+	}
+	reply(r.answer(ctx, a))
+}
+
 // answer passes an answer on as a message, so that it meets the input guards and
 // reaches the model as a person's words.
 func (r *run) answer(ctx workflow.Context, a protocol.Answer) error {

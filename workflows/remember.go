@@ -91,8 +91,11 @@ func (r *run) forget(tool string) {
 }
 
 func (r *run) withdraw(ctx workflow.Context, w protocol.Withdrawal) error {
-	before := len(r.Remembered)
+	before, passedOn := len(r.Remembered), r.broadcast(ctx, wire.Relay{Withdrawal: &w}, func(*child) bool { return true })
 	if r.forget(w.Tool); len(r.Remembered) == before {
+		if passedOn {
+			return nil
+		}
 		return errors.New("no such grant is remembered")
 	}
 	record(ctx, protocol.Event{Kind: protocol.EventNotice, Tool: w.Tool, Text: text.Line(r.who(w.By)+" withdrew a remembered grant.", 200)})

@@ -11,7 +11,7 @@ import (
 )
 
 // writeRequest lays out a waiting call for the Web UI, under the rules that details states.
-func writeRequest(out *strings.Builder, p protocol.Pending, maxBytes int) {
+func writeRequest(out *strings.Builder, p protocol.Pending, inChild bool, maxBytes int) {
 	waitsFor := "approval"
 	if p.Question != nil {
 		waitsFor = "an answer"
@@ -21,6 +21,13 @@ func writeRequest(out *strings.Builder, p protocol.Pending, maxBytes int) {
 		fmt.Fprintf(out, ", until %s", formatTime(p.ExpiresAt))
 	}
 	out.WriteString(".\n\n")
+	if inChild {
+		fmt.Fprintf(out, "It is a call of the child %s, and can be decided here.\n\n", describeRun(p.WorkflowID, p.Agent))
+	}
+	if p.Partial {
+		out.WriteString("**It is too large to show here.** Read it, and how to decide it, in that run's details.\n\n")
+		return
+	}
 	for _, fact := range callview.Facts(p) {
 		fmt.Fprintf(out, "%s: %s\n\n", fact.Name, text.CodeSpan(text.Line(fact.Value, 400)))
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -26,6 +27,7 @@ type update func(workflow.Context)
 // listen sets up the queries, the updates and the reader of signals.
 func (r *run) listen(ctx workflow.Context) error {
 	workflow.Go(ctx, r.readSignals)
+	workflow.Go(ctx, r.clearChildren)
 	return errors.Join(
 		workflow.SetQueryHandlerWithOptions(ctx, protocol.QueryPending,
 			func() ([]protocol.Pending, error) { return r.pending(), nil },
@@ -38,6 +40,9 @@ func (r *run) listen(ctx workflow.Context) error {
 		workflow.SetUpdateHandlerWithOptions(ctx, protocol.UpdateDecide, r.handleDecision, workflow.UpdateHandlerOptions{
 			Description: `Decide a call and learn at once of a mistake: {"call_id": "...", "decision": "granted" or "denied", "by": "you"}`,
 			Validator: func(d protocol.Decision) error {
+				if r.childAsking(d.CallID) != nil {
+					return d.Validate()
+				}
 				_, err := r.waitingCall(d)
 				return err
 			},
@@ -49,6 +54,9 @@ func (r *run) listen(ctx workflow.Context) error {
 		workflow.SetUpdateHandlerWithOptions(ctx, protocol.UpdateAnswer, r.handleAnswer, workflow.UpdateHandlerOptions{
 			Description: `Answer the model's question, and learn at once of a mistake: {"call_id": "...", "text": "..."}`,
 			Validator: func(a protocol.Answer) error {
+				if r.childAsking(a.CallID) != nil {
+					return a.Validate()
+				}
 				_, err := r.checkAnswer(a)
 				return err
 			},
@@ -89,7 +97,9 @@ func (r *run) handleDecision(ctx workflow.Context, d protocol.Decision) error {
 
 func (r *run) handleAnswer(ctx workflow.Context, a protocol.Answer) error {
 	future, outcome := workflow.NewFuture(ctx)
-	r.grants.Send(ctx, update(func(ctx workflow.Context) { outcome.Set(nil, r.answer(ctx, a)) }))
+	r.grants.Send(ctx, update(func(ctx workflow.Context) {
+		r.takeAnswer(ctx, a, func(err error) { outcome.Set(nil, err) })
+	}))
 	return future.Get(ctx, nil)
 }
 
@@ -108,9 +118,11 @@ func (r *run) readSignals(ctx workflow.Context) {
 		r.onSignal(ctx, s, protocol.SignalWithdraw, `End a remembered grant: {"tool": "...", "by": "you"}, or {} for all.`, decoded(r.withdraw))
 		r.onSignal(ctx, s, protocol.SignalGranted, `Let a waiting call run: {"call_id": "...", "by": "you"}. Add "arguments" to edit it.`, onDecision[protocol.Grant](r, protocol.SignalGranted))
 		r.onUpdate(ctx, s, r.grants)
-		r.onSignal(ctx, s, protocol.SignalAnswer, `Answer the model's question: {"call_id": "...", "text": "..."}`, decoded(r.answer))
+		r.onSignal(ctx, s, protocol.SignalAnswer, `Answer the model's question: {"call_id": "...", "text": "..."}`, decoded(r.onAnswer))
 		r.onSignal(ctx, s, protocol.SignalMessage, `Say something to the model: {"text": "..."}`, decoded(r.onPost))
 		r.onSignal(ctx, s, protocol.SignalResume, "Carry on a stalled run from the same step. No payload.", r.resume)
+		r.onSignal(ctx, s, wire.SignalFromParent, "For Toolloop's own use.", decoded(r.onRelay))
+		r.onSignal(ctx, s, wire.SignalFromChild, "For Toolloop's own use.", decoded(r.onReport))
 
 		// Rendering once for each of a pile of junk signals would look like a deadlock.
 		if shown != r.IgnoredCount && !s.HasPending() {
@@ -160,11 +172,12 @@ func (r *run) onUpdate(ctx workflow.Context, s workflow.Selector, queue workflow
 func (r *run) flushSignals(ctx workflow.Context) { r.barrier.Send(ctx, true) }
 
 // drain is flushSignals for the end of an execution, where updates must be answered
-// and the checks of grants must end too.
+// and the checks of grants and the dealings with a parent or a child must end too.
 func (r *run) drain(ctx workflow.Context) {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	quiet := func() bool {
-		return workflow.AllHandlersFinished(ctx) && !slices.ContainsFunc(r.Calls, func(c *call) bool { return c.checking })
+		return workflow.AllHandlersFinished(ctx) && r.errands == 0 && !r.hasNews() &&
+			!slices.ContainsFunc(r.Calls, func(c *call) bool { return c.checking })
 	}
 	for r.flushSignals(ctx); !quiet(); r.flushSignals(ctx) {
 		_ = workflow.Await(ctx, quiet) // Only a cancel fails it.
@@ -184,13 +197,23 @@ func decoded[T any](handle func(workflow.Context, T) error) func(workflow.Contex
 // onDecision handles a grant or a denial that came as a signal.
 func onDecision[T interface{ Decision() protocol.Decision }](r *run, signal string) func(workflow.Context, json.RawMessage) error {
 	return decoded(func(ctx workflow.Context, payload T) error {
-		r.decide(ctx, payload.Decision(), func(err error) {
-			if err != nil {
-				r.ignore(signal, err)
-			}
-		})
+		r.decide(ctx, payload.Decision(), r.ignoreIfRefused(signal))
 		return nil
 	})
+}
+
+func (r *run) onAnswer(ctx workflow.Context, a protocol.Answer) error {
+	r.takeAnswer(ctx, a, r.ignoreIfRefused(protocol.SignalAnswer))
+	return nil
+}
+
+// ignoreIfRefused stands in for the reply that a signal cannot have.
+func (r *run) ignoreIfRefused(signal string) func(error) {
+	return func(err error) {
+		if err != nil {
+			r.ignore(signal, err)
+		}
+	}
 }
 
 func (r *run) onPost(ctx workflow.Context, post protocol.Post) error {
@@ -208,6 +231,6 @@ func (r *run) ignore(name string, why error) {
 
 func (r *run) recordRefusal(ctx workflow.Context, callID, why string) {
 	if r.refusals++; r.refusals <= maxRefusals && r.revision != revision1 && !r.finished {
-		record(ctx, protocol.Event{Kind: protocol.EventRefused, CallID: callID, Text: why})
+		r.announce(ctx, strings.TrimSpace("refused "+callID), protocol.Event{Kind: protocol.EventRefused, CallID: callID, Text: why})
 	}
 }

@@ -23,6 +23,9 @@ const (
 	longestRetry = 5 * time.Minute
 )
 
+// errorNotRegistered is the SDK's type of error for an activity that a worker lacks.
+const errorNotRegistered = "ActivityNotRegisteredError"
+
 // activityFailure is why an activity that the run needs has failed for good.
 type activityFailure struct {
 	kind, cause string
@@ -58,6 +61,10 @@ func (r *run) handleFailure(ctx workflow.Context, err error) error {
 		return ctx.Err() // If only the work was interrupted, the next execution does it again.
 	}
 	f := classifyFailure(err)
+	if f.kind == errorNotRegistered && r.Input.Agent != "" {
+		// In a rolling deploy, another worker may have it.
+		f.cause, f.transient = fmt.Sprintf("the workers that were asked have no agent %q", r.Input.Agent), true
+	}
 	if r.noteOverflow(f) {
 		return nil
 	}
@@ -78,7 +85,7 @@ func (r *run) handleFailure(ctx workflow.Context, err error) error {
 		s.Retries++
 	}
 	r.Stall = s
-	record(ctx, protocol.Event{Kind: protocol.EventStalled, Text: s.Cause, RetryAt: s.RetryAt})
+	r.announce(ctx, "stalled", protocol.Event{Kind: protocol.EventStalled, Text: s.Cause, RetryAt: s.RetryAt})
 	return nil
 }
 
@@ -111,16 +118,19 @@ func (r *run) awaitResume(ctx workflow.Context) error {
 		return failure("Stalled", fmt.Sprintf("stalled for %s: %s", timeout, s.Cause))
 	}
 	s.Retrying, r.Resumed = true, true
-	record(ctx, protocol.Event{Kind: protocol.EventResumed})
+	r.announce(ctx, "resumed", protocol.Event{Kind: protocol.EventResumed})
 	return nil
 }
 
 func (r *run) resume(ctx workflow.Context, _ json.RawMessage) error {
+	if r.broadcast(ctx, wire.Relay{Resume: true}, func(c *child) bool { return c.Waits.Cause != "" }) {
+		return nil
+	}
 	if !r.stalled() || r.finished {
 		return errors.New("the run is not stalled")
 	}
 	r.Stall, r.Resumed, r.Context.Overflows, r.Context.RefusedBytes = nil, true, 0, 0
-	record(ctx, protocol.Event{Kind: protocol.EventResumed})
+	r.announce(ctx, "resumed", protocol.Event{Kind: protocol.EventResumed})
 	return nil
 }
 

@@ -27,9 +27,14 @@ type state struct {
 	Transcript transcript `json:"transcript"`
 	Context    contextUse `json:"context"`
 	Steps      int        `json:"steps"`
-	// Usage and Cost include what the run's children have reported.
-	Usage llm.Usage `json:"usage"`
-	Cost  float64   `json:"cost,omitempty"`
+	// Usage and Cost include those of the children that have ended. Children counts
+	// the runs that this one has started, and all beneath those that have ended.
+	Children int       `json:"children,omitempty"`
+	Usage    llm.Usage `json:"usage"`
+	Cost     float64   `json:"cost,omitempty"`
+
+	// Parent is set for a run that another has started by a call.
+	Parent *parent `json:"parent,omitempty"`
 
 	// Calls are those of the transcript's last message, until all have results.
 	Calls        []*call  `json:"calls,omitempty"`
@@ -82,7 +87,10 @@ const (
 	phaseReady   phase = "ready"
 	// phaseRunning is never carried across continue-as-new. It covers a review too.
 	phaseRunning phase = "running"
-	phaseDone    phase = "done"
+	// phaseDelegated waits for a child, and phaseReturned for the turn of that child's files.
+	phaseDelegated phase = "delegated"
+	phaseReturned  phase = "returned"
+	phaseDone      phase = "done"
 )
 
 // call is one tool call of the current step.
@@ -110,6 +118,8 @@ type call struct {
 	Reason string `json:"reason,omitempty"`
 	// Refused is why the latest grant had no effect.
 	Refused string `json:"refused,omitempty"`
+
+	Child *child `json:"child,omitempty"`
 
 	Result json.RawMessage `json:"result,omitempty"`
 	Failed bool            `json:"failed,omitempty"`

@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"slices"
 	"strings"
 
 	"go.temporal.io/sdk/temporal"
@@ -18,15 +17,19 @@ const maxNoteBytes = 4 << 10
 // maxShownUnread bounds the messages that are shown beside a waiting call.
 const maxShownUnread = 5
 
+// maxListedCalls bounds the waiting calls in a memo, and in the Web UI's details. Only a tree has more.
+const maxListedCalls = 64
+
 // published is what the server was last told, so that only changes cost history.
 type published struct {
 	Summary string         `json:"summary,omitempty"`
 	State   protocol.State `json:"state,omitempty"`
 }
 
-// publish brings the Web UI's details, the memo and the search attribute up to date.
+// publish brings the Web UI's details, the parent, the memo and the search attribute up to date.
 func (r *run) publish(ctx workflow.Context) {
 	workflow.SetCurrentDetails(ctx, r.details())
+	r.reportWaits()
 	// The guards may yet rewrite the task, and the settings are not known.
 	if len(r.Transcript.Messages) == 0 && !r.finished {
 		return
@@ -66,39 +69,51 @@ func recordAs(ctx workflow.Context, summary string, event protocol.Event) {
 	workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: summary}, func(workflow.Context) any { return event })
 }
 
+// announce is recordAs for an event that a person at the root of the tree should see too.
+func (r *run) announce(ctx workflow.Context, summary string, event protocol.Event) {
+	recordAs(ctx, summary, event)
+	r.tellParent(event)
+}
+
 func (r *run) summary() protocol.Summary {
 	summary := protocol.Summary{Task: r.Task, Agent: r.Input.Agent, State: protocol.StateRunning, Stop: r.Stop}
-	for _, c := range r.callsIn(phaseWaiting) {
-		summary.Waiting = append(summary.Waiting, r.summarizeCall(c))
+	if r.Parent != nil {
+		summary.Parent = r.Parent.WorkflowID
 	}
-	switch {
+	waits := r.waits()
+	for _, w := range waits.Calls[:min(len(waits.Calls), maxListedCalls)] {
+		if w.WorkflowID == r.WorkflowID {
+			w.WorkflowID, w.Agent = "", ""
+		}
+		summary.Waiting = append(summary.Waiting, w.Waiting)
+	}
+	switch state := stateOf(waits); {
 	case r.finished:
 		summary.State = protocol.StateFinished
-	case slices.ContainsFunc(summary.Waiting, func(w protocol.Waiting) bool { return !w.Question }):
-		summary.State = protocol.StateWaiting
-	case len(summary.Waiting) > 0:
-		summary.State = protocol.StateAsking
-	case r.stalled():
-		summary.State, summary.Cause, summary.RetryAt = protocol.StateStalled, r.Stall.Cause, r.Stall.RetryAt
+	case state == protocol.StateStalled:
+		summary.State, summary.Cause, summary.RetryAt = state, waits.Cause, waits.RetryAt
+	case state != "":
+		summary.State = state
 	case r.Idle != nil && r.Input.KeepOpen > 0 && len(r.Inbox) == 0:
 		summary.State = protocol.StateIdle
 	}
 	// While calls can change the workspace, keeping it in the memo would cost history for each.
-	if summary.State != protocol.StateRunning && len(summary.Waiting) == 0 {
+	if summary.State != protocol.StateRunning && len(r.Calls) == 0 {
 		summary.Workspace = r.Workspace
 	}
 	return summary
 }
 
 func (r *run) status() protocol.Status {
-	summary := r.summary()
+	summary, totals := r.summary(), r.totals()
 	summary.Workspace = r.Workspace
 	return protocol.Status{
 		Summary:      summary,
 		Remembered:   r.listRemembered(),
 		Steps:        r.Steps,
-		Usage:        r.Usage,
-		Cost:         r.Cost,
+		Usage:        totals.Usage,
+		Cost:         totals.Cost,
+		Children:     r.listChildren(),
 		Compactions:  r.Context.Compactions,
 		PrivateData:  r.PrivateData,
 		Ignored:      r.Ignored,
@@ -108,8 +123,8 @@ func (r *run) status() protocol.Status {
 
 func (r *run) pending() []protocol.Pending {
 	pending := []protocol.Pending{}
-	for _, c := range r.callsIn(phaseWaiting) {
-		pending = append(pending, r.describe(c))
+	for _, w := range r.waits().Calls {
+		pending = append(pending, pendingOf(w))
 	}
 	return pending
 }

@@ -23,9 +23,11 @@ func ToolLoop(ctx workflow.Context, input protocol.Input, carried json.RawMessag
 	if err != nil {
 		return protocol.Result{}, err
 	}
+	ctx = r.reportToParent(ctx)
 	if err := errors.Join(r.pinRevision(ctx), r.listen(ctx)); err != nil {
 		return protocol.Result{}, err
 	}
+	r.adoptChildren(ctx)
 	for r.Stop == "" && err == nil {
 		r.publish(ctx)
 		if r.shouldContinueAsNew(ctx) {
@@ -33,7 +35,7 @@ func ToolLoop(ctx workflow.Context, input protocol.Input, carried json.RawMessag
 		}
 		err = r.advance(ctx)
 	}
-	r.finish(ctx)
+	r.finish(ctx, err)
 	if err != nil {
 		return protocol.Result{}, err
 	}
@@ -58,6 +60,8 @@ func (r *run) advance(ctx workflow.Context) error {
 		return r.readMessage(ctx)
 	case r.Idle != nil:
 		return r.awaitMessage(ctx)
+	case !r.isCleared(r.Usage.Total()):
+		return r.awaitClearance(ctx)
 	case r.spentBudget() != "":
 		r.Stop = r.spentBudget()
 		return nil
@@ -84,8 +88,14 @@ type run struct {
 	interrupt workflow.CancelFunc
 	// refusals counts the refused signals that this execution has recorded.
 	refusals int
-	// reviewed counts the reviews that have ended, which wakes the loop.
-	reviewed int
+	// news goes up to wake the loop, when a call has moved on but is neither ready nor done.
+	news int
+
+	// errands counts those of the busy coroutines that deal with a parent or a child.
+	errands int
+	// outbox is what the parent is yet to be told.
+	outbox      wire.Report
+	sendingNews bool
 }
 
 func newRun(ctx workflow.Context, input protocol.Input, carried json.RawMessage) (*run, error) {
@@ -95,14 +105,14 @@ func newRun(ctx workflow.Context, input protocol.Input, carried json.RawMessage)
 	switch info := workflow.GetInfo(ctx); {
 	case info.CronSchedule != "":
 		return nil, failure(wire.ErrorInvalidInput, "ToolLoop cannot run under a cron schedule; use a Temporal Schedule")
-	case len(carried) == 0 || string(carried) == "null":
-		if err := input.Validate(); err != nil {
+	case len(carried) == 0 || string(carried) == "null" || info.ContinuedExecutionRunID == "":
+		parent, err := parentIn(info, carried)
+		if err := cmp.Or(err, input.Validate()); err != nil {
 			return nil, failure(wire.ErrorInvalidInput, err.Error())
 		}
 		r.Version, r.Input, r.Task = 1, recordedInput(input), taskSummary(input.Task)
+		r.Parent, r.PrivateData = parent, parent != nil && parent.PrivateData
 		return r, nil
-	case info.ContinuedExecutionRunID == "":
-		return nil, failure(wire.ErrorInvalidInput, "ToolLoop takes one argument")
 	case info.Attempt > 1:
 		return nil, failure(wire.ErrorInvalidInput, "a run that has continued as new cannot be retried: it would repeat approved calls")
 	}
@@ -117,6 +127,9 @@ func newRun(ctx workflow.Context, input protocol.Input, carried json.RawMessage)
 // prepare asks a worker for the tools, the prompt and the limits of this run.
 func (r *run) prepare(ctx workflow.Context) error {
 	request := wire.PrepareInput{Input: protocol.Input(r.Input), StartedAt: workflow.GetInfo(ctx).WorkflowStartTime}
+	if r.Parent != nil {
+		request.Handed = r.Parent.Handed
+	}
 	var prepared wire.Prepared
 	if err := r.start(withCheckOptions(ctx, "prepare the run"), wire.ActivityPrepare, request).Get(ctx, &prepared); err != nil {
 		return r.handleFailure(ctx, err)
@@ -129,20 +142,31 @@ func (r *run) prepare(ctx workflow.Context) error {
 	}
 	task := cmp.Or(prepared.Task.Rewritten, r.Input.Task)
 	r.Task = taskSummary(task)
-	r.Transcript = newTranscript(prepared.Preamble, userMessage(task+r.takeAttached(prepared.Attached)))
+	r.Transcript = newTranscript(prepared.Preamble, userMessage(task+prepared.Attached.Note))
+	if r.Parent == nil {
+		r.takeAttached(prepared.Attached)
+	} else {
+		// A parent's files are private only if the parent is marked, and then so is the child.
+		r.Workspace, r.Parent.Given.Workspace, r.Parent.Handed = prepared.Attached.Workspace, prepared.Attached.Workspace, nil
+	}
 	// The large parts of the input live on in the transcript.
-	r.Input.Task, r.Input.System, r.Input.Tools, r.Input.OutputSchema = "", "", nil, nil
-	r.Input.Attachments = nil
+	r.Input.Task, r.Input.System, r.Input.OutputSchema, r.Input.Attachments = "", "", nil, nil
+	if !prepared.Delegates {
+		r.Input.Tools = nil
+	}
 	return nil
 }
 
-func (r *run) finish(ctx workflow.Context) {
-	r.finished, r.Calls, r.Remembered = true, nil, nil
+func (r *run) finish(ctx workflow.Context, err error) {
+	r.finished = true
+	r.cancelChildren(ctx)
+	r.Calls, r.Remembered = nil, nil
 	r.drain(ctx)
 	for range r.Inbox {
 		r.ignore(protocol.SignalMessage, errors.New("the run ended before the model could read it"))
 	}
 	r.publish(ctx)
+	r.reportEnd(ctx, err)
 }
 
 func (r *run) result() protocol.Result {

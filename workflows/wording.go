@@ -37,6 +37,13 @@ var currentWording = wording{
 	NotJSON:        "the tool ran, but its result is not JSON",
 	Unchecked:      "the tool ran, but its result could not be checked and is withheld",
 
+	BudgetSpent:     "the child did not start: the budget is spent",
+	TooDeep:         "the child did not start: runs can delegate only {most} levels deep. Do this task yourself",
+	TooManyChildren: "the child did not start: this run has started as many as it may. Do this task yourself",
+	ChildNotStarted: "the child could not be started; make the call again",
+	ChildLost:       "the child ended without an answer",
+	ChildFailed:     "the child failed: {problem}",
+
 	Dropped:       "A step takes at most {most} calls. The {dropped} after this one were dropped and did not run.",
 	SameFailure:   "This same call has failed or been denied several times. Stop repeating it, or the run will be ended. Try another way, or answer with what you have.",
 	SameResult:    "Your latest calls only repeat earlier ones, with the same results. Stop repeating them, or the run will be ended. Try another way, or answer with what you have.",
@@ -77,6 +84,13 @@ type wording struct {
 	OutcomeUnknown phrase `json:"outcome_unknown"`
 	NotJSON        phrase `json:"not_json"`
 	Unchecked      phrase `json:"unchecked"`
+
+	BudgetSpent     phrase `json:"budget_spent"`
+	TooDeep         phrase `json:"too_deep"`
+	TooManyChildren phrase `json:"too_many_children"`
+	ChildNotStarted phrase `json:"child_not_started"`
+	ChildLost       phrase `json:"child_lost"`
+	ChildFailed     phrase `json:"child_failed"`
 
 	Dropped       phrase `json:"dropped"`
 	SameFailure   phrase `json:"same_failure"`

@@ -42,6 +42,25 @@ func (w *Workspace) Link(ctx context.Context, path, digest string, mode fs.FileM
 	return w.place(ctx, path, File{digest, size, normalMode(mode)})
 }
 
+// Set puts an entry that another tree in the same store has, with its Original.
+// Like a digest for Link, it must never come from a model.
+func (w *Workspace) Set(ctx context.Context, entry Entry) error {
+	if err := CheckPath(entry.Path); err != nil {
+		return err
+	}
+	if !entry.Removed() {
+		if _, err := w.place(ctx, entry.Path, entry.File); err != nil {
+			return err
+		}
+	}
+	_, err := w.update(ctx, entry.Path, func(t tree, e *Entry) error {
+		isNew := e.isBlank() && !entry.isBlank()
+		*e = entry
+		return w.checkCount(t, entry, isNew)
+	})
+	return err
+}
+
 // Shadow hides the root's file at path, whose content r yields, and records it
 // as the entry's Original. The file counts as removed until one is written there.
 // If the entry has an Original already, Shadow does nothing.

@@ -18,6 +18,7 @@ const (
 	ActivityNotify        = "toolloop.notify"
 	ActivityAttach        = "toolloop.attach"
 	ActivityCheckGrant    = "toolloop.check_grant"
+	ActivityMerge         = "toolloop.merge"
 )
 
 // ForAgent is the type that ActivitySettings, ActivityModel or ActivityCompact has for a

@@ -52,6 +52,9 @@ type Plan struct {
 	// WithProof adds a protocol.Proof to the target's arguments.
 	WithProof bool `json:"with_proof,omitempty"`
 
+	// Child is set if the target is ToolLoop itself.
+	Child *ChildPlan `json:"child,omitempty"`
+
 	Access Access `json:"access,omitempty"`
 	// NeedsReview says that ActivityReview must run before anyone is asked. Review
 	// is its result, which the worker that made the plan may have had at hand.

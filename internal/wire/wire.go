@@ -34,6 +34,8 @@ type ModelFailure struct {
 type PrepareInput struct {
 	Input     protocol.Input `json:"input"`
 	StartedAt time.Time      `json:"started_at"`
+	// Handed is set for a delegate, whose input's tools are the root's.
+	Handed *Handover `json:"handed,omitempty"`
 }
 
 // Prepared is the worker's answer.
@@ -46,6 +48,8 @@ type Prepared struct {
 	MaxCost    float64           `json:"max_cost,omitempty"`
 	Settings   Settings          `json:"settings"`
 	Attached   Attached          `json:"attached,omitzero"`
+	// Delegates says that the run's agent can hand tasks to others.
+	Delegates bool `json:"delegates,omitempty"`
 }
 
 // Attached is the outcome of adding attachments to the workspace.

@@ -1,0 +1,66 @@
+package activities
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/tool"
+)
+
+var (
+	// freeKeys are those of a child's input that a model may write: its task, and what only narrows.
+	freeKeys = []string{"task", "tools", "max_steps", "max_tokens", "max_cost", "unattended", "approval_timeout", "stall_timeout"}
+	// pinnedKeys choose the child or speak in its system prompt. They pass only if the
+	// tool's schema lists their values, which are then the operator's.
+	pinnedKeys = []string{"agent", "system", "output_schema"}
+)
+
+// planChild completes the plan of a call whose target is ToolLoop itself.
+func (s *Set) planChild(plan *wire.Plan, t *tool.Tool, arguments json.RawMessage) error {
+	child := &wire.ChildPlan{MaxDepth: s.options.MaxDepth, MaxChildren: s.options.MaxChildren}
+	if child.IsDelegate = len(s.delegates) > 0 && t.Spec().Name == delegateName; child.IsDelegate {
+		plan.Timeout = 0 // The child has limits of its own.
+		if s.files != nil {
+			plan.Access = wire.Writes
+		}
+	}
+	fields, _ := wire.ChildFields(arguments, plan.Positional) // ChildInput reports a mistake.
+	var ignored []string
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if slices.Contains(freeKeys, key) || slices.Contains(pinnedKeys, key) && isPinned(t, key) || key == "files" && child.IsDelegate {
+			child.Keys = append(child.Keys, key)
+		} else {
+			ignored = append(ignored, text.Name(key))
+		}
+	}
+	if len(ignored) > 0 {
+		child.Remark = fmt.Sprintf("A call cannot set these for a child run, so they were ignored: %s.", text.Clip(strings.Join(ignored, ", "), 200))
+	}
+	plan.Child = child
+	if _, _, err := plan.ChildInput(arguments); err != nil {
+		return fmt.Errorf("the child did not start: %w", err)
+	}
+	return nil
+}
+
+func isPinned(t *tool.Tool, key string) bool {
+	var schema *jsonschema.Schema
+	_ = json.Unmarshal(t.Spec().Schema, &schema) // The tool's definition has been checked.
+	path := []string{key}
+	if positional := t.Target().Positional; len(positional) > 0 {
+		path = []string{positional[0], key}
+	}
+	for _, property := range path {
+		if schema != nil {
+			schema = schema.Properties[property]
+		}
+	}
+	return schema != nil && (schema.Const != nil || len(schema.Enum) > 0)
+}

@@ -1,0 +1,141 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/toolloop/toolloop/internal/runfiles"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/store"
+	"github.com/toolloop/toolloop/workspace"
+)
+
+// handDown makes a child's first workspace of the files that its parent named. A name
+// that is not among the parent's own may be the root's, which the child sees for itself.
+func (s *Set) handDown(ctx context.Context, handed wire.Handover) (wire.Attached, error) {
+	if len(handed.Paths) == 0 {
+		return wire.Attached{}, nil
+	}
+	if s.files == nil {
+		return wire.Attached{Refused: "files need a store, and this worker has none"}, nil
+	}
+	files := s.files.at("")
+	var listed []string
+	for _, name := range handed.Paths {
+		name = path.Clean(name)
+		err := copyTree(ctx, files, s.files.at(handed.Workspace), name)
+		if refused, ok := errors.AsType[*workspace.Error](err); ok {
+			return wire.Attached{Refused: text.Line(refused.Error(), 500)}, nil
+		} else if err != nil {
+			return wire.Attached{}, asOutage(storeError(ctx, err))
+		}
+		listed = append(listed, fmt.Sprintf("%q", name))
+	}
+	digest, err := files.Commit(ctx)
+	if err != nil {
+		return wire.Attached{}, asOutage(storeError(ctx, err))
+	}
+	return wire.Attached{Workspace: digest, Note: "\n\n[The files for this task: " + text.Line(strings.Join(listed, ", "), 8<<10) + "]"}, nil
+}
+
+func copyTree(ctx context.Context, to, from *workspace.Workspace, name string) error {
+	if err := workspace.CheckPath(name); err != nil && name != "." {
+		return err
+	}
+	for entry, err := range from.Walk(ctx, name) {
+		// The parent's saved turns and results go down only if it names them.
+		if err == nil && (name != "." || !runfiles.IsKept(entry.Path)) {
+			err = to.Set(ctx, entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// merge makes a child's changes in its parent's workspace. It fails only while the store is away.
+func (s *Set) merge(ctx context.Context, input wire.MergeInput) (wire.Merged, error) {
+	defer keepAlive(ctx)()
+	before := scopeOf(ctx).Workspace
+	if s.files == nil {
+		return wire.Merged{}, errors.New("a child's files need a store, and this worker has none")
+	}
+	digest, notes, err := s.files.merge(ctx, before, input)
+	if err = storeError(ctx, err); errors.Is(err, store.ErrUnavailable) {
+		return wire.Merged{}, err
+	} else if err != nil {
+		return wire.Merged{Workspace: before, Note: "Its files could not be brought back: " + err.Error()}, nil
+	}
+	if len(notes) == 0 {
+		return wire.Merged{Workspace: digest}, nil
+	}
+	// A child chooses the names, so they are guarded like its answer.
+	note, err := s.guardPlain(ctx, delegateName, text.Clip(strings.Join(notes, "; "), 2*input.MaxBytes))
+	if err != nil {
+		note = "their names were withheld"
+	}
+	// The note is escaped once in the result, and again in the transcript.
+	if clipped := text.ClipJSON(note, input.MaxBytes/2-40); clipped != note {
+		note = fmt.Sprintf("%s… (%d in all)", clipped, len(notes))
+	}
+	return wire.Merged{Workspace: digest, Note: note}, ctx.Err()
+}
+
+// merge returns a note for each change, with those first that did not go as the child made them.
+func (f *runFiles) merge(ctx context.Context, into string, input wire.MergeInput) (digest string, notes []string, err error) {
+	files, made := f.forRuntime.At(into), f.at(input.Made.Workspace)
+	changes, err := made.Changes(ctx, input.Given.Workspace)
+	if err != nil {
+		return "", nil, err
+	}
+	var plain []string
+	for _, change := range changes {
+		if runfiles.IsKept(change.Path) {
+			continue
+		}
+		trouble, err := applyChange(ctx, files, made, change, "from-"+input.CallID)
+		if refused, ok := errors.AsType[*workspace.Error](err); ok {
+			trouble, err = "did not come back: "+refused.Error(), nil
+		}
+		switch {
+		case err != nil:
+			return "", nil, err
+		case trouble != "":
+			notes = append(notes, change.Path+" "+trouble)
+		case change.New == workspace.File{}:
+			plain = append(plain, "removed "+change.Path)
+		default:
+			plain = append(plain, "wrote "+change.Path)
+		}
+	}
+	digest, err = files.Commit(ctx)
+	return digest, append(notes, plain...), err
+}
+
+// applyChange never replaces a file that the child did not start from: the child's goes in the folder aside.
+func applyChange(ctx context.Context, files, made *workspace.Workspace, change workspace.Change, aside string) (trouble string, _ error) {
+	own, err := files.Stat(ctx, change.Path)
+	isOwn := err == nil
+	if !isOwn && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	switch clash := isOwn && own.File != change.Old && own.File != change.New; {
+	case clash && change.New == workspace.File{}:
+		return "was removed by the child, but yours differs and is kept", nil
+	case clash:
+		name := path.Join(aside, change.Path)
+		return "differs from yours, which is kept; the child's is " + name, files.Set(ctx, workspace.Entry{Path: name, File: change.New})
+	}
+	theirs, err := made.Stat(ctx, change.Path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	return "", files.Set(ctx, workspace.Entry{Path: change.Path, File: change.New, Original: cmp.Or(own.Original, theirs.Original)})
+}

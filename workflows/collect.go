@@ -1,0 +1,68 @@
+package workflows
+
+import (
+	"encoding/json"
+	"strings"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/toolloop/toolloop/internal/wire"
+)
+
+// takeEnd makes a child's answer the result of its call, guarded like any other.
+func (r *run) takeEnd(ctx workflow.Context, c *call, end wire.End) {
+	r.closeAccount(ctx, c)
+	// The parent is about to be handed the child's text and files.
+	c.Plan.Private = c.Plan.Private || end.PrivateData
+	r.PrivateData = r.PrivateData || end.PrivateData
+	r.Files = wire.NewestFiles(append(r.Files, end.Result.Files...))
+	c.Remark = strings.TrimSpace(c.Remark + " " + c.Plan.Child.Remark)
+
+	end.Result.Workspace = "" // A model names files by path, never by digest.
+	answer := wire.Encode(end.Result)
+	if end.Failure != "" {
+		answer = wire.Failure(r.say.ChildFailed.with("{problem}", end.Failure)).Result
+	}
+	share, hasFiles := r.resultShare(), c.Plan.Access != "" && end.Files.Given != end.Files.Made
+	if hasFiles {
+		share -= r.mergeShare()
+	}
+	r.errand(ctx, func(ctx workflow.Context) {
+		r.complete(c, r.screen(ctx, c, answer, share))
+		if hasFiles {
+			c.Phase, c.Child.Files = phaseReturned, end.Files
+			r.news++
+		}
+	})
+}
+
+// mergeShare is the part of a result that tells of a child's files.
+func (r *run) mergeShare() int { return r.resultShare() / 4 }
+
+// mergeNext brings back the files of the first call that changes the workspace, if
+// its child has ended. So children run side by side, and take effect in order.
+func (r *run) mergeNext(ctx workflow.Context) {
+	for _, c := range r.Calls {
+		if c.Plan.Access != wire.Writes || c.Phase == phaseDone {
+			continue
+		}
+		if c.Phase == phaseReturned && r.work.Err() == nil {
+			c.Phase = phaseRunning
+			r.spawn(ctx, func(ctx workflow.Context) { r.merge(ctx, c) })
+		}
+		return
+	}
+}
+
+func (r *run) merge(ctx workflow.Context, c *call) {
+	// The files are a child's whole work, so this outwaits a store that is away.
+	mergeCtx := workflow.WithRetryPolicy(withCheckOptions(r.work, "bring back the files of child "+c.ID), *backoff(0))
+	var merged wire.Merged
+	if r.start(mergeCtx, wire.ActivityMerge, wire.MergeInput{ChildFiles: c.Child.Files, CallID: c.ID, MaxBytes: r.mergeShare()}).Get(ctx, &merged) != nil {
+		c.Phase = phaseReturned // It was interrupted, and the next execution does it again.
+		r.news++
+		return
+	}
+	c.Phase, c.Result = phaseDone, json.RawMessage(wire.WithFirstKey(c.Result, "workspace_changes", merged.Note))
+	r.Workspace = merged.Workspace
+}

@@ -1,0 +1,161 @@
+package workflows
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// child is what a parent knows of the run that one of its calls started.
+type child struct {
+	WorkflowID string      `json:"workflow_id"`
+	Agent      string      `json:"agent,omitempty"`
+	Totals     wire.Totals `json:"totals,omitzero"`
+	Waits      wire.Waits  `json:"waits,omitzero"`
+	// MaxChildren is how many of the tree's children are set aside for it to start.
+	MaxChildren int `json:"max_children,omitempty"`
+	// Cleared is how many of its tokens it has been told are counted. It can be told
+	// of more once the parent's own first ClearAfter are.
+	Cleared    int `json:"cleared,omitempty"`
+	ClearAfter int `json:"clear_after,omitempty"`
+	// Deadline ends its tool's timeout. While it waits for a person, TimeLeft is set instead.
+	Deadline time.Time     `json:"deadline,omitzero"`
+	TimeLeft time.Duration `json:"time_left,omitempty"`
+	Relays   int           `json:"relays,omitempty"`
+	// Files is set once it has ended.
+	Files wire.ChildFiles `json:"files,omitzero"`
+
+	// These last for one execution.
+	starting, clearing, relaying bool
+	outcomes                     []wire.Outcome
+}
+
+// startsChild leaves the calls of revision 1 to run as any other workflow does.
+func (r *run) startsChild(c *call) bool { return c.Plan.Child != nil && r.revision != revision1 }
+
+// delegate starts a call's child, and returns without waiting for it, so that the
+// run can continue as new meanwhile.
+func (r *run) delegate(ctx workflow.Context, c *call) {
+	spent := r.totals().Usage.Total()
+	if workflow.Await(ctx, func() bool { return r.isCleared(spent) }) != nil || r.finished {
+		return
+	}
+	input, paths, _ := c.Plan.ChildInput(r.arguments(c)) // The model activity has validated it.
+	link, refusal := r.linkFor(c, paths)
+	if refusal != "" {
+		r.failCall(ctx, c, "was rejected", refusal)
+		return
+	}
+	c.Child = &child{WorkflowID: r.childID(c.ID), Agent: input.Agent, MaxChildren: link.MaxChildren, starting: true}
+	if timeout := time.Duration(c.Plan.Timeout); timeout > 0 {
+		c.Child.Deadline = workflow.Now(ctx).Add(timeout)
+	}
+	c.Phase, c.Ran = phaseDelegated, true
+	r.Children++
+	record(ctx, protocol.Event{Kind: protocol.EventCall, CallID: c.ID, Tool: r.name(c), Arguments: r.arguments(c), WorkflowID: c.Child.WorkflowID, Agent: input.Agent})
+
+	// Any other close policy would end the child when this execution continues as new. A cancel is passed on by hand.
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	future := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID:        c.Child.WorkflowID,
+		TaskQueue:         c.Plan.TaskQueue,
+		ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON,
+		StaticSummary:     r.activityOptions(c).Summary,
+	}), protocol.Workflow, r.inheritedInput(c, input), wire.ChildStart{Parent: &link})
+	err := future.GetChildWorkflowExecution().Get(ctx, nil)
+	if c.Child.starting = false; err != nil {
+		// After a reset, the child of the abandoned history may still have the id.
+		r.dismiss(ctx, c, r.say.ChildNotStarted.with())
+		return
+	}
+	r.limitTime(ctx, c)
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		_ = future.Get(ctx, nil) // A child that could say how it ended has done so.
+		r.noteClosed(ctx, c)
+	})
+	r.publish(ctx)
+}
+
+func (r *run) childID(callID string) string { return r.WorkflowID + "/" + callID }
+
+// inheritedInput narrows what the call chose by what holds for this run.
+func (r *run) inheritedInput(c *call, input protocol.Input) protocol.Input {
+	own := r.Input
+	input.Context, input.RequestedBy, input.Unattended = own.Context, own.RequestedBy, own.Unattended || input.Unattended
+	input.ApprovalTimeout, input.StallTimeout = tighter(own.ApprovalTimeout, input.ApprovalTimeout), tighter(own.StallTimeout, input.StallTimeout)
+	if c.Plan.Child.IsDelegate {
+		input.Tools = own.Tools
+	}
+	return input
+}
+
+// linkFor returns what ties a child to this run, or why there can be no child.
+func (r *run) linkFor(c *call, paths []string) (link wire.Parent, refusal string) {
+	link = wire.Parent{
+		WorkflowID: r.WorkflowID, CallID: c.ID, Depth: 1, MaxDepth: c.Plan.Child.MaxDepth,
+		Budgeted: r.isBudgeted(), CostLimited: r.isCostLimited(), PrivateData: c.PrivateData, MaxWaitsBytes: r.waitsShare(),
+	}
+	limit := c.Plan.Child.MaxChildren
+	if p := r.Parent; p != nil {
+		link.Depth, link.MaxDepth, limit = p.Depth+1, min(p.MaxDepth, link.MaxDepth), min(p.MaxChildren, limit)
+	}
+	if c.Plan.Child.IsDelegate {
+		link.Handed = &wire.Handover{Workspace: c.Workspace, Paths: paths}
+	}
+
+	// What is left of the limit is shared out at the start, so that the tree keeps to it with no counting across runs.
+	left, unstarted := limit-r.Children, 0
+	for _, other := range r.Calls {
+		if other.Phase == phaseDelegated {
+			left -= other.Child.MaxChildren
+		} else if other.Plan.Child != nil && other.Child == nil && other.Phase != phaseDone {
+			unstarted++
+		}
+	}
+	link.MaxChildren = max(0, left/unstarted-1)
+
+	switch {
+	case r.spentSharedBudget() != "":
+		return link, r.say.BudgetSpent.with()
+	case link.Depth > link.MaxDepth:
+		return link, r.say.TooDeep.with("{most}", strconv.Itoa(link.MaxDepth))
+	case left < 1:
+		return link, r.say.TooManyChildren.with()
+	}
+	return link, ""
+}
+
+// waitsShare is a call's room in the state, which holds its child's waits or its result, never both.
+func (r *run) waitsShare() int { return wire.MaxStepResultBytes / len(r.Calls) }
+
+// errand is spawn for work between a parent and a child. It also holds off the end of the run.
+func (r *run) errand(ctx workflow.Context, work func(workflow.Context)) {
+	r.errands++
+	r.spawn(ctx, func(ctx workflow.Context) {
+		work(ctx)
+		r.errands--
+	})
+}
+
+// delegated returns the call whose child is at work and fits, or nil.
+func (r *run) delegated(fits func(*call) bool) *call {
+	if i := slices.IndexFunc(r.Calls, func(c *call) bool { return c.Phase == phaseDelegated && fits(c) }); i >= 0 {
+		return r.Calls[i]
+	}
+	return nil
+}
+
+func (r *run) listChildren() (children []protocol.Child) {
+	for _, c := range r.callsIn(phaseDelegated) {
+		state := cmp.Or(stateOf(c.Child.Waits), protocol.StateRunning)
+		children = append(children, protocol.Child{WorkflowID: c.Child.WorkflowID, Agent: c.Child.Agent, State: state})
+	}
+	return children
+}

@@ -1,0 +1,153 @@
+package workflows
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+const (
+	// maxRepeatedBytes bounds the arguments in an event that is repeated up the tree.
+	maxRepeatedBytes = 16 << 10
+	// maxReportEventBytes bounds the events of one report. The rest go in the next.
+	maxReportEventBytes = 256 << 10
+	// reportRetry is the wait after a parent has refused a signal, as one that has had too many does.
+	reportRetry = 5 * time.Second
+)
+
+// parent is a child's side of its tie to the run that started it.
+type parent struct {
+	wire.Parent
+	// Given is the workspace that the child began with.
+	Given protocol.TreeRef `json:"given,omitzero"`
+	// Reported and ReportedWaits, a fingerprint, are what the parent has been told.
+	Reported      wire.Totals    `json:"reported,omitzero"`
+	ReportedWaits string         `json:"reported_waits,omitempty"`
+	Cleared       wire.Clearance `json:"cleared,omitzero"`
+}
+
+// parentIn reads a new run's second argument, which only its parent may pass.
+func parentIn(info *workflow.Info, argument json.RawMessage) (*parent, error) {
+	if len(argument) == 0 || string(argument) == "null" {
+		return nil, nil
+	}
+	var start wire.ChildStart
+	if json.Unmarshal(argument, &start) != nil || start.Parent == nil || info.ParentWorkflowExecution == nil {
+		return nil, errors.New("ToolLoop takes one argument")
+	}
+	return &parent{Parent: *start.Parent}, nil
+}
+
+// reportToParent keeps a child's parent up to date. The context that it returns
+// ends if the parent has closed, since nobody could then use the child's work.
+func (r *run) reportToParent(ctx workflow.Context) workflow.Context {
+	if r.Parent == nil {
+		return ctx
+	}
+	detached, _ := workflow.NewDisconnectedContext(ctx)
+	ctx, orphan := workflow.WithCancel(ctx)
+	r.work, r.interrupt = workflow.WithCancel(ctx)
+	workflow.Go(detached, func(ctx workflow.Context) {
+		for workflow.Await(ctx, func() bool { return r.hasNews() || r.totals() != r.Parent.Reported }) == nil {
+			if isClosed(r.sendReport(ctx)) {
+				orphan()
+			}
+		}
+	})
+	return ctx
+}
+
+// hasNews reports whether the parent has yet to hear something that the next
+// execution could not tell it. Totals it could, so a busy tree can still continue as new.
+func (r *run) hasNews() bool {
+	return r.sendingNews || r.outbox.Waits != nil || r.outbox.End != nil || len(r.outbox.Events)+len(r.outbox.Outcomes) > 0
+}
+
+func (r *run) sendReport(ctx workflow.Context) error {
+	r.sendingNews = r.hasNews()
+	defer func() { r.sendingNews = false }()
+
+	if len(r.outbox.Events)+len(r.outbox.Outcomes) > 0 {
+		r.reportWaits() // Whoever hears of a call will look at the waits.
+	}
+	report := r.outbox
+	report.CallID, report.Totals, r.outbox = r.Parent.CallID, r.totals(), wire.Report{}
+	for i, size := 0, 0; i < len(report.Events); i++ {
+		if size += wire.Size(report.Events[i]); size > maxReportEventBytes && i > 0 {
+			r.outbox = wire.Report{Events: report.Events[i:], End: report.End}
+			report.Events, report.End = report.Events[:i], nil
+		}
+	}
+	for {
+		err := workflow.SignalExternalWorkflow(ctx, r.Parent.WorkflowID, "", wire.SignalFromChild, report).Get(ctx, nil)
+		if err == nil || isClosed(err) {
+			r.Parent.Reported = report.Totals
+			return err
+		}
+		_ = workflow.Sleep(ctx, reportRetry) // Nothing cancels this context.
+	}
+}
+
+// reportWaits queues the run's waits for its parent, if they have changed.
+func (r *run) reportWaits() {
+	if r.Parent == nil {
+		return
+	}
+	waits := fitWaits(r.waits(), r.Parent.MaxWaitsBytes)
+	id := ""
+	if stateOf(waits) != "" {
+		id = fingerprint(string(wire.Encode(waits)))
+	}
+	if id != r.Parent.ReportedWaits {
+		r.Parent.ReportedWaits, r.outbox.Waits = id, &waits
+	}
+}
+
+// tellParent queues an event that a person at the root should see.
+func (r *run) tellParent(event protocol.Event) {
+	if r.Parent == nil {
+		return
+	}
+	if event.WorkflowID == "" {
+		event.WorkflowID, event.Agent = r.WorkflowID, r.Input.Agent
+	}
+	if len(event.Arguments) > maxRepeatedBytes {
+		event.Arguments = nil
+	}
+	r.outbox.Events = append(r.outbox.Events, event)
+}
+
+// reportEnd hands a child's result over, and waits until its parent has it.
+func (r *run) reportEnd(ctx workflow.Context, err error) {
+	if r.Parent == nil {
+		return
+	}
+	end := wire.End{Result: r.result(), PrivateData: r.PrivateData}
+	end.Files = wire.ChildFiles{Given: r.Parent.Given, Made: protocol.TreeRef{Workspace: r.Workspace}}
+	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		end.Failure = failed.Message()
+	}
+	if err != nil {
+		end.Failure = cmp.Or(end.Failure, err.Error())
+	}
+	r.outbox.End = &end
+	r.drain(ctx)
+}
+
+// notifiesParent reports whether the run is to tell a team's own workflow of its waiting calls.
+func (r *run) notifiesParent(ctx workflow.Context) bool {
+	return r.Input.NotifyParent && workflow.GetInfo(ctx).ParentWorkflowExecution != nil
+}
+
+func notifyParent(ctx workflow.Context, pending protocol.Pending) {
+	request := protocol.ApprovalRequest{WorkflowID: pending.WorkflowID, Pending: pending}
+	// A parent that has gone is no reason to stop waiting.
+	_ = workflow.SignalExternalWorkflow(ctx, workflow.GetInfo(ctx).ParentWorkflowExecution.ID, "", protocol.SignalRequested, request).Get(ctx, nil)
+}

@@ -1,0 +1,74 @@
+package workflows
+
+import (
+	"slices"
+
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// waits gathers what this run and all beneath it need of a person.
+func (r *run) waits() (waits wire.Waits) {
+	if r.finished {
+		return waits
+	}
+	for _, c := range r.callsIn(phaseWaiting) {
+		own := wire.Wait{Waiting: r.summarizeCall(c), Pending: new(r.describe(c))}
+		own.WorkflowID, own.Agent = r.WorkflowID, r.Input.Agent
+		waits.Calls = append(waits.Calls, own)
+	}
+	if r.stalled() {
+		waits.Cause, waits.RetryAt = r.Stall.Cause, r.Stall.RetryAt
+	}
+	for _, c := range r.callsIn(phaseDelegated) {
+		below := c.Child.Waits
+		waits.Calls, waits.More = append(waits.Calls, below.Calls...), waits.More+below.More
+		// A stall that only an operator can end matters most.
+		if below.Cause != "" && (waits.Cause == "" || below.RetryAt.IsZero()) {
+			waits.Cause, waits.RetryAt = text.ClipJSON("child "+c.ID+": "+below.Cause, 1<<10), below.RetryAt
+		}
+	}
+	return waits
+}
+
+// fitWaits lists as many calls as fit in brief, and then as many of those in full.
+func fitWaits(all wire.Waits, maxBytes int) wire.Waits {
+	fitted := wire.Waits{More: all.More + len(all.Calls), Cause: text.ClipJSON(all.Cause, 2<<10), RetryAt: all.RetryAt}
+	room := maxBytes - wire.Size(fitted) - len(`"calls":[],`)
+	for _, w := range all.Calls {
+		brief := wire.Wait{Waiting: w.Waiting}
+		size := wire.Size(brief) + len(",")
+		if size > room {
+			break
+		}
+		fitted.Calls, fitted.More, room = append(fitted.Calls, brief), fitted.More-1, room-size
+	}
+	for i := range fitted.Calls {
+		pending := all.Calls[i].Pending
+		if size := wire.Size(pending) + len(`,"pending":`); pending != nil && size <= room {
+			fitted.Calls[i].Pending, room = pending, room-size
+		}
+	}
+	return fitted
+}
+
+// stateOf is empty if nothing needs a person.
+func stateOf(waits wire.Waits) protocol.State {
+	switch {
+	case waits.More > 0 || slices.ContainsFunc(waits.Calls, func(w wire.Wait) bool { return !w.Question }):
+		return protocol.StateWaiting
+	case len(waits.Calls) > 0:
+		return protocol.StateAsking
+	case waits.Cause != "":
+		return protocol.StateStalled
+	}
+	return ""
+}
+
+func pendingOf(w wire.Wait) protocol.Pending {
+	if w.Pending != nil {
+		return *w.Pending
+	}
+	return protocol.Pending{Partial: true, CallID: w.CallID, Name: w.Name, WorkflowID: w.WorkflowID, Agent: w.Agent, RequestedAt: w.RequestedAt, ExpiresAt: w.ExpiresAt}
+}
