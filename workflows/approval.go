@@ -82,7 +82,7 @@ func (r *run) recordDecision(ctx workflow.Context, c *call, d protocol.Decision)
 		how = " with an edit"
 	}
 	r.noteDecision(ctx, c, how, protocol.Event{Decision: &d})
-	tags := map[string]string{"tool": r.name(c), "decision": string(d.Verdict)}
+	tags := map[string]string{"agent": r.Input.Agent, "tool": r.name(c), "decision": string(d.Verdict)}
 	workflow.GetMetricsHandler(ctx).WithTags(tags).Timer("toolloop_approval_wait").Record(workflow.Now(ctx).Sub(c.RequestedAt))
 }
 

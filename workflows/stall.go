@@ -37,9 +37,12 @@ type activityFailure struct {
 
 func classifyFailure(err error) activityFailure {
 	if timeout, ok := errors.AsType[*temporal.TimeoutError](err); ok {
+		var last wire.Live
+		_ = timeout.LastHeartbeatDetails(&last) // An activity that called no model has none.
 		return activityFailure{
-			kind:  wire.ErrorModelUnavailable,
-			cause: "the last attempt timed out (" + timeout.TimeoutType().String() + ")",
+			ModelFailure: wire.ModelFailure{Spent: last.Spent},
+			kind:         wire.ErrorModelUnavailable,
+			cause:        "the last attempt timed out (" + timeout.TimeoutType().String() + ")",
 			// A lost worker is replaced. A reply that outlasts its timeout would be paid for again and again.
 			transient: timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT,
 		}
@@ -61,6 +64,7 @@ func (r *run) handleFailure(ctx workflow.Context, err error) error {
 		return ctx.Err() // If only the work was interrupted, the next execution does it again.
 	}
 	f := classifyFailure(err)
+	r.spend(f.Spent.Usage, f.Spent.Cost)
 	if f.kind == errorNotRegistered && r.Input.Agent != "" {
 		// In a rolling deploy, another worker may have it.
 		f.cause, f.transient = fmt.Sprintf("the workers that were asked have no agent %q", r.Input.Agent), true

@@ -30,7 +30,7 @@ func (r *run) step(ctx workflow.Context) error {
 	r.flushSignals(ctx)
 
 	r.Steps++
-	r.spend(turn.Usage, turn.Cost)
+	r.spend(turn.Usage.Add(turn.FailedUsage), turn.Cost)
 	r.Settings, r.Stall = turn.Settings, nil
 	r.Context.observe(r.Transcript.measure.Bytes, turn.Usage.InputTokens-turn.ImageTokens)
 	r.Workspace, r.Unfiled = cmp.Or(turn.Workspace, r.Workspace), nil

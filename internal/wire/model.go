@@ -55,6 +55,8 @@ type Turn struct {
 	Stop    llm.Stop    `json:"stop"`
 	Usage   llm.Usage   `json:"usage"`
 	Cost    float64     `json:"cost,omitempty"`
+	// FailedUsage is that of the step's calls that gave no reply. Cost includes them.
+	FailedUsage llm.Usage `json:"failed_usage,omitzero"`
 	// Model names the model that wrote it.
 	Model string `json:"model,omitempty"`
 	// Fallback says why another model took over in this step, if one did.
@@ -77,6 +79,12 @@ type Turn struct {
 	Workspace string `json:"workspace,omitempty"`
 }
 
+// Spent is the sum of some model calls.
+type Spent struct {
+	Usage llm.Usage `json:"usage"`
+	Cost  float64   `json:"cost,omitempty"`
+}
+
 // NoAnswer says what a model wrote in place of an answer.
 type NoAnswer string
 
@@ -96,6 +104,8 @@ type Live struct {
 	// Offset is where Tail starts in the text, in bytes.
 	Offset int    `json:"offset"`
 	Tail   string `json:"tail"`
+	// Spent is the total of the activity's attempts so far, which the next one starts from.
+	Spent Spent `json:"spent,omitzero"`
 }
 
 // CompactInput asks for a summary of the messages after the task and before Cut.

@@ -28,6 +28,8 @@ type ModelFailure struct {
 	ContextTokens int `json:"context,omitempty"`
 	// MaybeOverflow marks a rejection that an overflow would explain.
 	MaybeOverflow bool `json:"maybe_overflow,omitempty"`
+	// Spent is what the activity's attempts used all the same.
+	Spent Spent `json:"spent,omitzero"`
 }
 
 // PrepareInput asks the worker what a new run may use.
