@@ -12,12 +12,17 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/sdk/v1"
+	"go.temporal.io/sdk/testsuite"
+	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/toolloop/toolloop/guard"
+	"github.com/toolloop/toolloop/internal/testkit/rig"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
 	"github.com/toolloop/toolloop/protocol"
 	"github.com/toolloop/toolloop/tool"
+	"github.com/toolloop/toolloop/worker"
 )
 
 type scripts = map[string][][]llm.Call
@@ -269,4 +274,48 @@ func TestAToolsTimeoutCountsAChildsWorkButNotItsWait(t *testing.T) {
 		assert.Contains(t, model.resultsOf("root")[0], "did not finish within 1s")
 		assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_CANCELED, l.awaitClosed(l.events(protocol.EventCall)[0].WorkflowID))
 	})
+}
+
+func TestSignedGrantsForAChildAreSentToTheRoot(t *testing.T) {
+	model := grandchild(refunding(200_000))
+	d := newDesk(t, &steady, model)
+	d.stopWorkers()
+	d.options.Agents = model.options().Agents
+	d.startWorker(d.options, temporalworker.Options{})
+	input := ritas
+	input.Agent, input.Task = rootInput.Agent, rootInput.Task
+	d.start(input)
+
+	call := d.awaitPending(1)[0]
+	require.Equal(t, call.BuildStatement("default").String(), call.Statement)
+	require.ErrorContains(t, d.approve(d.signed("rita", call)), "requested the run")
+	require.NoError(t, d.approve(d.signed("ana", call)))
+	assert.Equal(t, []string{"ana"}, d.awaitPending(1)[0].GrantedBy)
+	require.NoError(t, d.approve(d.signed("bo", call)))
+	d.result()
+	assert.Equal(t, []string{"200000 for rita of acme by ana+bo"}, d.payments())
+}
+
+func TestTheWebUIShowsAChildsCallAtTheRoot(t *testing.T) {
+	l := startLive(t, &steady, grandchild(gated("rm -rf")).options(), rootInput)
+	call := l.awaitPending(1)[0]
+	value, err := l.temporal.QueryWorkflow(t.Context(), l.id, "", "__temporal_workflow_metadata")
+	require.NoError(t, err)
+	var metadata sdk.WorkflowMetadata
+	require.NoError(t, value.Get(&metadata))
+	for _, want := range []string{"rm -rf", call.WorkflowID, `"call_id": "` + call.CallID, "can be decided here"} {
+		assert.Contains(t, metadata.GetCurrentDetails(), want)
+	}
+}
+
+func TestATreeRunsInTheTestEnvironment(t *testing.T) {
+	plugin, err := worker.NewPlugin(grandchild(llmtest.Call("absent", "{}")).options())
+	require.NoError(t, err)
+	env := new(testsuite.WorkflowTestSuite).NewTestWorkflowEnvironment()
+	env.SetTestTimeout(rig.Patience)
+	plugin.RegisterForTest(env)
+	env.ExecuteWorkflow(protocol.Workflow, rootInput, nil)
+	var result protocol.Result
+	require.NoError(t, env.GetWorkflowResult(&result))
+	assert.Equal(t, 600, result.Usage.Total())
 }

@@ -194,6 +194,16 @@ func (l *live) result() protocol.Result {
 	return result
 }
 
+// child returns a view of the first run that l has started, or nil.
+func (l *live) child() *live {
+	for _, call := range l.events(protocol.EventCall) {
+		if call.WorkflowID != "" {
+			return &live{t: l.t, id: call.WorkflowID, temporal: l.temporal, client: l.client}
+		}
+	}
+	return nil
+}
+
 func (l *live) history(runID string) (events []*history.HistoryEvent) {
 	iterator := l.temporal.GetWorkflowHistory(l.t.Context(), l.id, runID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	for iterator.HasNext() {

@@ -62,6 +62,7 @@ func TestFreshHistoriesReplay(t *testing.T) {
 	}
 	all := scenarios()
 	maps.Copy(all, approvalScenarios(t))
+	maps.Copy(all, treeScenarios(t))
 	for name, s := range all {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -78,7 +79,11 @@ func TestFreshHistoriesReplay(t *testing.T) {
 				l.start(s.input)
 			}
 			s.drive(l)
-			for i, events := range l.chain() {
+			var histories [][]*history.HistoryEvent
+			for run := l; run != nil; run = run.child() {
+				histories = append(histories, run.chain()...)
+			}
+			for i, events := range histories {
 				encoded, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(&history.History{Events: events})
 				require.NoError(t, err)
 				path := filepath.Join(dir, fmt.Sprintf("%s-%d.json", name, i+1))

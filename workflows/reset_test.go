@@ -24,7 +24,7 @@ import (
 // scheduling returns the workflow task that scheduled the nth model call.
 func (l *live) scheduling(nth int) int64 {
 	events := slices.DeleteFunc(l.history(""), func(e *history.HistoryEvent) bool {
-		return e.GetActivityTaskScheduledEventAttributes().GetActivityType().GetName() != wire.ActivityModel
+		return wire.WithoutAgent(e.GetActivityTaskScheduledEventAttributes().GetActivityType().GetName()) != wire.ActivityModel
 	})
 	return events[nth-1].GetActivityTaskScheduledEventAttributes().GetWorkflowTaskCompletedEventId()
 }
@@ -122,4 +122,17 @@ func TestAResetAfterTheCodeRanDoesNotRunItAgain(t *testing.T) {
 	requests := model.Requests()
 	require.Len(t, requests, 3)
 	assert.Equal(t, requests[1].Messages, requests[2].Messages)
+}
+
+func TestAResetLeavesNoChildBehind(t *testing.T) {
+	model := newTeam(scripts{"root": {{delegating("child")}, {delegating("again")}}, "child": {{gated("a")}}, "again": {{gated("b")}}})
+	l := startLive(t, &steady, model.options(), rootInput)
+	before := l.awaitPending(1)[0]
+	l.reset(l.scheduling(1))
+	assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_CANCELED, l.awaitClosed(before.WorkflowID))
+	l.eventually("the run asks afresh", func() bool {
+		pending, _ := l.client.Pending(t.Context(), l.id)
+		return len(pending) == 1 && pending[0].RequestedAt.After(before.RequestedAt)
+	})
+	assert.Empty(t, l.all())
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
@@ -87,6 +88,28 @@ func loopTool(schema string, policy tool.Policy, positional ...string) *tool.Too
 }
 
 func helping(arguments string) llm.Call { return llm.Call{Name: "helper", Arguments: arguments} }
+
+// treeScenarios reach every command between a parent and its child.
+func treeScenarios(t *testing.T) map[string]scenario {
+	budgeted := rootInput
+	budgeted.MaxTokens = 1000
+	withFiles := newTeam(scripts{"root": {{put("a", "x"), delegating("child", "a")}}, "child": {{put("b", "y"), gated("x")}}}).options(fileTools(tool.Policy{})...)
+	withFiles.Store = newStore(t)
+	timed := newTeam(scripts{"root": {{helping(`{"task":"child"}`)}}, "child": {{gated("x")}}}).options(loopTool(`{"type":"object"}`, tool.Policy{}))
+	return map[string]scenario{
+		"tree-budget": {&steady, withFiles, budgeted, func(l *live) {
+			l.approve(l.awaitPending(1)[0])
+			l.result()
+		}},
+		"tree-cancel": {&restless, timed, protocol.Input{Task: "root"}, func(l *live) {
+			call := l.awaitPending(1)[0]
+			l.pester(1)
+			require.NoError(l.t, l.client.Cancel(l.t.Context(), l.id))
+			l.awaitClosed(call.WorkflowID)
+			l.awaitClosed(l.id)
+		}},
+	}
+}
 
 func (l *live) awaitClosed(id string) (status enums.WorkflowExecutionStatus) {
 	l.t.Helper()
