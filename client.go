@@ -106,7 +106,7 @@ func (c *Client) Resume(ctx context.Context, id string) error {
 		return err
 	}
 	if run.State != protocol.StateStalled {
-		return fmt.Errorf("the run is %s, not stalled", run.State)
+		return refusal(fmt.Sprintf("the run is %s, not stalled", run.State))
 	}
 	return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalResume, nil)
 }

@@ -15,6 +15,9 @@ import (
 // eventDecoder turns one execution's history into events.
 type eventDecoder struct {
 	converter converter.DataConverter
+	runID     string
+	// seen is the last history event that the reader has had. Those up to it are decoded, but not reported.
+	seen int64
 	// open holds, by the id of the event that scheduled it, the event that each
 	// running activity will end in.
 	open map[int64]protocol.Event
@@ -22,8 +25,8 @@ type eventDecoder struct {
 	reply *liveReply
 }
 
-func (c *Client) newEventDecoder() *eventDecoder {
-	return &eventDecoder{converter: c.converter, open: map[int64]protocol.Event{}}
+func (c *Client) newEventDecoder(runID string, after position) *eventDecoder {
+	return &eventDecoder{converter: c.converter, runID: runID, seen: after.within(runID), open: map[int64]protocol.Event{}}
 }
 
 // decode returns an event with no Kind for history that means nothing to a reader.
@@ -52,6 +55,10 @@ func (d *eventDecoder) decode(h *history.HistoryEvent) (event protocol.Event, er
 	if err != nil {
 		return event, unreadable(h, err)
 	}
+	if h.GetEventId() <= d.seen {
+		return protocol.Event{}, nil
+	}
+	event.ID = position{d.runID, h.GetEventId()}.String()
 	event.Time = h.GetEventTime().AsTime()
 	event.Arguments, event.Result = plain(event.Arguments), plain(event.Result)
 	return event, nil

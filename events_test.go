@@ -18,11 +18,12 @@ func TestEventsMayHaveFieldsOfALaterRelease(t *testing.T) {
 		require.NoError(t, err)
 		return encoded
 	}
-	decoder := NewClient(nil, Options{}).newEventDecoder()
+	decoder := NewClient(nil, Options{}).newEventDecoder("", position{})
 	for _, input := range []string{`"Add."`, `{"task":"Add.","new":1}`} {
 		assert.Equal(t, "Add.", decoder.started(&history.WorkflowExecutionStartedEventAttributes{Input: payloads(input)}).Text)
 	}
 	event, err := decoder.decode(&history.HistoryEvent{
+		EventId:   1,
 		EventType: enums.EVENT_TYPE_MARKER_RECORDED,
 		Attributes: &history.HistoryEvent_MarkerRecordedEventAttributes{MarkerRecordedEventAttributes: &history.MarkerRecordedEventAttributes{
 			MarkerName: "SideEffect",

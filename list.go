@@ -53,7 +53,7 @@ func (c *Client) latest(ctx context.Context, id string) (*workflow.WorkflowExecu
 	}
 	info := described.GetWorkflowExecutionInfo()
 	if name := info.GetType().GetName(); name != protocol.Workflow {
-		return nil, fmt.Errorf("workflow %q is a %q, not a %s", id, name, protocol.Workflow)
+		return nil, fmt.Errorf("workflow %q is a %q, %w", id, name, ErrNotARun)
 	}
 	return info, nil
 }

@@ -74,7 +74,7 @@ func (c *Client) deliver(ctx context.Context, id, callID, update string, payload
 		return err
 	}
 	if !run.awaits(callID) {
-		return fmt.Errorf("no worker answered, and no call %.40q is listed as waiting for approval", callID)
+		return refusal(fmt.Sprintf("no worker answered, and no call %.40q is listed as waiting for approval", callID))
 	}
 	return cmp.Or(signal(), ErrUnconfirmed)
 }
@@ -127,11 +127,11 @@ func (c *Client) Post(ctx context.Context, id string, post protocol.Post) error 
 	case !ok:
 		return err
 	case refused.Type() == wire.ErrorRefused:
-		return errors.New(refused.Message())
+		return refusal(refused.Message())
 	}
 	// The worker is of a release that has only the signal.
 	if len(post.Attachments) > 0 {
-		return errors.New("the run's worker is too old to take attachments")
+		return refusal("the run's worker is too old to take attachments")
 	}
 	return c.temporal.SignalWorkflow(ctx, id, "", protocol.SignalMessage, protocol.Message{Text: post.Text})
 }

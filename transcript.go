@@ -17,18 +17,26 @@ import (
 // compacted turns included, as far back as Temporal still holds its history. It
 // needs no worker.
 func (c *Client) Transcript(ctx context.Context, id string) iter.Seq2[protocol.Event, error] {
+	return c.TranscriptAfter(ctx, id, "")
+}
+
+// TranscriptAfter is [Client.Transcript] from after the event with an id, or from the start if
+// that is empty. If the run has no such event, since it was reset or another has taken its id,
+// a notice with [protocol.Event.Reset] comes first, and then all from the start.
+func (c *Client) TranscriptAfter(ctx context.Context, id, eventID string) iter.Seq2[protocol.Event, error] {
 	return func(yield func(protocol.Event, error) bool) {
-		runIDs, whole, err := c.chain(ctx, id, func(*history.WorkflowExecutionStartedEventAttributes) bool { return true })
+		rest, err := c.remainder(ctx, id, eventID)
 		if err != nil {
 			yield(protocol.Event{}, err)
 			return
 		}
-		gone := protocol.Event{Kind: protocol.EventNotice, Text: "The start of this run is past the namespace's retention."}
-		if !whole && !yield(gone, nil) {
-			return
+		for _, notice := range rest.notices {
+			if !yield(notice, nil) {
+				return
+			}
 		}
-		for _, runID := range runIDs {
-			decoder := c.newEventDecoder()
+		for _, runID := range rest.runIDs {
+			decoder := c.newEventDecoder(runID, rest.after)
 			for h, err := range c.history(ctx, id, runID, false) {
 				var event protocol.Event
 				if err == nil {
@@ -44,7 +52,7 @@ func (c *Client) Transcript(ctx context.Context, id string) iter.Seq2[protocol.E
 
 // chain walks back from the latest execution for as long as goBack says, and
 // returns the executions oldest first. whole is false if one was wanted and is gone.
-func (c *Client) chain(ctx context.Context, id string, goBack func(*history.WorkflowExecutionStartedEventAttributes) bool) (runIDs []string, whole bool, err error) {
+func (c *Client) chain(ctx context.Context, id string, goBack func(runID string, started *history.WorkflowExecutionStartedEventAttributes) bool) (runIDs []string, whole bool, err error) {
 	latest, err := c.latest(ctx, id)
 	for runID := latest.GetExecution().GetRunId(); runID != "" && err == nil; {
 		var first *history.HistoryEvent
@@ -57,9 +65,10 @@ func (c *Client) chain(ctx context.Context, id string, goBack func(*history.Work
 		}
 		runIDs = slices.Insert(runIDs, 0, runID)
 		started := first.GetWorkflowExecutionStartedEventAttributes()
-		if runID = predecessor(started); !goBack(started) {
+		if !goBack(runID, started) {
 			break
 		}
+		runID = predecessor(started)
 	}
 	return runIDs, true, err
 }

@@ -1,10 +1,12 @@
 package toolloop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -28,16 +30,27 @@ const (
 func (c *Client) Watch(ctx context.Context, id string) iter.Seq2[protocol.Event, error] {
 	return func(yield func(protocol.Event, error) bool) {
 		// A wait that was carried across continue-as-new began in an earlier execution, with its request.
-		runIDs, _, err := c.chain(ctx, id, func(started *history.WorkflowExecutionStartedEventAttributes) bool {
+		runIDs, _, err := c.chain(ctx, id, func(_ string, started *history.WorkflowExecutionStartedEventAttributes) bool {
 			return c.summaryIn(started.GetMemo()).State != protocol.StateRunning
 		})
-		if err != nil {
-			yield(protocol.Event{}, err)
-			return
+		if err == nil {
+			w := watcher{Client: c, id: id, yield: yield}
+			err = w.watch(ctx, remainder{runIDs: runIDs})
 		}
-		w := watcher{Client: c, id: id, yield: yield}
-		for runID := runIDs[0]; runID != "" && err == nil; {
-			runID, err = w.follow(ctx, runID)
+		if err != nil && !errors.Is(err, errReaderLeft) {
+			yield(protocol.Event{}, err)
+		}
+	}
+}
+
+// WatchAfter yields what [Client.TranscriptAfter] does, and then goes on as [Client.Watch].
+// Given the id of the last event that a reader had, it repeats none and leaves none out.
+func (c *Client) WatchAfter(ctx context.Context, id, eventID string) iter.Seq2[protocol.Event, error] {
+	return func(yield func(protocol.Event, error) bool) {
+		rest, err := c.remainder(ctx, id, eventID)
+		if err == nil {
+			w := watcher{Client: c, id: id, yield: yield, whole: true}
+			err = w.watch(ctx, rest)
 		}
 		if err != nil && !errors.Is(err, errReaderLeft) {
 			yield(protocol.Event{}, err)
@@ -53,6 +66,26 @@ type watcher struct {
 	yield func(protocol.Event, error) bool
 	// away is set once the reader has been told that the server does not answer.
 	away bool
+	// whole has a reset repeat every execution, not only the newest.
+	whole bool
+}
+
+func (w *watcher) watch(ctx context.Context, rest remainder) error {
+	for len(rest.runIDs) > 0 {
+		if err := w.emit(rest.notices...); err != nil {
+			return err
+		}
+		// An execution names its successor, but after a reset that is no longer the run's.
+		var next remainder
+		for _, runID := range rest.runIDs {
+			var err error
+			if next, err = w.follow(ctx, runID, rest.after); err != nil {
+				return err
+			}
+		}
+		rest = next
+	}
+	return nil
 }
 
 func (w *watcher) emit(events ...protocol.Event) error {
@@ -64,8 +97,8 @@ func (w *watcher) emit(events ...protocol.Event) error {
 	return nil
 }
 
-// follow reads one execution to its end, and returns the next one, if any.
-func (w *watcher) follow(ctx context.Context, runID string) (next string, err error) {
+// follow reads one execution to its end, and returns what comes next, if anything.
+func (w *watcher) follow(ctx context.Context, runID string, after position) (next remainder, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	arrivals := make(chan arrival)
@@ -75,19 +108,20 @@ func (w *watcher) follow(ctx context.Context, runID string) (next string, err er
 	health := time.NewTicker(healthInterval)
 	defer health.Stop()
 
-	decoder := w.newEventDecoder()
-	var last *history.HistoryEvent
+	decoder := w.newEventDecoder(runID, after)
+	var first, last *history.HistoryEvent
 	var unclaimed <-chan time.Time
 	for err == nil {
 		select {
 		case a, more := <-arrivals:
 			if !more {
-				return w.successor(ctx, runID, last)
+				return w.successor(ctx, runID, first, last)
 			}
 			if a.event == nil {
 				err = w.interrupted(a.err)
 				continue
 			}
+			first = cmp.Or(first, a.event)
 			// A signal needs no worker, so it does not show that one has come.
 			if last = a.event; last.GetEventType() != enums.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED {
 				unclaimed = nil
@@ -110,7 +144,7 @@ func (w *watcher) follow(ctx context.Context, runID string) (next string, err er
 			err = w.emit(protocol.Event{Kind: protocol.EventNotice, Text: "No worker has taken up this run. It goes on as soon as one polls its task queue: worker --config FILE"})
 		}
 	}
-	return "", err
+	return remainder{}, err
 }
 
 func (w *watcher) interrupted(err error) error {
@@ -177,17 +211,25 @@ func (w *watcher) receive(ctx context.Context, runID string, arrivals chan<- arr
 	}
 }
 
-func (w *watcher) successor(ctx context.Context, runID string, last *history.HistoryEvent) (string, error) {
+func (w *watcher) successor(ctx context.Context, runID string, first, last *history.HistoryEvent) (next remainder, err error) {
 	if ctx.Err() != nil {
-		return "", ctx.Err()
+		return next, ctx.Err()
+	}
+	if continued := last.GetWorkflowExecutionContinuedAsNewEventAttributes(); continued != nil {
+		return remainder{runIDs: []string{continued.GetNewExecutionRunId()}}, nil
 	}
 	if last.GetEventType() != enums.EVENT_TYPE_WORKFLOW_EXECUTION_TERMINATED {
-		return last.GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId(), nil
+		return next, nil
 	}
 	latest, err := w.latest(ctx, w.id)
-	next := latest.GetExecution().GetRunId()
-	if err != nil || next == runID {
-		return "", err
+	// A reset keeps the first execution of the chain. A new run with the same id does not.
+	origin := first.GetWorkflowExecutionStartedEventAttributes().GetFirstExecutionRunId()
+	if err != nil || latest.GetExecution().GetRunId() == runID || cmp.Or(latest.GetFirstRunId(), origin) != origin {
+		return next, err
 	}
-	return next, w.emit(protocol.Event{Kind: protocol.EventNotice, Text: "The run was reset. Its history follows as it now stands."})
+	if next.runIDs = []string{latest.GetExecution().GetRunId()}; w.whole {
+		next, err = w.remainder(ctx, w.id, "")
+	}
+	next.notices = slices.Insert(next.notices, 0, resetNotice("The run was reset."))
+	return next, err
 }

@@ -7,6 +7,11 @@ import (
 
 // Event is one thing that happened in a run. Its Kind says which fields are set.
 type Event struct {
+	// ID is opaque, and the same for every reader. An event that is never recorded has none.
+	ID string `json:"id,omitempty"`
+	// Reset marks the notice that earlier events no longer hold, and that the history follows as it now stands.
+	Reset bool `json:"reset,omitempty"`
+
 	Kind      EventKind       `json:"kind"`
 	Time      time.Time       `json:"time,omitzero"`
 	Step      int             `json:"step,omitempty"`
