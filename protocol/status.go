@@ -29,10 +29,14 @@ type Summary struct {
 	Agent string `json:"agent,omitempty"`
 	// Parent is the run that delegated this one.
 	Parent string `json:"parent,omitempty"`
+	// RequestedBy is the input's.
+	RequestedBy string `json:"requested_by,omitempty"`
 	// Waiting includes the calls of the run's children.
 	Waiting []Waiting `json:"waiting,omitempty"`
 	// Cause says why the run is stalled.
 	Cause string `json:"cause,omitempty"`
+	// StalledAt is when its own stall began. It is zero for a child's.
+	StalledAt time.Time `json:"stalled_at,omitzero"`
 	// RetryAt is when a stalled run tries again by itself. It is zero if the run waits for resume.
 	RetryAt time.Time `json:"retry_at,omitzero"`
 	Stop    Stop      `json:"stop,omitempty"`
@@ -57,6 +61,14 @@ type Waiting struct {
 	// Granted counts the grants so far, of a Quorum of more than one.
 	Granted int `json:"granted,omitempty"`
 	Quorum  int `json:"quorum,omitempty"`
+	// Tally is nil if one grant by any approver will do.
+	Tally *Tally `json:"tally,omitempty"`
+}
+
+// Tally says whose grants a call needs, and whose it has.
+type Tally struct {
+	Needs     []Need   `json:"needs"`
+	GrantedBy []string `json:"granted_by,omitempty"`
 }
 
 // Status is a run's progress, counted across continue-as-new. Usage and Cost include its children's.

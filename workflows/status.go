@@ -1,7 +1,9 @@
 package workflows
 
 import (
+	"slices"
 	"strings"
+	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -35,7 +37,7 @@ func (r *run) publish(ctx workflow.Context) {
 		return
 	}
 	summary := r.summary()
-	if id := fingerprint(string(wire.Encode(summary))); id != r.Published.Summary {
+	if id := summaryID(summary); id != r.Published.Summary {
 		memo := map[string]any{protocol.MemoKey: summary}
 		// The context never changes, so it costs history only once.
 		if r.Published.Summary == "" && len(r.Input.Context) > 0 {
@@ -50,6 +52,13 @@ func (r *run) publish(ctx workflow.Context) {
 		key := temporal.NewSearchAttributeKeyKeyword(protocol.SearchAttribute)
 		logPublishError(ctx, workflow.UpsertTypedSearchAttributes(ctx, key.ValueSet(string(summary.State))))
 	}
+}
+
+// summaryID leaves out the time of a stall, which revision 1 did not publish: a run
+// that carries an id from then must not see a change where it saw none.
+func summaryID(summary protocol.Summary) string {
+	summary.StalledAt = time.Time{}
+	return fingerprint(string(wire.Encode(summary)))
 }
 
 func logPublishError(ctx workflow.Context, err error) {
@@ -76,7 +85,7 @@ func (r *run) announce(ctx workflow.Context, summary string, event protocol.Even
 }
 
 func (r *run) summary() protocol.Summary {
-	summary := protocol.Summary{Task: r.Task, Agent: r.Input.Agent, State: protocol.StateRunning, Stop: r.Stop}
+	summary := protocol.Summary{Task: r.Task, Agent: r.Input.Agent, RequestedBy: r.Input.RequestedBy, State: protocol.StateRunning, Stop: r.Stop}
 	if r.Parent != nil {
 		summary.Parent = r.Parent.WorkflowID
 	}
@@ -92,6 +101,9 @@ func (r *run) summary() protocol.Summary {
 		summary.State = protocol.StateFinished
 	case state == protocol.StateStalled:
 		summary.State, summary.Cause, summary.RetryAt = state, waits.Cause, waits.RetryAt
+		if r.stalled() {
+			summary.StalledAt = r.Stall.Since.UTC()
+		}
 	case state != "":
 		summary.State = state
 	case r.Idle != nil && r.Input.KeepOpen > 0 && len(r.Inbox) == 0:
@@ -153,10 +165,15 @@ func (r *run) describe(c *call) protocol.Pending {
 	}
 	pending.Rule, pending.Needs, pending.Quorum, pending.MaxRemember = c.Plan.Rule, gate.Needs, gate.Quorum(), rememberLimit(gate)
 	pending.Signed, pending.Statement = gate.Signed, r.statement(c).String()
-	for _, grant := range c.Grants {
-		pending.GrantedBy = append(pending.GrantedBy, grant.By)
-	}
+	pending.GrantedBy = c.grantedBy()
 	return pending
+}
+
+func (c *call) grantedBy() (names []string) {
+	for _, grant := range c.Grants {
+		names = append(names, grant.By)
+	}
+	return names
 }
 
 // unreadStarts is for an approver, who should know if someone has since told the model to stop.
@@ -180,6 +197,11 @@ func (r *run) summarizeCall(c *call) protocol.Waiting {
 	waiting := protocol.Waiting{CallID: c.ID, Name: r.name(c), Preview: c.Plan.Preview, RequestedAt: c.RequestedAt, ExpiresAt: c.ExpiresAt, Question: c.isQuestion()}
 	if quorum := c.Plan.Gate.Quorum(); quorum > 1 {
 		waiting.Granted, waiting.Quorum = len(c.Grants), quorum
+	}
+	if needs := c.Plan.Gate.Needs; slices.ContainsFunc(needs, func(need protocol.Need) bool {
+		return need.Approvers != "" || need.ExcludeRequester || need.Quorum > 1
+	}) {
+		waiting.Tally = &protocol.Tally{Needs: needs, GrantedBy: c.grantedBy()}
 	}
 	return waiting
 }
