@@ -1,0 +1,36 @@
+// Package links makes the addresses of a run's pages, in the inbox and in Temporal's Web UI.
+package links
+
+import (
+	"errors"
+	"net/url"
+	"strings"
+)
+
+// DefaultWebUI is where a local server has its Web UI.
+const DefaultWebUI = "http://localhost:8233"
+
+// Inbox is the address of the inbox, or only its path.
+type Inbox string
+
+// Run is the page of a run.
+func (i Inbox) Run(id string) string {
+	return strings.TrimSuffix(string(i), "/") + "/runs/" + url.PathEscape(id)
+}
+
+// Call is the page of a call or a question.
+func (i Inbox) Call(id, callID string) string { return i.Run(id) + "/calls/" + url.PathEscape(callID) }
+
+// WebUI is the page of a run in the Web UI at base.
+func WebUI(base, namespace, id string) string {
+	return strings.TrimSuffix(base, "/") + "/namespaces/" + url.PathEscape(namespace) + "/workflows/" + url.PathEscape(id)
+}
+
+// ParseBase reads an address that paths are to be added to.
+func ParseBase(address string) (*url.URL, error) {
+	base, err := url.Parse(strings.TrimSuffix(address, "/"))
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil || strings.ContainsAny(address, "?#<>() ") {
+		return nil, errors.New("must be an http or https address with no user, query or fragment, such as https://agents.corp.example")
+	}
+	return base, nil
+}
