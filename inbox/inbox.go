@@ -40,6 +40,9 @@ type Handler struct {
 	// requests, uploads and streams each hold a token for one that is in progress.
 	requests, uploads, streams chan struct{}
 
+	hub     hub
+	listing listing
+
 	// life ends with Close.
 	life  context.Context
 	close context.CancelFunc

@@ -1,0 +1,119 @@
+package inbox
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/toolloop/toolloop/protocol"
+)
+
+const (
+	// linger keeps a feed between a page and the stream that it opens, and across a reconnect.
+	linger = 10 * time.Second
+	// lingerEnded is shorter, since nothing tells a feed that an ended run was reset, or its id used again.
+	lingerEnded = 2 * time.Second
+	// maxLingering is how many feeds there may be before one is dropped with its last viewer.
+	maxLingering = 256
+)
+
+// hub shares one feed among all the viewers of a run.
+type hub struct {
+	mu    sync.Mutex
+	feeds map[string]*feed
+}
+
+// join returns the run's feed, which the caller must leave.
+func (h *Handler) join(id string) *feed {
+	h.hub.mu.Lock()
+	defer h.hub.mu.Unlock()
+	f := h.hub.feeds[id]
+	if f == nil {
+		ctx, stop := context.WithCancel(h.life)
+		f = newFeed(id, stop)
+		if h.hub.feeds == nil {
+			h.hub.feeds = map[string]*feed{}
+		}
+		h.hub.feeds[id] = f
+		go func() {
+			err := f.fill(ctx, h.client)
+			if err != nil {
+				h.hub.retire(f)
+			} else {
+				time.AfterFunc(lingerEnded, func() { h.hub.retire(f) })
+			}
+			f.publish(func(s *snapshot) { s.ready, s.ended, s.err = true, true, err })
+		}()
+	}
+	if f.viewers++; f.idle != nil {
+		f.idle.Stop()
+	}
+	return f
+}
+
+func (b *hub) leave(f *feed) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if f.viewers--; f.viewers > 0 {
+		return
+	}
+	wait := linger
+	if len(b.feeds) > maxLingering || b.feeds[f.id] != f {
+		wait = 0
+	}
+	f.idle = time.AfterFunc(wait, func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if f.viewers == 0 {
+			b.remove(f)
+			f.stop()
+		}
+	})
+}
+
+// retire has the next viewer start a new feed.
+func (b *hub) retire(f *feed) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.remove(f)
+}
+
+func (b *hub) remove(f *feed) {
+	if b.feeds[f.id] == f {
+		delete(b.feeds, f.id)
+	}
+}
+
+// follow yields a run's events after the one with an id, or from its start if that is
+// empty, and then the live ones until the run ends. If that event is no longer the
+// run's, a notice with Reset comes, and then all from the start.
+func (h *Handler) follow(ctx context.Context, id, afterEventID string) iter.Seq2[protocol.Event, error] {
+	return func(yield func(protocol.Event, error) bool) {
+		v := viewer{Handler: h, id: id, last: afterEventID, yield: yield}
+		err := checkID(id)
+		for again := err == nil; again; again = err == errStaleFeed { //nolint:errorlint // It is never wrapped.
+			err = v.read(ctx)
+		}
+		if err != nil && !v.left {
+			yield(protocol.Event{}, explain(err))
+		}
+	}
+}
+
+// recent returns the newest recorded events, no more than most and than a feed keeps,
+// and how many came before them.
+func (h *Handler) recent(ctx context.Context, id string, most int) (events []protocol.Event, earlier int, err error) {
+	if err := checkID(id); err != nil {
+		return nil, 0, err
+	}
+	f := h.join(id)
+	defer h.hub.leave(f)
+	s, err := f.loaded(ctx)
+	if err != nil {
+		return nil, 0, explain(err)
+	}
+	skipped := max(0, len(s.events)-most)
+	return slices.Clone(s.events[skipped:]), s.dropped + skipped, nil
+}

@@ -1,0 +1,187 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+const (
+	// sweepPause is the least rest between two listings. A listing that takes longer earns as long a rest.
+	sweepPause   = time.Second
+	sweepTimeout = time.Minute
+	// keepWarm is how long the listing is kept up after its last reader.
+	keepWarm = 5 * time.Minute
+	// maxLag is how long Temporal's lists are given to show a decision.
+	maxLag = time.Minute
+)
+
+// listing is the open runs that need a person, shared by all viewers. Temporal can neither
+// sort them by how long they have waited nor say which have changed, so all are listed
+// again and again in the background, for as long as anyone looks.
+type listing struct {
+	mu sync.Mutex
+	// loaded is nil while nobody looks, and closed after the first sweep.
+	loaded   chan struct{}
+	lastRead time.Time
+	runs     map[string]toolloop.Run
+	err      error
+	// decided stands in for runs whose decisions Temporal's lists may not show yet.
+	decided map[string]description
+	// items is made from runs and decided. It is replaced, never changed.
+	items []item
+}
+
+type description struct {
+	run       toolloop.Run
+	decidedAt time.Time
+}
+
+// waiting returns all that needs a person, oldest first. The slice is shared: do not change it.
+func (h *Handler) waiting(ctx context.Context) ([]item, error) {
+	l := &h.listing
+	l.mu.Lock()
+	if l.lastRead = time.Now(); l.loaded == nil {
+		l.loaded = make(chan struct{})
+		go h.keepListing(l.loaded)
+	}
+	loaded := l.loaded
+	l.mu.Unlock()
+	select {
+	case <-loaded:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.items, l.err
+}
+
+func (h *Handler) keepListing(loaded chan struct{}) {
+	announce := sync.OnceFunc(func() { close(loaded) })
+	for {
+		began := time.Now()
+		h.sweep(began)
+		announce()
+		select {
+		case <-time.After(max(sweepPause, time.Since(began))):
+		case <-h.life.Done():
+			return
+		}
+		if h.listing.dropIfUnread() {
+			return
+		}
+	}
+}
+
+func (l *listing) dropIfUnread() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if time.Since(l.lastRead) < keepWarm {
+		return false
+	}
+	l.loaded, l.runs, l.items = nil, nil, nil
+	return true
+}
+
+func (h *Handler) sweep(began time.Time) {
+	ctx, cancel := context.WithTimeout(h.life, sweepTimeout)
+	defer cancel()
+	const open = "ExecutionStatus = 'Running'"
+	// A run that began to wait before the namespace had the attribute has no value for it.
+	runs, err := h.listRuns(ctx, fmt.Sprintf("%s AND (%[2]s IN ('%s', '%s', '%s') OR %[2]s IS NULL)",
+		open, protocol.SearchAttribute, protocol.StateWaiting, protocol.StateAsking, protocol.StateStalled))
+	if _, noAttribute := errors.AsType[*serviceerror.InvalidArgument](err); noAttribute {
+		runs, err = h.listRuns(ctx, open)
+	}
+
+	l := &h.listing
+	l.mu.Lock()
+	maps.DeleteFunc(l.decided, func(id string, d description) bool {
+		return time.Since(d.decidedAt) > maxLag || err == nil && d.decidedAt.Before(began) && reflect.DeepEqual(itemsOf(runs[id]), itemsOf(d.run))
+	})
+	differing := maps.Clone(l.decided)
+	l.mu.Unlock()
+	// Either the list is behind, or the run has moved on since.
+	for id, d := range differing {
+		h.describeAgain(ctx, id, d.decidedAt)
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.runs, l.err = runs, err
+	l.rebuild()
+}
+
+func (h *Handler) listRuns(ctx context.Context, query string) (map[string]toolloop.Run, error) {
+	runs := map[string]toolloop.Run{}
+	for run, err := range h.client.ListWhere(ctx, toolloop.Filter{Query: query}) {
+		if err != nil {
+			return nil, err
+		}
+		// While a run continues as new, the list may have both executions. The newer comes first.
+		if _, listed := runs[run.ID]; !listed && (len(run.Waiting) > 0 || run.State == protocol.StateStalled) {
+			runs[run.ID] = run
+		}
+	}
+	return runs, nil
+}
+
+// relist has the listing show at once what a decision or an answer has made of a call.
+func (h *Handler) relist(ctx context.Context, id, callID string) {
+	l := &h.listing
+	l.mu.Lock()
+	maps.DeleteFunc(l.decided, func(_ string, d description) bool { return time.Since(d.decidedAt) > maxLag })
+	ids := []string{id}
+	for other, run := range l.current() {
+		// A child's call is shown by each run above it too.
+		if other != id && slices.ContainsFunc(run.Waiting, func(call protocol.Waiting) bool { return call.CallID == callID }) {
+			ids = append(ids, other)
+		}
+	}
+	l.mu.Unlock()
+	for _, id := range ids {
+		h.describeAgain(ctx, id, time.Now())
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.rebuild()
+}
+
+// describeAgain asks the run's own record, which unlike a list is never behind. If that fails, the list must do.
+func (h *Handler) describeAgain(ctx context.Context, id string, decidedAt time.Time) {
+	run, err := h.client.Describe(ctx, id)
+	l := &h.listing
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err != nil || l.decided[id].decidedAt.After(decidedAt) {
+		return
+	}
+	if l.decided == nil {
+		l.decided = map[string]description{}
+	}
+	l.decided[id] = description{run, decidedAt}
+}
+
+func (l *listing) current() map[string]toolloop.Run {
+	if len(l.decided) == 0 || l.runs == nil {
+		return l.runs
+	}
+	runs := maps.Clone(l.runs)
+	for id, d := range l.decided {
+		runs[id] = d.run
+	}
+	return runs
+}
+
+func (l *listing) rebuild() { l.items = gather(l.current()) }

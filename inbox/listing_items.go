@@ -1,0 +1,154 @@
+package inbox
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// item is one thing that needs a person.
+type item struct {
+	// Agent is that of the run, or of the child that made the call.
+	RunID, Task, Agent string
+	Context            map[string]string
+	Since              time.Time
+	// Call is nil for a stall, which has a Cause, and a RetryAt unless it waits to be resumed.
+	Call    *protocol.Waiting
+	Cause   string
+	RetryAt time.Time
+
+	requester string
+}
+
+func (i item) callID() string {
+	if i.Call == nil {
+		return ""
+	}
+	return i.Call.CallID
+}
+
+func olderFirst(a, b item) int {
+	return cmp.Or(a.Since.Compare(b.Since), strings.Compare(a.RunID, b.RunID), strings.Compare(a.callID(), b.callID()))
+}
+
+func itemsOf(run toolloop.Run) (items []item) {
+	common := item{RunID: run.ID, Task: run.Task, Agent: run.Agent, Context: run.Context, requester: run.RequestedBy}
+	if run.State == protocol.StateStalled {
+		common.Since, common.Cause, common.RetryAt = cmp.Or(run.StalledAt, run.StartedAt), run.Cause, run.RetryAt
+		return []item{common}
+	}
+	for i, call := range run.Waiting {
+		common.Call, common.Since, common.Agent = &run.Waiting[i], call.RequestedAt, cmp.Or(call.Agent, run.Agent)
+		items = append(items, common)
+	}
+	return items
+}
+
+// gather lists each call and stall once, under the topmost run that shows it.
+func gather(runs map[string]toolloop.Run) []item {
+	items := make([]item, 0, len(runs))
+	// A run that is stalled by a child knows no time for that.
+	stalledBelow := map[string]time.Time{}
+	for _, run := range runs {
+		for _, it := range itemsOf(run) {
+			top := topmost(runs, run, it)
+			if top == run.ID {
+				items = append(items, it)
+			} else if since, ok := stalledBelow[top]; it.Call == nil && !run.StalledAt.IsZero() && (!ok || it.Since.Before(since)) {
+				stalledBelow[top] = it.Since
+			}
+		}
+	}
+	for i, it := range items {
+		if since, ok := stalledBelow[it.RunID]; ok {
+			items[i].Since = since
+		}
+	}
+	slices.SortFunc(items, olderFirst)
+	return items
+}
+
+// topmost returns the id of the highest run that shows an item of run. A child's id is PARENT/CALL_ID.
+func topmost(runs map[string]toolloop.Run, run toolloop.Run, it item) string {
+	for i, c := range run.ID {
+		if c == '/' && run.Parent != "" && slices.ContainsFunc(itemsOf(runs[run.ID[:i]]), func(above item) bool { return above.callID() == it.callID() }) {
+			return run.ID[:i]
+		}
+	}
+	return run.ID
+}
+
+// pick applies the filters agent, tool, context and mine. An empty one picks all. It leaves items as they are.
+func (h *Handler) pick(items []item, c caller, query url.Values) ([]item, error) {
+	agent, tool := query.Get("agent"), query.Get("tool")
+	context, err := parseContext(query["context"])
+	if err != nil {
+		return nil, err
+	}
+	mine, err := strconv.ParseBool(cmp.Or(query.Get("mine"), "false"))
+	if err != nil && query.Get("mine") != "on" {
+		return nil, refuse(http.StatusBadRequest, "The filter mine must be true or false.")
+	}
+	mine = mine || err != nil // A checkbox sends "on".
+	if agent == "" && tool == "" && len(context) == 0 && !mine {
+		return items, nil
+	}
+	var picked []item
+	for _, it := range items {
+		if (agent == "" || it.Agent == agent) && (tool == "" || it.Call != nil && it.Call.Name == tool) &&
+			hasAll(it.Context, context) && (!mine || h.isFor(c, it)) {
+			picked = append(picked, it)
+		}
+	}
+	return picked, nil
+}
+
+func parseContext(pairs []string) (map[string]string, error) {
+	context := map[string]string{}
+	for _, pair := range pairs {
+		if pair == "" {
+			continue
+		}
+		key, value, ok := strings.Cut(pair, "=")
+		if _, twice := context[key]; !ok || key == "" || twice {
+			return nil, refuse(http.StatusBadRequest, "The filter context takes KEY=VALUE, once for each key, and not %.80q.", pair)
+		}
+		context[key] = value
+	}
+	return context, nil
+}
+
+func hasAll(context, wanted map[string]string) bool {
+	for key, want := range wanted {
+		if got, ok := context[key]; !ok || got != want {
+			return false
+		}
+	}
+	return true
+}
+
+// isFor reports whether a grant by the caller would count, or a question is theirs to answer.
+// The workers have the last word.
+func (h *Handler) isFor(c caller, it item) bool {
+	isCaller := func(name string) bool { return strings.EqualFold(name, c.Name) }
+	switch call := it.Call; {
+	case call == nil:
+		return false
+	case call.Question:
+		return it.requester == "" || isCaller(it.requester)
+	case call.Tally == nil:
+		return true
+	default:
+		return !slices.ContainsFunc(call.Tally.GrantedBy, isCaller) && slices.ContainsFunc(call.Tally.Needs, func(need protocol.Need) bool {
+			return (need.Approvers == "" || slices.Contains(h.options.Groups[need.Approvers], c.Name)) &&
+				(!need.ExcludeRequester || it.requester != "" && !isCaller(it.requester))
+		})
+	}
+}

@@ -1,0 +1,148 @@
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/protocol"
+	"github.com/toolloop/toolloop/store"
+	"github.com/toolloop/toolloop/workspace"
+)
+
+// maxIDBytes is Temporal's default limit on a workflow id.
+const maxIDBytes = 1000
+
+var (
+	errNoRun = refuse(http.StatusNotFound, "There is no such run.")
+	errEnded = refuse(http.StatusConflict, "The run has ended.")
+)
+
+func checkID(id string) error {
+	if id == "" || len(id) > maxIDBytes || !utf8.ValidString(id) || strings.Contains(id, "\x00") {
+		return errNoRun
+	}
+	return nil
+}
+
+// explain turns the client's errors about a run into problems. It leaves any other as it is.
+func explain(err error) error {
+	switch {
+	case errors.Is(err, toolloop.ErrNotARun):
+		return errNoRun
+	case errors.Is(err, toolloop.ErrRefused):
+		return refuse(http.StatusConflict, "%v", err)
+	case errors.Is(err, toolloop.ErrEventID):
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	return err
+}
+
+// describe needs no worker. Any other type of workflow is no run, and is neither shown nor touched.
+func (h *Handler) describe(ctx context.Context, id string) (toolloop.Run, error) {
+	if err := checkID(id); err != nil {
+		return toolloop.Run{}, err
+	}
+	run, err := h.client.Describe(ctx, id)
+	if _, ok := errors.AsType[*serviceerror.NotFound](err); ok {
+		err = errNoRun
+	}
+	return run, explain(err)
+}
+
+// checkOpen comes before anything is sent to an id.
+func (h *Handler) checkOpen(ctx context.Context, id string) error {
+	run, err := h.describe(ctx, id)
+	if err == nil && run.State == protocol.StateFinished {
+		return errEnded
+	}
+	return err
+}
+
+// checkValid makes a 400 of a payload's own validation, and of attachments that a worker would refuse.
+func checkValid(invalid error, attachments ...protocol.Attachment) error {
+	for _, a := range attachments {
+		if invalid = cmp.Or(invalid, workspace.CheckPath(a.Name)); a.Digest != "" {
+			invalid = cmp.Or(invalid, store.CheckDigest(a.Digest))
+		}
+	}
+	if invalid != nil {
+		return refuse(http.StatusBadRequest, "%v", invalid)
+	}
+	return nil
+}
+
+// start begins a run for the caller. Only a program may name another requester,
+// or a person could approve a call from which the requester is excluded.
+func (h *Handler) start(ctx context.Context, c caller, input protocol.Input) (id string, err error) {
+	if input.RequestedBy = cmp.Or(input.RequestedBy, c.Name); !c.IsProgram {
+		if !strings.EqualFold(input.RequestedBy, c.Name) {
+			return "", refuse(http.StatusForbidden, "Only a program may start a run for someone else: leave out requested_by.")
+		}
+		input.RequestedBy = c.Name
+	}
+	if err := cmp.Or(c.checkMayStart(), checkValid(input.Validate(), input.Attachments...)); err != nil {
+		return "", err
+	}
+	return h.client.Start(ctx, "", input)
+}
+
+// post sends a message. See also [toolloop.ErrUnconfirmed].
+func (h *Handler) post(ctx context.Context, c caller, id string, post protocol.Post) error {
+	if err := cmp.Or(c.checkMayStart(), checkValid(post.Validate(), post.Attachments...)); err != nil {
+		return err
+	}
+	if err := h.checkOpen(ctx, id); err != nil {
+		return err
+	}
+	return explain(h.client.Post(ctx, id, post))
+}
+
+// answer replies to a question in the caller's name. See also [toolloop.ErrUnconfirmed].
+func (h *Handler) answer(ctx context.Context, c caller, id string, answer protocol.Answer) error {
+	answer.By = c.Name
+	if err := checkValid(answer.Validate()); err != nil {
+		return err
+	}
+	if err := h.checkOpen(ctx, id); err != nil {
+		return err
+	}
+	defer h.relist(ctx, id, answer.CallID)
+	return explain(h.client.Answer(ctx, id, answer))
+}
+
+// submit is [Handler.decide] for an id that a caller gave, with the listing brought up to date.
+func (h *Handler) submit(ctx context.Context, c caller, id string, d protocol.Decision, seen string) error {
+	if err := h.checkOpen(ctx, id); err != nil {
+		return err
+	}
+	defer h.relist(ctx, id, d.CallID)
+	return explain(h.decide(ctx, c, id, d, seen))
+}
+
+// resume asks a stalled run to try again.
+func (h *Handler) resume(ctx context.Context, c caller, id string) error {
+	return h.ask(ctx, c, id, h.client.Resume)
+}
+
+// cancel asks a run to end.
+func (h *Handler) cancel(ctx context.Context, c caller, id string) error {
+	return h.ask(ctx, c, id, h.client.Cancel)
+}
+
+// ask records a request, which a worker then acts on.
+func (h *Handler) ask(ctx context.Context, c caller, id string, send func(context.Context, string) error) error {
+	if err := c.checkMayStart(); err != nil {
+		return err
+	}
+	if err := h.checkOpen(ctx, id); err != nil {
+		return err
+	}
+	return explain(send(ctx, id))
+}
