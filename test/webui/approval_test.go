@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolloop/toolloop/internal/testkit/browsertest"
 	"github.com/toolloop/toolloop/internal/testkit/rig"
 	"github.com/toolloop/toolloop/internal/testkit/viewtest"
 	"github.com/toolloop/toolloop/llm/llmtest"
@@ -35,7 +36,7 @@ print(totals.most_common())
 `
 
 func TestFindReadAndGrant(t *testing.T) {
-	b := openBrowser(t)
+	b := browser{browsertest.Open(t)}
 	s := newStage(t, "toolloop",
 		llmtest.Say("", llmtest.Call("read_file", `{"path": "sales.csv"}`)),
 		llmtest.Say("Each row has a region and an amount. I will add them up.", llmtest.Call("code_exec", program{"python", totals, []string{"sales.csv"}})),
@@ -96,7 +97,7 @@ func TestHostileMarkdownStaysText(t *testing.T) {
 		lines  = "\n```\n" + line + "\n````\n~~~\n</code></pre>\n\n# " + viewtest.Mark + "\n" + target + "\n"
 		code   = "'''" + lines + "'''\n"
 	)
-	b := openBrowser(t)
+	b := browser{browsertest.Open(t)}
 	s := newStage(t, "hostile",
 		llmtest.Say("", llmtest.Call("read_file", map[string]string{"path": "path " + line})),
 		llmtest.Say(lines, llmtest.Call("code_exec", program{Language: "python", Code: code})),
@@ -123,6 +124,6 @@ func TestHostileMarkdownStaysText(t *testing.T) {
 	b.awaitText("'bo' denied this call")
 
 	// Outside a block, this UI does make links of the same text.
-	b.do(chromedp.Navigate(s.renderURL(line)))
+	b.Do(chromedp.Navigate(s.renderURL(line)))
 	assert.NotEmpty(t, b.linksTo(viewtest.Mark))
 }

@@ -1,4 +1,5 @@
-package webui
+// Package browsertest drives a real Chromium.
+package browsertest
 
 import (
 	"context"
@@ -16,13 +17,14 @@ import (
 	"github.com/toolloop/toolloop/internal/testkit/rig"
 )
 
-// browser is one tab of a Chromium that can reach nothing but 127.0.0.1.
-type browser struct {
-	t   *testing.T
-	ctx context.Context
+// Browser is one tab of a Chromium that can reach nothing but 127.0.0.1.
+type Browser struct {
+	T   *testing.T
+	Ctx context.Context
 }
 
-func openBrowser(t *testing.T) browser {
+// Open starts a browser with a profile of its own, which ends with the test.
+func Open(t *testing.T) Browser {
 	t.Helper()
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(need.Program(t, "chromium")),
@@ -44,33 +46,35 @@ func openBrowser(t *testing.T) browser {
 	t.Cleanup(func() { assert.NoError(t, chromedp.Cancel(tab)) })
 	require.NoError(t, chromedp.Do(tab, chromedp.EmulateViewport(1400, 1400)))
 
-	b := browser{t, tab}
+	b := Browser{t, tab}
 	t.Cleanup(func() {
 		if t.Failed() {
 			path := filepath.Join(t.ArtifactDir(), "failure.png")
-			require.NoError(t, os.WriteFile(path, run(b, chromedp.CaptureScreenshot()), 0o600))
+			require.NoError(t, os.WriteFile(path, Run(b, chromedp.CaptureScreenshot()), 0o600))
 			t.Logf("With -artifacts, a screenshot is kept as %s", path)
 		}
 	})
 	return b
 }
 
-func run[T any](b browser, action chromedp.Action[T]) T {
-	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, rig.Patience)
+// Run returns the result of an action, which must succeed.
+func Run[T any](b Browser, action chromedp.Action[T]) T {
+	b.T.Helper()
+	ctx, cancel := context.WithTimeout(b.Ctx, rig.Patience)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
-	require.NoError(b.t, err)
+	require.NoError(b.T, err)
 	return result
 }
 
-func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.t.Helper()
-	run(b, chromedp.Steps(steps...))
+// Do takes steps in order.
+func (b Browser) Do(steps ...chromedp.Action[chromedp.Void]) {
+	b.T.Helper()
+	Run(b, chromedp.Steps(steps...))
 }
 
-// await returns the value of a JavaScript expression once it is truthy.
-func await[T any](b browser, format string, args ...any) T {
-	b.t.Helper()
-	return run(b, chromedp.Poll[T](fmt.Sprintf(format, args...), chromedp.WithPollingInterval(100*time.Millisecond), chromedp.WithPollingTimeout(0)))
+// Await returns the value of a JavaScript expression once it is truthy.
+func Await[T any](b Browser, format string, args ...any) T {
+	b.T.Helper()
+	return Run(b, chromedp.Poll[T](fmt.Sprintf(format, args...), chromedp.WithPollingInterval(100*time.Millisecond), chromedp.WithPollingTimeout(0)))
 }
