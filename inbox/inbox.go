@@ -42,6 +42,7 @@ type Handler struct {
 
 	hub     hub
 	listing listing
+	pages   pages
 
 	// life ends with Close.
 	life  context.Context
@@ -70,6 +71,7 @@ func New(options Options) (*Handler, error) {
 	}
 	h.life, h.close = context.WithCancel(context.Background())
 	h.addLogin()
+	h.addPages()
 	return h, nil
 }
 
@@ -79,4 +81,6 @@ func (h *Handler) Close() { h.close() }
 // path returns the link to one of the inbox's own routes.
 func (h *Handler) path(route string) string { return h.base.Path + route }
 
-func (h *Handler) webUI(id string) string { return links.WebUI(h.options.WebUI, h.options.Namespace, id) }
+func (h *Handler) webUI(id string) string {
+	return links.WebUI(h.options.WebUI, h.options.Namespace, id)
+}

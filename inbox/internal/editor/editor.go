@@ -39,6 +39,9 @@ type Field struct {
 	set func(any)
 }
 
+// FieldName is the name of the field at an index.
+func FieldName(i int) string { return fmt.Sprint("field", i) }
+
 // Rows is a height that suits the value.
 func (f Field) Rows() int { return min(strings.Count(f.Value, "\n")+1+len(f.Value)/200, 30) }
 
@@ -70,7 +73,7 @@ func (f *Form) addMembers(prefix string, object map[string]any) {
 }
 
 func (f *Form) add(label string, value any, set func(any)) {
-	field := Field{Name: fmt.Sprint("field", len(f.Fields)), Label: label, Kind: JSON, set: set}
+	field := Field{Name: FieldName(len(f.Fields)), Label: label, Kind: JSON, set: set}
 	switch v := value.(type) {
 	case string:
 		field.Kind = Text

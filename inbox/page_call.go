@@ -1,0 +1,174 @@
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/inbox/internal/editor"
+	"github.com/toolloop/toolloop/internal/callview"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+const (
+	// workerPatience outlasts the 5 s for which Temporal saves a query for a worker that has died.
+	workerPatience = 7 * time.Second
+	maxDiffBytes   = 1 << 20
+)
+
+// callView is what every viewer of a call is shown.
+type callView struct {
+	Run        toolloop.Run
+	Task, Note string
+	Call       *callRecord
+	// Pending is set while the call can be decided, and NoWorker if no worker said whether it can.
+	Pending  *protocol.Pending
+	NoWorker bool
+	Version  string
+	Facts    []callview.Field
+	Diff     string
+	DiffCut  bool
+
+	lastEvent string
+}
+
+type callPage struct {
+	frame
+	callView
+	// Edit is set while the arguments are shown as a form.
+	Edit *editor.Form
+	// Posted is a refused form. Unsent is what was typed in it, if the page no longer has those fields.
+	Posted url.Values
+	Unsent []string
+}
+
+// HasGranted says that the viewer's own grant is among those that count.
+func (p callPage) HasGranted() bool {
+	return p.Pending != nil && slices.Contains(p.Pending.GrantedBy, p.Caller.Name)
+}
+
+func (h *Handler) showCall(w http.ResponseWriter, r *http.Request, c caller) error {
+	page, err := h.newCallPage(r, c)
+	if err != nil {
+		return err
+	}
+	if r.URL.Query().Has("edit") && page.Pending != nil && page.Pending.Question == nil {
+		if page.Edit, err = editor.New(page.Pending.Arguments); err != nil {
+			return err
+		}
+	}
+	return h.render(w, "call", page)
+}
+
+func (h *Handler) newCallPage(r *http.Request, c caller) (callPage, error) {
+	id, callID := r.PathValue("id"), r.PathValue("call")
+	view, err := h.pages.calls.get(r, func(ctx context.Context) (callView, error) { return h.viewCall(ctx, id, callID) })
+	if err != nil {
+		return callPage{}, err
+	}
+	page := callPage{frame: h.newFrame(r, c, "inbox", view.Call.Tool), callView: view}
+	if view.Run.State != protocol.StateFinished && view.Call.Result == nil {
+		page.Self, page.Stream = h.paths.Call(id, callID), h.streamLink(id, view.lastEvent)
+	}
+	return page, nil
+}
+
+// viewCall asks a worker only about a call that may still wait.
+func (h *Handler) viewCall(ctx context.Context, id, callID string) (callView, error) {
+	view, err := h.readCall(ctx, id, callID)
+	if err != nil {
+		return view, err
+	}
+	if view.Call.undecided() && view.Run.State != protocol.StateFinished {
+		query, cancel := context.WithTimeout(ctx, workerPatience)
+		defer cancel()
+		switch call, err := h.waitingCall(query, id, callID); {
+		case err == nil:
+			h.addPending(ctx, &view, call)
+		case errors.Is(err, errNotWaiting): // It may have been decided since the events were read.
+			if view, err = h.readCall(ctx, id, callID); err != nil {
+				return view, err
+			}
+		default:
+			h.log.Warn("No worker described a waiting call", "error", err)
+			view.NoWorker = true
+		}
+	}
+	if view.Call.Tool == "" {
+		return view, refuse(http.StatusNotFound, "The run has no such call.")
+	}
+	return view, nil
+}
+
+// readCall reads the history itself. A shared watcher may be a moment behind a decision that was just made.
+func (h *Handler) readCall(ctx context.Context, id, callID string) (view callView, err error) {
+	if view.Run, err = h.describe(ctx, id); err != nil {
+		return view, err
+	}
+	view.Task, view.Call = view.Run.Task, &callRecord{RunID: id, ID: callID}
+	for e, err := range h.client.Transcript(ctx, id) {
+		switch {
+		case err != nil:
+			return view, err
+		case e.Kind == protocol.EventTask:
+			view.Task = e.Text
+		case e.Kind == protocol.EventReply && view.Call.Tool == "":
+			view.Note = e.Text
+		case e.CallID == callID:
+			view.Call.add(e)
+		}
+		view.lastEvent = cmp.Or(e.ID, view.lastEvent)
+	}
+	if view.Call.Asker.WorkflowID != "" {
+		view.Note = "" // Those were the parent's words.
+	}
+	return view, nil
+}
+
+// addPending replaces what the events say, so that all that is shown is of the version that a grant will name.
+func (h *Handler) addPending(ctx context.Context, view *callView, call protocol.Pending) {
+	view.Pending, view.Version = &call, h.version(call)
+	view.Note = cmp.Or(view.Note, call.Note)
+	view.Call.Tool, view.Call.Arguments, view.Call.Question = call.Name, call.Arguments, call.Question
+	if call.WorkflowID != view.Run.ID {
+		view.Call.Asker = protocol.Child{WorkflowID: call.WorkflowID, Agent: call.Agent}
+	}
+	facts := call
+	if facts.Context = nil; len(call.GrantedBy) == 0 && call.Quorum > 1 {
+		facts.GrantedBy = []string{"nobody yet"} // The first grant then moves no button.
+	}
+	view.Facts = callview.Facts(facts)
+	if call.Files == nil {
+		return
+	}
+	view.Diff, view.DiffCut = call.Files.Diff, call.Files.DiffCut
+	if !view.DiffCut {
+		return
+	}
+	var diff boundedDiff
+	switch err := h.client.Diff(ctx, cmp.Or(call.WorkflowID, view.Run.ID), &diff, toolloop.DiffOptions{CallID: call.CallID}); {
+	case err == nil || errors.Is(err, errDiffTooLong):
+		view.Diff, view.DiffCut = diff.text.String(), err != nil
+	case !errors.Is(err, toolloop.ErrNoStore):
+		h.log.Warn("A call's changes could not be read", "error", err)
+	}
+}
+
+var errDiffTooLong = errors.New("the diff is too long for a page")
+
+type boundedDiff struct{ text strings.Builder }
+
+func (b *boundedDiff) Write(p []byte) (int, error) {
+	n, _ := b.text.WriteString(text.Clip(string(p), maxDiffBytes-b.text.Len()))
+	if n < len(p) {
+		return n, errDiffTooLong
+	}
+	return n, nil
+}

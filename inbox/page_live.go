@@ -1,0 +1,83 @@
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// A live page listens to a stream, and fetches itself again when the run has changed.
+// So there is one way to render a page, and live.js only swaps parts of it.
+
+// change is a message to live.js.
+type change struct {
+	// Kind is an event's, "end", or "reset" if the events so far no longer hold.
+	Kind protocol.EventKind `json:"kind"`
+	// Text is set for what is never recorded. Append says that it continues the text before it.
+	Text   string `json:"text,omitempty"`
+	Append bool   `json:"append,omitempty"`
+	// ID is set for what is recorded.
+	ID string `json:"id,omitempty"`
+}
+
+func (h *Handler) streamLink(id, after string) string {
+	return h.paths.Run(id) + "/live?after=" + url.QueryEscape(after)
+}
+
+func (h *Handler) streamChanges(w http.ResponseWriter, r *http.Request, _ caller) error {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no")
+	send := func(c change) error {
+		data, _ := json.Marshal(c) // It holds only text.
+		fmt.Fprintf(w, "data: %s\n\n", data)
+		return http.NewResponseController(w).Flush()
+	}
+	_ = http.NewResponseController(w).Flush() // If it fails, so does the first message.
+	for e, err := range h.follow(r.Context(), r.PathValue("id"), r.URL.Query().Get("after")) {
+		c := change{Kind: e.Kind, ID: e.ID}
+		if e.Reset {
+			c.Kind = "reset"
+		} else if e.ID == "" {
+			c.Text, c.Append = text.Visible(e.Text), e.Offset > 0
+		}
+		if cmp.Or(err, r.Context().Err()) != nil || send(c) != nil {
+			return nil //nolint:nilerr // The script connects again, and the page then says what is wrong.
+		}
+	}
+	if r.Context().Err() == nil {
+		_ = send(change{Kind: "end", ID: "end"})
+	}
+	return nil
+}
+
+// sharedViews reads a run once for all the viewers that fetch a page because of the same change.
+type sharedViews[T any] struct {
+	reads sync.Map
+}
+
+// viewLife is how long after a change its viewers may ask.
+const viewLife = 3 * time.Second
+
+// get shares a read only if the address names a change. Whoever asks has heard of that change, so
+// the read began after it. Any other request reads afresh.
+func (s *sharedViews[T]) get(r *http.Request, read func(context.Context) (T, error)) (T, error) {
+	if r.Method != http.MethodGet || !r.URL.Query().Has("change") {
+		return read(r.Context())
+	}
+	key := r.URL.RequestURI()
+	once, _ := s.reads.LoadOrStore(key, sync.OnceValues(func() (T, error) {
+		defer time.AfterFunc(viewLife, func() { s.reads.Delete(key) })
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), requestTimeout)
+		defer cancel()
+		return read(ctx)
+	}))
+	return once.(func() (T, error))()
+}

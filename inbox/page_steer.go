@@ -1,0 +1,143 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/inbox/internal/editor"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+const (
+	// maxFormParts has room for as many attachments as a run takes.
+	maxFormParts = 110
+	// conversationTime is how long a run that was started as a conversation waits for each message.
+	conversationTime = protocol.Duration(24 * time.Hour)
+)
+
+type startPage struct {
+	frame
+	Posted url.Values
+}
+
+func (h *Handler) showStart(w http.ResponseWriter, r *http.Request, c caller) error {
+	if err := c.checkMayStart(); err != nil {
+		return err
+	}
+	return h.render(w, "start", startPage{frame: h.newFrame(r, c, "start", "Start a run")})
+}
+
+func (h *Handler) submitStart(w http.ResponseWriter, r *http.Request, c caller) error {
+	if err := c.checkMayStart(); err != nil {
+		return err
+	}
+	var id string
+	form, attachments, err := h.readUploadForm(r)
+	if err == nil {
+		id, err = h.startFromForm(r.Context(), c, form, attachments)
+	}
+	if seeOutcome(w, r, h.paths.Run(id), "", err) {
+		return nil
+	}
+	page := startPage{h.newFrame(r, c, "start", "Start a run"), form}
+	page.Problem = h.asProblem(r, err)
+	return h.render(w, "start", page)
+}
+
+func (h *Handler) startFromForm(ctx context.Context, c caller, form url.Values, attachments []protocol.Attachment) (_ string, err error) {
+	input := protocol.Input{Task: form.Get("task"), Agent: form.Get("agent"), Attachments: attachments}
+	if input.Context, err = parseContext(strings.Split(form.Get("context"), "\n")); err != nil {
+		return "", refuse(http.StatusBadRequest, "Each line of the context must be KEY=VALUE, with a key of its own.")
+	}
+	if budget := form.Get("max_cost"); budget != "" {
+		if input.MaxCost, err = strconv.ParseFloat(budget, 64); err != nil || input.MaxCost <= 0 {
+			return "", refuse(http.StatusBadRequest, "The budget must be a number of dollars above zero, such as 2.50.")
+		}
+	}
+	if form.Has("conversation") {
+		input.KeepOpen = conversationTime
+	}
+	return h.start(ctx, c, input)
+}
+
+func (h *Handler) submitMessage(w http.ResponseWriter, r *http.Request, c caller) error {
+	if err := c.checkMayStart(); err != nil {
+		return err
+	}
+	id := r.PathValue("id")
+	form, attachments, err := h.readUploadForm(r)
+	if err == nil {
+		err = h.post(r.Context(), c, id, protocol.Post{Text: form.Get("text"), Attachments: attachments})
+	}
+	return h.afterSteering(w, r, c, "sent", form.Get("text"), err)
+}
+
+func (h *Handler) submitSteering(steer func(context.Context, caller, string) error, done string) action {
+	return func(w http.ResponseWriter, r *http.Request, c caller) error {
+		return h.afterSteering(w, r, c, done, "", steer(r.Context(), c, r.PathValue("id")))
+	}
+}
+
+// afterSteering shows the run, with the refusal and the message that was typed if there is one.
+func (h *Handler) afterSteering(w http.ResponseWriter, r *http.Request, c caller, done, message string, refusal error) error {
+	if seeOutcome(w, r, h.paths.Run(r.PathValue("id")), done, refusal) {
+		return nil
+	}
+	page, err := h.newRunPage(r, c)
+	if err != nil {
+		return refusal
+	}
+	page.Problem, page.Message = h.asProblem(r, refusal), message
+	return h.render(w, "run", page)
+}
+
+// readUploadForm streams each file into the store. If it fails, it still returns the fields that came before.
+func (h *Handler) readUploadForm(r *http.Request) (form url.Values, attachments []protocol.Attachment, err error) {
+	parts, err := r.MultipartReader()
+	if err != nil {
+		return nil, nil, unreadableForm(err)
+	}
+	form = url.Values{}
+	room := int64(maxBodyBytes)
+	for range maxFormParts {
+		part, err := parts.NextPart()
+		switch {
+		case err == io.EOF: //nolint:errorlint // A form that is cut short wraps io.EOF.
+			return form, attachments, nil
+		case err != nil:
+			return form, nil, unreadableForm(err)
+		case part.FileName() != "":
+			attachment, err := h.attachPart(r.Context(), part)
+			if err != nil {
+				return form, nil, err
+			}
+			attachments = append(attachments, attachment)
+		default:
+			value, err := io.ReadAll(io.LimitReader(part, room+1))
+			if room -= int64(len(value)); room < 0 {
+				err = &http.MaxBytesError{Limit: maxBodyBytes}
+			}
+			if err != nil {
+				return form, nil, unreadableForm(err)
+			}
+			form.Add(part.FormName(), editor.Typed(string(value)))
+		}
+	}
+	return form, nil, refuse(http.StatusBadRequest, "The form has too many files: the limit is 100.")
+}
+
+func (h *Handler) attachPart(ctx context.Context, part *multipart.Part) (protocol.Attachment, error) {
+	attachment, err := h.client.Attach(ctx, part.FileName(), part)
+	if errors.Is(err, toolloop.ErrNoStore) {
+		err = refuse(http.StatusRequestEntityTooLarge, "%v", err)
+	}
+	return attachment, err
+}
