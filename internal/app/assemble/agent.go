@@ -1,6 +1,7 @@
 package assemble
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -56,7 +57,7 @@ func addAgents(c *config.Config, options *worker.Options, box Toolbox) error {
 		}
 		options.Agents = append(options.Agents, agent)
 	}
-	if len(options.Agents) == 0 {
+	if len(options.Agents) == 0 && options.MaxCost == 0 {
 		return nil
 	}
 	// The worker would find the same mistakes when it starts, but could not name their line.
@@ -64,7 +65,8 @@ func addAgents(c *config.Config, options *worker.Options, box Toolbox) error {
 	if mistake, ok := errors.AsType[*activities.AgentError](err); ok {
 		return c.At(c.Agents[mistake.Name].Line, "agents."+mistake.Name, mistake.Err)
 	}
-	return nil
+	// All else has been checked, but for the prices that limits.max_cost needs.
+	return c.At(c.Limits.Line, "limits", err)
 }
 
 func newAgent(c *config.Config, name string, box Toolbox) (worker.Agent, error) {
@@ -93,8 +95,12 @@ func newAgent(c *config.Config, name string, box Toolbox) (worker.Agent, error) 
 }
 
 // CheckAgents reports a mistake in the limits or the agents that would keep a worker from starting.
-func CheckAgents(c *config.Config, box Toolbox) error {
-	options := worker.Options{Tools: box.all()}
+func CheckAgents(ctx context.Context, c *config.Config, box Toolbox) error {
+	options, err := sharedOptions(ctx, c)
+	if err != nil {
+		return err
+	}
+	options.Tools = box.all()
 	if err := addModels(c, &options); err != nil {
 		return err
 	}

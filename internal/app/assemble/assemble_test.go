@@ -64,6 +64,8 @@ func TestMistakesFoundAtStartNameTheirLine(t *testing.T) {
 		"}\nagents:\n  my agent:":                                                             "line 5: agents.my agent: a name is",
 		"}\nagents:\n  a: {max_steps: 9}\nlimits: {max_steps: 8}":                             "line 5: agents.a: max_steps is 9",
 		"}\n  c: {provider: openai, name: o, api_key_env: NOT_SET}\nagents:\n  a: {model: c}": "line 4: models.c: the environment variable NOT_SET",
+		"}\nlimits: {max_cost: 1}":                                                            "line 4: limits: max_cost needs a price",
+		"}\nagents:\n  a: {max_cost: 1}":                                                      "line 5: agents.a: max_cost needs a price",
 		"}\ntools:\n  workspace:":                                                             "line 5: tools.workspace: it needs a store",
 		"}\napprovers: {keys: absent}":                                                        "line 4: approvers: reading the approvers' keys",
 		"}\ntools:\n  http_fetch: {approval: always, approvers: x}":                           `line 5: tools.http_fetch: tool "http_fetch": there is no group`,
@@ -109,6 +111,11 @@ func TestTooManyToolsStillStart(t *testing.T) {
 	require.NoError(t, err)
 	options := a.Queues["toolloop"]
 	assert.ErrorContains(t, checkSendable(options, options.Tools), "there are 150 tools")
+
+	a, err = assemble(t, strings.Replace(file, "root: .", "root: ., deferred: true", 10))
+	require.NoError(t, err)
+	options = a.Queues["toolloop"]
+	assert.NoError(t, checkSendable(options, options.Tools), "30 of them are not sent")
 }
 
 func TestWhichToolsUseTheWorkspace(t *testing.T) {

@@ -88,10 +88,12 @@ func CheckTools(model llm.Model, specs []llm.Tool) error {
 	return nil
 }
 
-// Specs returns tools as a model is told of them.
+// Specs returns the tools that go in the prompt, as a model is told of them.
 func Specs(tools []*tool.Tool) (specs []llm.Tool) {
 	for _, t := range tools {
-		specs = append(specs, t.Spec())
+		if !t.Policy().Deferred {
+			specs = append(specs, t.Spec())
+		}
 	}
 	return specs
 }

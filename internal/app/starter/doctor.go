@@ -27,6 +27,8 @@ type finding struct {
 	Detail string `json:"detail"`
 }
 
+func (f finding) failed() bool { return f.Status == statusFailed }
+
 const (
 	statusOK      = "ok"
 	statusWarning = "warning"
@@ -58,7 +60,7 @@ func (s *starter) doctorCommand() *cobra.Command {
 				return err
 			}
 		}
-		if slices.ContainsFunc(d.findings, func(f finding) bool { return f.Status == statusFailed }) {
+		if slices.ContainsFunc(d.findings, finding.failed) {
 			return errors.New("some checks failed")
 		}
 		return nil
@@ -72,22 +74,31 @@ func (d *doctor) examine(ctx context.Context) {
 		return
 	}
 	d.checkTemporal(ctx)
+	ofServer := len(d.findings)
 	d.checkStore(ctx)
 	approvers := d.checkApprovers()
 	// The models are sent the real tool list, so the tools are tried first.
 	var offered []*tool.Tool
 	var ofTools []finding
+	box := assemble.Toolbox{}
 	for _, t := range d.config.Tools {
 		built, found := d.checkTool(ctx, t)
 		offered, ofTools = append(offered, built...), append(ofTools, found)
+		box[t.Name] = built
 	}
 	// A keys file that cannot be read has been reported, and says nothing about groups.
 	if approvers != nil || !d.config.Approvers.On {
 		d.checkGroups(offered, approvers)
 	}
+	// Agents are made of all the above, and would only repeat its failures.
+	canAssemble := !slices.ContainsFunc(slices.Concat(d.findings[ofServer:], ofTools), finding.failed)
 	d.checkModels(ctx, assemble.Specs(offered))
+	d.checkAgentsModels(ctx, box)
 	for _, found := range ofTools {
 		d.add(found)
+	}
+	if canAssemble && (d.config.Limits.On || len(d.config.Agents) > 0) {
+		d.report("agents and limits", "a worker can start with them", assemble.CheckAgents(ctx, d.config, box))
 	}
 }
 

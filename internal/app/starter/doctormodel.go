@@ -19,11 +19,23 @@ func (d *doctor) checkModels(ctx context.Context, specs []llm.Tool) {
 	if err != nil {
 		d.report("model", "", err)
 	}
+	d.checkChain(ctx, "", chain, specs)
+}
+
+func (d *doctor) checkAgentsModels(ctx context.Context, box assemble.Toolbox) {
+	for _, name := range d.config.AgentNames() {
+		chain, _ := d.config.ChainOf(name) // It fails only for want of the main model, which has been reported.
+		d.checkChain(ctx, " for agents."+name, chain, assemble.Specs(box.Pick(d.config.Agents[name].Value.Tools)))
+	}
+}
+
+func (d *doctor) checkChain(ctx context.Context, user string, chain []config.ModelEntry, specs []llm.Tool) {
 	for _, m := range chain {
 		found, err := checkModel(ctx, m, specs)
 		if err != nil {
 			found = finding{m.Path, statusFailed, err.Error()}
 		}
+		found.Check += user
 		d.add(found)
 	}
 }
