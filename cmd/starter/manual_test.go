@@ -94,15 +94,19 @@ func newReader(t *testing.T, engine dockertest.Engine, config string) reader {
 // keepLocal points a configuration at the mock model and the test image.
 func keepLocal(t *testing.T, config, modelURL, image string) string {
 	var file struct {
-		Model, Tools map[string]any
-		Store        string `yaml:",omitempty"`
+		Model, Tools   map[string]any
+		Models, Agents map[string]any `yaml:",omitempty"`
+		Store          string         `yaml:",omitempty"`
 	}
 	require.NoError(t, yaml.Unmarshal([]byte(config), &file))
 	if file.Model == nil {
 		return ""
 	}
-	// The whole model is replaced, so that no sample signs in to a cloud.
-	file.Model = map[string]any{"provider": "anthropic", "name": "mock", "base_url": modelURL}
+	// Each whole model is replaced, so that no sample signs in to a cloud.
+	file.Model = map[string]any{"provider": "anthropic", "name": "mock", "base_url": modelURL, "price": map[string]int{"input": 1, "output": 1}}
+	for key := range file.Models {
+		file.Models[key] = file.Model
+	}
 	if keys, has := file.Tools["code_exec"]; has {
 		code := map[string]any{}
 		given, _ := keys.(map[string]any) // It is nil if the key has nothing under it.

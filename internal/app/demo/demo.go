@@ -87,7 +87,7 @@ func (d *demo) restart(ctx context.Context, callID string) error {
 		return errors.New("the approval did not survive the restart")
 	}
 	d.show.Linef("Both have started again (pid %d), and the same call is still pending.\nSee it at %s/namespaces/default/workflows/%s", d.server.PID(), d.server.UIURL, d.id)
-	d.show.Request(pending[0])
+	d.show.Request(pending[0], false)
 	return nil
 }
 

@@ -24,17 +24,18 @@ func TestHostileTextStaysTextInEveryEvent(t *testing.T) {
 		protocol.EventRequested, protocol.EventDecided, protocol.EventGranted, protocol.EventCall, protocol.EventResult,
 		protocol.EventCompacted, protocol.EventStalled, protocol.EventNotice, protocol.EventRefused,
 	} {
-		event := protocol.Event{Kind: kind, Text: hostile, Model: hostile, CallID: "call", Tool: hostile, Arguments: object, Result: object, Rule: hostile, Decision: &protocol.Decision{By: hostile, Reason: hostile, Arguments: object}}
+		event := protocol.Event{Kind: kind, Text: hostile, Model: hostile, WorkflowID: hostile, Agent: hostile, CallID: "call", Tool: hostile, Arguments: object, Result: object, Rule: hostile, Decision: &protocol.Decision{By: hostile, Reason: hostile, Arguments: object}}
 		var screen strings.Builder
 		progress := Progress{Out: &screen}
 		progress.Event(event)
-		progress.Request(protocol.Pending{Name: hostile, Note: hostile, Refused: hostile, Arguments: object})
+		progress.Request(protocol.Pending{Name: hostile, Note: hostile, Refused: hostile, Agent: hostile, WorkflowID: hostile, Arguments: object}, true)
 		progress.Request(protocol.Pending{
 			CallID: hostile, RequestedBy: hostile, Context: map[string]string{hostile: hostile}, Rule: hostile,
 			Needs: []protocol.Need{{Approvers: hostile}}, GrantedBy: []string{hostile}, Unread: []string{hostile},
 			Question: &protocol.Question{Text: hostile, Options: []string{hostile}},
 			Files:    &protocol.FileView{Paths: []string{hostile}, Changes: []protocol.FileChange{{Path: hostile, Kind: hostile}}, Diff: hostile},
-		})
+			Agent:    hostile,
+		}, false)
 		assert.NotRegexp(t, unsafe+"|\n[#`]", screen.String(), kind)
 
 		// The forged heading may stand only behind a fence longer than its own.
@@ -48,6 +49,12 @@ func TestHostileTextStaysTextInEveryEvent(t *testing.T) {
 			}
 		}
 		assert.NotContains(t, outside, "\n# forged", kind)
+	}
+}
+
+func TestACheapRunDoesNotReadAsFree(t *testing.T) {
+	for amount, want := range map[float64]string{0: "$0.00", 0.000012345: "$0.0000123", 0.0421: "$0.0421", 0.5: "$0.500", 1234.567: "$1234.57"} {
+		assert.Equal(t, want, Dollars(amount))
 	}
 }
 
@@ -94,7 +101,7 @@ func TestChangesAreFoldedAboveTheCode(t *testing.T) {
 		"cut by the worker": {protocol.FileView{Diff: "+one\n", DiffCut: true}, true},
 	} {
 		var screen strings.Builder
-		folded := (&Progress{Out: &screen}).Request(protocol.Pending{Arguments: []byte(`{"code":"run()"}`), Files: &c.view})
+		folded := (&Progress{Out: &screen}).Request(protocol.Pending{Arguments: []byte(`{"code":"run()"}`), Files: &c.view}, false)
 		assert.Equal(t, c.folded, folded, name)
 		assert.Regexp(t, `(?s)│ \+one.*│ run\(\)\n$`, screen.String(), name)
 		assert.Less(t, screen.Len(), 1000, name)

@@ -41,6 +41,9 @@ func Markdown(e protocol.Event) string {
 		}
 	case protocol.EventRequested:
 		heading, body = "### Approval requested for "+call, arguments(e.Arguments)
+		if e.Arguments == nil && e.WorkflowID != "" {
+			body = "The arguments are in that run's transcript.\n\n"
+		}
 		if e.Rule != "" {
 			body = "Asked by " + text.CodeSpan(e.Rule) + ".\n\n" + body
 		}
@@ -72,6 +75,9 @@ func Markdown(e protocol.Event) string {
 		heading = "## Turn ended: " + string(e.Stop)
 	default:
 		heading, body = "## Notice", said
+	}
+	if e.WorkflowID != "" {
+		body = "In the child run " + text.CodeSpan(Run(e.WorkflowID, e.Agent)) + ".\n\n" + body
 	}
 	if !e.Time.IsZero() {
 		heading += " (" + e.Time.UTC().Format(time.RFC3339) + ")"

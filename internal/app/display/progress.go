@@ -41,6 +41,9 @@ func (p *Progress) Event(e protocol.Event) {
 		p.Linef("! The model failed, and is tried again: %s", text.Line(e.Text, 400))
 	case protocol.EventCall:
 		p.Linef("→ %s %s", text.Line(e.Tool, 64), text.Line(string(e.Arguments), lineBytes))
+		if e.WorkflowID != "" {
+			p.Linef("· Its child run is %s", Run(e.WorkflowID, e.Agent))
+		}
 	case protocol.EventResult:
 		mark := "←"
 		if e.Failed {
@@ -48,23 +51,39 @@ func (p *Progress) Event(e protocol.Event) {
 		}
 		p.Linef("%s %s %s", mark, text.Line(e.Tool, 64), gist(e.Result))
 	case protocol.EventDecided, protocol.EventGranted:
-		p.Linef("· %s %s %s", text.Line(e.Tool, 64), text.Line(e.CallID, 64), verdict(e, func(s string) string { return text.Line(s, lineBytes) }))
+		p.Linef("· %s%s %s %s", inChild(e), text.Line(e.Tool, 64), text.Line(e.CallID, 64), verdict(e, func(s string) string { return text.Line(s, lineBytes) }))
 		if e.Text != "" {
 			p.Linef("· %s", text.Line(e.Text, lineBytes))
 		}
 	case protocol.EventCompacted:
 		p.Linef("· Older turns were summarised.")
 	case protocol.EventStalled:
-		p.Linef("! The run has stalled: %s", text.Line(e.Text, 1<<10))
+		p.Linef("! %sThe run has stalled: %s", inChild(e), text.Line(e.Text, 1<<10))
 	case protocol.EventResumed:
-		p.Linef("· Resumed.")
+		p.Linef("· %sResumed.", inChild(e))
 	case protocol.EventIdle:
 		if e.Stop != protocol.StopDone {
 			p.Linef("! The turn ended: %s", e.Stop)
 		}
 	case protocol.EventNotice, protocol.EventRefused:
-		p.Linef("! %s", text.Line(e.Text, 1<<10))
+		p.Linef("! %s%s", inChild(e), text.Line(e.Text, 1<<10))
 	}
+}
+
+// Run names a run, with its agent if it has one.
+func Run(id, agent string) string {
+	if agent == "" {
+		return text.Line(id, 1000)
+	}
+	return fmt.Sprintf("%s (%s)", text.Line(id, 1000), text.Line(agent, 64))
+}
+
+// inChild starts the line of an event that is repeated from a child.
+func inChild(e protocol.Event) string {
+	if e.WorkflowID == "" {
+		return ""
+	}
+	return "In " + Run(e.WorkflowID, e.Agent) + ": "
 }
 
 // Linef prints a line of the loop's own.

@@ -19,12 +19,17 @@ const (
 
 // Request prints a waiting call with all of its arguments, or a question with its
 // options. It reports whether it left out any of the changes to the call's files.
-func (p *Progress) Request(call protocol.Pending) (folded bool) {
+func (p *Progress) Request(call protocol.Pending, inChild bool) (folded bool) {
 	waits := "waits for approval"
 	if call.Question != nil {
 		waits = "waits for an answer"
 	}
 	p.Linef("\n? %s %s as call %s", text.Line(call.Name, 64), waits, text.Line(call.CallID, 64))
+	if inChild {
+		p.Linef("· In child run: %s", Run(call.WorkflowID, call.Agent))
+	} else if call.Agent != "" {
+		p.Linef("· Agent: %s", text.Line(call.Agent, 64))
+	}
 	if !call.ExpiresAt.IsZero() {
 		p.Linef("  until %s", call.ExpiresAt.Local().Format(time.DateTime))
 	}

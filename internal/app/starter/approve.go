@@ -131,6 +131,6 @@ func (s *starter) sendGrant(ctx context.Context, id string, call protocol.Pendin
 		}
 	}
 	fmt.Fprintln(os.Stderr, "Approved.")
-	s.tellRemembered(&display.Progress{Out: os.Stderr}, id, protocol.Remembered{Tool: call.Name, By: s.approver.name, Left: grant.Remember})
+	s.tellRemembered(&display.Progress{Out: os.Stderr}, callerOf(id, call), protocol.Remembered{Tool: call.Name, By: s.approver.name, Left: grant.Remember})
 	return nil
 }

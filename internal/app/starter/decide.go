@@ -30,6 +30,7 @@ func (f *follower) showWaiting(ctx context.Context) error {
 		f.shown[recorded.CallID] = true
 		call, waits := findCall(current, recorded.CallID)
 		if !waits {
+			f.unlisted = append(f.unlisted, recorded.CallID)
 			continue
 		}
 		if call.Note == f.progress.LastReply {
@@ -38,7 +39,7 @@ func (f *follower) showWaiting(ctx context.Context) error {
 		granted := slices.Contains(call.GrantedBy, f.approver.name)
 		if f.interactive && !granted {
 			f.asking, f.askedAt, f.told = &call, f.beginQuestion(), false
-			if f.progress.Request(call) {
+			if f.progress.Request(call, isBeneath(f.id, call.WorkflowID)) {
 				f.progress.Linef("· Not all of the changes are shown. Answer c to read them.")
 			}
 			continue
@@ -51,14 +52,17 @@ func (f *follower) showWaiting(ctx context.Context) error {
 
 // current returns the waiting calls as a worker describes them, or else as the events do.
 func (f *follower) current(ctx context.Context) []protocol.Pending {
-	ctx, cancel := context.WithTimeout(ctx, workerPatience)
+	queryCtx, cancel := context.WithTimeout(ctx, workerPatience)
 	defer cancel()
-	if calls, err := f.client.Pending(ctx, f.id); err == nil {
+	calls, err := f.client.Pending(queryCtx, f.id)
+	if err == nil || ctx.Err() != nil {
 		return calls
-	} else if !errors.Is(ctx.Err(), context.Canceled) {
-		f.progress.Linef("! %s", fromHistory)
 	}
-	return f.waiting.calls
+	f.progress.Linef("! %s", fromHistory)
+	if calls, err = f.completeFromHistory(ctx, f.waiting.calls); err != nil {
+		f.progress.Linef("! A child's call cannot be read: %s", text.Line(err.Error(), 1<<10))
+	}
+	return calls
 }
 
 func (f *follower) showCommands(call protocol.Pending) {
@@ -82,7 +86,11 @@ func promptFor(call protocol.Pending) string {
 	if hasChanges(call) {
 		keys += "[c]hanges, "
 	}
-	return fmt.Sprintf("Run call %s? %s[l]ater: ", text.Line(call.CallID, 64), keys)
+	name := text.Line(call.CallID, 64)
+	if call.Agent != "" {
+		name += " for " + text.Line(call.Agent, 64)
+	}
+	return fmt.Sprintf("Run call %s? %s[l]ater: ", name, keys)
 }
 
 func hasChanges(call protocol.Pending) bool { return call.Files != nil && call.Files.ChangeCount > 0 }
@@ -153,7 +161,7 @@ func (f *follower) grantAsShown(ctx context.Context, shown protocol.Pending, gra
 			f.progress.Linef("· %s", f.stillNeeded(now))
 		}
 	}
-	f.tellRemembered(&f.progress, f.id, protocol.Remembered{Tool: shown.Name, By: f.approver.name, Left: grant.Remember})
+	f.tellRemembered(&f.progress, callerOf(f.id, shown), protocol.Remembered{Tool: shown.Name, By: f.approver.name, Left: grant.Remember})
 	return nil
 }
 

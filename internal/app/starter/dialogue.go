@@ -28,8 +28,8 @@ func (f *follower) prompt(ctx context.Context) (err error) {
 	switch {
 	case f.asking != nil:
 		f.showPrompt(promptFor(*f.asking))
-	case f.stalled:
-		f.progress.Linef("%s", f.afterStall(f.id, f.retryAt))
+	case len(f.stalls) > 0:
+		f.progress.Linef("%s", f.afterStall(f.id, f.stalls[len(f.stalls)-1].RetryAt))
 	case f.idle && f.chat:
 		if err = f.printTurn(); f.interactive {
 			f.progress.Linef("")

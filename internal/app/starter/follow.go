@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/toolloop/toolloop/internal/app/display"
@@ -30,13 +31,15 @@ type follower struct {
 	waiting recordedCalls
 	shown   map[string]bool
 	asking  *protocol.Pending
+	// unlisted are marked as shown, though the run did not list them. A parent has
+	// room for only so many of its children's calls, and each decision makes more.
+	unlisted []string
 	// askedAt is when that one was shown. The next is not shown before holdUntil.
 	askedAt, holdUntil time.Time
-	// idle and stalled are the run's state; told is set once the person knows it.
-	idle, stalled, told bool
-	begun               bool
-	// retryAt is when a stalled run tries again by itself.
-	retryAt time.Time
+	// idle and stalls are the run's state; told is set once the person knows it.
+	idle, told, begun bool
+	// stalls are the events of the run, or of its children, that no resume has followed.
+	stalls []protocol.Event
 	// made are the files of this turn, to be listed when it ends.
 	made []protocol.File
 	// workspace is the digest of the files that the person was last told of.
@@ -140,26 +143,31 @@ func (f *follower) take(ctx context.Context, e protocol.Event) {
 	}
 	switch e.Kind {
 	case protocol.EventDecided:
-		delete(f.shown, e.CallID)
-		if f.asking != nil && f.asking.CallID == e.CallID {
-			f.withdraw()
+		for _, callID := range append(f.unlisted, e.CallID) {
+			f.askAgain(callID)
 		}
+		f.unlisted = nil
 	case protocol.EventIdle, protocol.EventStalled, protocol.EventResumed:
-		f.idle, f.stalled, f.told = e.Kind == protocol.EventIdle, e.Kind == protocol.EventStalled, false
-		f.retryAt = e.RetryAt
+		f.idle, f.told = e.Kind == protocol.EventIdle, false
+		f.stalls = slices.DeleteFunc(f.stalls, func(stall protocol.Event) bool { return f.idle || stall.WorkflowID == e.WorkflowID })
+		if e.Kind == protocol.EventStalled {
+			f.stalls = append(f.stalls, e)
+		}
 		if f.idle {
 			f.listFiles(&f.progress, f.made)
 			f.made = nil
 		}
 	case protocol.EventResult:
 		f.made = append(f.made, e.Files...)
+		// A child can end while it is stalled.
+		f.stalls = slices.DeleteFunc(f.stalls, func(stall protocol.Event) bool { return isBeneath(f.id+"/"+e.CallID, stall.WorkflowID+"/") })
 	case protocol.EventMessage, protocol.EventTask:
 		// Calls that still wait here are from before a reset.
 		clear(f.shown)
 		if f.waiting.calls = nil; f.asking != nil {
 			f.withdraw()
 		}
-		f.idle, f.stalled, f.told, f.progress.LastReply = false, false, false, ""
+		f.idle, f.stalls, f.told, f.progress.LastReply = false, nil, false, ""
 		if f.interactive && e.Text == f.lastSent {
 			return // It is on the screen as it was typed.
 		}

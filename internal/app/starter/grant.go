@@ -53,7 +53,7 @@ func (s *starter) grant(ctx context.Context, c console, id string, shown protoco
 
 // sign trusts the run for nothing that the person has not seen or typed.
 func (s *starter) sign(ctx context.Context, c console, id string, shown protocol.Pending, grant protocol.Grant) (_ string, err error) {
-	shown.WorkflowID = id
+	shown.WorkflowID = callerOf(id, shown)
 	if len(grant.Arguments) > 0 {
 		if shown.Arguments, err = schema.Canonical(grant.Arguments); err != nil {
 			return "", fmt.Errorf("the edit is refused: %w", err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -45,11 +46,13 @@ func pageOf[T any](p paging, all []T) []T {
 
 func (s *starter) listCommand() *cobra.Command {
 	var p paging
+	var filter toolloop.Filter
 	cmd := &cobra.Command{Use: "list", Short: "Show runs with their state", Args: cobra.NoArgs}
 	p.add(cmd)
+	addFilter(cmd.Flags(), &filter)
 	cmd.RunE = s.connected(func(ctx context.Context, _ []string) error {
 		runs := []toolloop.Run{}
-		for run, err := range s.client.List(ctx) {
+		for run, err := range s.client.ListWhere(ctx, filter) {
 			if err != nil {
 				return err
 			}
@@ -60,7 +63,8 @@ func (s *starter) listCommand() *cobra.Command {
 		if runs = pageOf(p, runs); s.asJSON {
 			return display.JSON(os.Stdout, runs)
 		}
-		table := newTable("RUN\tSTATE\tAGE\tTASK")
+		agent := optionalColumn(slices.ContainsFunc(runs, func(run toolloop.Run) bool { return run.Agent != "" }))
+		table := newTable("RUN\t" + agent("AGENT") + "STATE\tAGE\tTASK")
 		for _, run := range runs {
 			state := string(run.State)
 			if run.State == protocol.StateFinished {
@@ -68,7 +72,7 @@ func (s *starter) listCommand() *cobra.Command {
 			} else if len(run.Waiting) == 1 && run.Waiting[0].Quorum > 1 {
 				state += fmt.Sprintf(" (%d of %d)", run.Waiting[0].Granted, run.Waiting[0].Quorum)
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", text.Line(run.ID, 1000), text.Line(state, 20), age(run.StartedAt), text.Line(run.Task, 70))
+			fmt.Fprintf(table, "%s\t%s%s\t%s\t%s\n", text.Line(run.ID, 1000), agent(text.Line(run.Agent, 64)), text.Line(state, 20), age(run.StartedAt), text.Line(run.Task, 70))
 		}
 		return table.Flush()
 	})
@@ -104,6 +108,16 @@ func newTable(header string) *tabwriter.Writer {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, header)
 	return table
+}
+
+// optionalColumn returns what writes the cells of a column that only some tables need.
+func optionalColumn(needed bool) func(cell string) string {
+	return func(cell string) string {
+		if !needed {
+			return ""
+		}
+		return cmp.Or(cell, "-") + "\t"
+	}
 }
 
 func age(since time.Time) string {

@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/internal/app/command"
 	"github.com/toolloop/toolloop/internal/app/display"
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/protocol"
@@ -14,11 +17,16 @@ import (
 
 func (s *starter) pendingCommand() *cobra.Command {
 	var p paging
+	var filter toolloop.Filter
 	cmd := &cobra.Command{Use: "pending [ID]", Short: "Show a run's waiting calls in full, or the inbox of all runs", Args: cobra.MaximumNArgs(1)}
 	p.add(cmd)
+	addFilter(cmd.Flags(), &filter)
 	cmd.RunE = s.connected(func(ctx context.Context, args []string) error {
 		if len(args) == 0 {
-			return s.printInbox(ctx, p)
+			return s.printInbox(ctx, p, filter)
+		}
+		if filter.Agent != "" || filter.Context != nil {
+			return command.Usage("--agent and --context pick among all runs, so they take no ID")
 		}
 		return s.printPending(ctx, args[0])
 	})
@@ -59,14 +67,16 @@ func (s *starter) printPending(ctx context.Context, id string) error {
 	}
 	if live && run.State != protocol.StateFinished {
 		remembered, _ := s.remembered(ctx, id)
-		s.tellRemembered(&out, id, remembered...)
+		for _, grant := range remembered {
+			s.tellRemembered(&out, grant.run, grant.Remembered)
+		}
 	}
 	return nil
 }
 
 // showCall prints a call, and says where to read what is folded away.
 func (s *starter) showCall(out *display.Progress, id string, call protocol.Pending) {
-	if out.Request(call) {
+	if out.Request(call, isBeneath(id, call.WorkflowID)) {
 		out.Linef("· Not all of the changes are shown. To read them: %s", text.Visible(s.storeHint("diff", id, "--call", call.CallID)))
 	}
 }
@@ -79,17 +89,15 @@ func (s *starter) approveHint(id string, call protocol.Pending) string {
 	return hint
 }
 
-func (s *starter) tellRemembered(out *display.Progress, id string, grants ...protocol.Remembered) {
-	for _, r := range grants {
-		if r.Left > 0 {
-			out.Linef("· A grant by %s covers the next %d calls of %s. To end it: %s",
-				text.Line(r.By, 256), r.Left, text.Line(r.Tool, 64), text.Visible(s.hint("withdraw", id, r.Tool)))
-		}
+func (s *starter) tellRemembered(out *display.Progress, id string, r protocol.Remembered) {
+	if r.Left > 0 {
+		out.Linef("· A grant by %s covers the next %d calls of %s. To end it: %s",
+			text.Line(r.By, 256), r.Left, text.Line(r.Tool, 64), text.Visible(s.hint("withdraw", id, r.Tool)))
 	}
 }
 
-func (s *starter) printInbox(ctx context.Context, p paging) error {
-	requests, err := s.client.Inbox(ctx)
+func (s *starter) printInbox(ctx context.Context, p paging, filter toolloop.Filter) error {
+	requests, err := s.client.InboxWhere(ctx, filter)
 	if err != nil {
 		return err
 	}
@@ -100,9 +108,11 @@ func (s *starter) printInbox(ctx context.Context, p paging) error {
 	if requests = pageOf(p, requests); s.asJSON {
 		return display.JSON(os.Stdout, requests)
 	}
-	table := newTable("WAITED\tRUN\tCALL\tTOOL\tNEEDS\tARGUMENTS\tTASK")
+	child := optionalColumn(slices.ContainsFunc(requests, func(r toolloop.Request) bool { return r.WorkflowID != "" }))
+	table := newTable("WAITED\tRUN\t" + child("CHILD") + "CALL\tTOOL\tNEEDS\tARGUMENTS\tTASK")
 	for _, r := range requests {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", age(r.RequestedAt), text.Line(r.ID, 1000), text.Line(r.CallID, 64), text.Line(r.Name, 64), needs(r.Waiting), text.Line(r.Preview, 40), text.Line(r.Task, 50))
+		fmt.Fprintf(table, "%s\t%s\t%s%s\t%s\t%s\t%s\t%s\n", age(r.RequestedAt), text.Line(r.ID, 1000), child(display.Run(r.WorkflowID, r.Agent)),
+			text.Line(r.CallID, 64), text.Line(r.Name, 64), needs(r.Waiting), text.Line(r.Preview, 40), text.Line(r.Task, 50))
 	}
 	return table.Flush()
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -30,9 +31,30 @@ func (s *starter) resumeCommand() *cobra.Command {
 		if all {
 			return s.resumeAll(ctx)
 		}
-		return confirm(s.client.Resume(ctx, args[0]), "Resumed.")
+		return confirm(s.resume(ctx, args[0]), "Resumed.")
 	})
 	return cmd
+}
+
+// resume also finds the stalled children of a run whose own state is that another one waits.
+func (s *starter) resume(ctx context.Context, id string) error {
+	run, err := s.client.Describe(ctx, id)
+	if err != nil {
+		return err
+	}
+	var beneath []string
+	if len(run.Waiting) > 0 {
+		if beneath, err = s.stalledRuns(ctx); err != nil {
+			return err
+		}
+	}
+	if beneath = slices.DeleteFunc(beneath, func(other string) bool { return !isBeneath(id, other) }); len(beneath) == 0 {
+		return s.client.Resume(ctx, id)
+	}
+	for _, child := range beneath {
+		err = errors.Join(err, s.client.Resume(ctx, child))
+	}
+	return err
 }
 
 // resumeAll prints the ids of the runs that it resumed. One failure does not hold up the rest.
@@ -66,7 +88,9 @@ func (s *starter) resumeAll(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
+// stalledRuns leaves out the child of a stalled run, which passes a resume on.
 func (s *starter) stalledRuns(ctx context.Context) (ids []string, _ error) {
+	parents := map[string]string{}
 	for run, err := range s.client.List(ctx) {
 		if err != nil {
 			return nil, err
@@ -75,10 +99,13 @@ func (s *starter) stalledRuns(ctx context.Context) (ids []string, _ error) {
 			break // The open runs come first.
 		}
 		if run.State == protocol.StateStalled {
-			ids = append(ids, run.ID)
+			ids, parents[run.ID] = append(ids, run.ID), run.Parent
 		}
 	}
-	return ids, nil
+	return slices.DeleteFunc(ids, func(id string) bool {
+		_, parentIsStalled := parents[parents[id]]
+		return parentIsStalled
+	}), nil
 }
 
 // afterStall says what will get a stalled run going again.

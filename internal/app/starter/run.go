@@ -133,10 +133,17 @@ func (s *starter) printResult(ctx context.Context, id, onScreen string) error {
 	out := &display.Progress{Out: os.Stderr}
 	s.listFiles(out, result.Files)
 	s.tellOfFiles(ctx, out, id, result.Workspace)
-	if err == nil && result.Stop != protocol.StopDone {
-		err = fmt.Errorf("the run stopped with %s after %d steps", result.Stop, result.Steps)
+	if result.Cost > 0 {
+		out.Linef("Cost: %s, for %s", display.Dollars(result.Cost), display.Tokens(result.Usage))
 	}
-	return err
+	if err != nil || result.Stop == protocol.StopDone {
+		return err
+	}
+	advice := ""
+	if result.Stop == protocol.StopMaxCost {
+		advice = "; its budget is the lowest of --max-cost, its agent's max_cost and limits.max_cost, so raise that one for the next run"
+	}
+	return fmt.Errorf("the run stopped with %s after %d steps%s", result.Stop, result.Steps, advice)
 }
 
 func printAnswer(answer string) error {

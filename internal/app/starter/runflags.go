@@ -2,11 +2,9 @@ package starter
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/spf13/pflag"
 
@@ -38,7 +36,7 @@ func (f *runFlags) add(set *pflag.FlagSet) {
 	set.BoolVar(&in.Unattended, "unattended", false, "deny every call that needs approval")
 	set.StringVar(&f.schemaFile, "output-schema", "", "a JSON Schema `file` that the answer must satisfy")
 	set.StringVar(&in.RequestedBy, "requested-by", "", "the `name` of the person for whom the run works")
-	set.Func("context", "a `KEY=VALUE` for rules and tools, which the model never sees; may be repeated", f.addContext)
+	set.Func("context", "a `KEY=VALUE` for rules and tools, which the model never sees; may be repeated", addPairTo(&in.Context))
 	f.files.add(set)
 }
 
@@ -60,20 +58,6 @@ func (f *runFlags) checkNeedsFile() error {
 	case f.input.Agent != "":
 		return command.Usage("--agent needs --config FILE, with that name under agents")
 	}
-	return nil
-}
-
-func (f *runFlags) addContext(pair string) error {
-	key, value, isPair := strings.Cut(pair, "=")
-	switch _, repeated := f.input.Context[key]; {
-	case !isPair || key == "" || !utf8.ValidString(pair):
-		return errors.New("want KEY=VALUE, in UTF-8")
-	case repeated:
-		return fmt.Errorf("the key %q is given twice", key)
-	case f.input.Context == nil:
-		f.input.Context = map[string]string{}
-	}
-	f.input.Context[key] = value
 	return nil
 }
 

@@ -54,7 +54,7 @@ func Command() *cobra.Command {
 	root.PersistentFlags().BoolVar(&s.dev, "dev", false, "start or join a local Temporal server")
 	root.PersistentFlags().BoolVar(&s.asJSON, "json", false, "print data as JSON")
 	root.AddCommand(
-		s.runCommand(), s.chatCommand(), s.watchCommand(), s.resultCommand(),
+		s.runCommand(), s.chatCommand(), s.watchCommand(), s.resultCommand(), s.statusCommand(),
 		s.sendCommand(), s.resumeCommand(), s.cancelCommand(), s.transcriptCommand(), s.listCommand(),
 		s.pendingCommand(), s.approveCommand(), s.denyCommand(), s.answerCommand(), s.withdrawCommand(),
 		s.filesCommand(), s.getCommand(), s.diffCommand(), s.pruneCommand(),

@@ -52,8 +52,8 @@ func (s *starter) withdrawCommand() *cobra.Command {
 		}
 		// The signal has no reply, and a misspelt tool would leave the grant in force.
 		remembered, live := s.remembered(ctx, args[0])
-		isMeant := func(r protocol.Remembered) bool { return r.Tool == withdrawal.Tool }
-		if len(remembered) > 0 && withdrawal.Tool != "" && !slices.ContainsFunc(remembered, isMeant) {
+		isMeant := func(r heldGrant) bool { return r.Tool == withdrawal.Tool }
+		if live && len(remembered) > 0 && withdrawal.Tool != "" && !slices.ContainsFunc(remembered, isMeant) {
 			return fmt.Errorf("no grant is remembered for %q, but one is for %q", withdrawal.Tool, remembered[0].Tool)
 		}
 		done := "Withdrawn."

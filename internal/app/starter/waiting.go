@@ -32,22 +32,22 @@ func (s *starter) pending(ctx context.Context, id string, patience time.Duration
 	if calls, err := s.client.Pending(queryCtx, id); err == nil {
 		return calls, true, nil
 	}
-	recorded := recordedCalls{id: id, calls: []protocol.Pending{}}
+	calls, err := s.replayCalls(ctx, id)
+	if err == nil {
+		calls, err = s.completeFromHistory(ctx, calls)
+	}
+	return calls, false, err
+}
+
+func (s *starter) replayCalls(ctx context.Context, id string) ([]protocol.Pending, error) {
+	recorded := recordedCalls{id: id}
 	for e, err := range s.client.Transcript(ctx, id) {
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		recorded.apply(e)
 	}
-	return recorded.calls, false, nil
-}
-
-// remembered returns a run's remembered grants, and whether a worker answered.
-func (s *starter) remembered(ctx context.Context, id string) (_ []protocol.Remembered, live bool) {
-	ctx, cancel := context.WithTimeout(ctx, workerPatience)
-	defer cancel()
-	status, err := s.client.Status(ctx, id)
-	return status.Remembered, err == nil
+	return recorded.calls, nil
 }
 
 func findCall(calls []protocol.Pending, callID string) (_ protocol.Pending, found bool) {
@@ -81,10 +81,15 @@ func (r *recordedCalls) apply(e protocol.Event) (edited bool) {
 			r.proposed = map[string]string{}
 		}
 		r.proposed[e.CallID] = string(e.Arguments)
-		r.calls = append(r.calls, protocol.Pending{
+		call := protocol.Pending{
 			WorkflowID: r.id, CallID: e.CallID, Name: e.Tool, Arguments: e.Arguments, Note: r.note,
 			RequestedAt: e.Time, ExpiresAt: e.ExpiresAt, Rule: e.Rule, Question: e.Question,
-		})
+		}
+		if e.WorkflowID != "" {
+			// What a child's model said is not in its parent's history.
+			call.WorkflowID, call.Agent, call.Note, call.Partial = e.WorkflowID, e.Agent, "", e.Arguments == nil
+		}
+		r.calls = append(r.calls, call)
 	case i < 0:
 	case e.Kind == protocol.EventRefused:
 		r.calls[i].Refused = e.Text

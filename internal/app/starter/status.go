@@ -1,0 +1,81 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolloop/toolloop/internal/app/display"
+	"github.com/toolloop/toolloop/internal/text"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+func (s *starter) statusCommand() *cobra.Command {
+	return &cobra.Command{Use: "status ID", Short: "Show a run's state, what it has spent, and its children", Args: cobra.ExactArgs(1),
+		RunE: s.connected(func(ctx context.Context, args []string) error {
+			status, err := s.status(ctx, args[0])
+			switch {
+			case err != nil:
+				return err
+			case s.asJSON:
+				return display.JSON(os.Stdout, status)
+			}
+			return printStatus(status)
+		})}
+}
+
+func (s *starter) status(ctx context.Context, id string) (protocol.Status, error) {
+	run, err := s.client.Describe(ctx, id)
+	if err != nil {
+		return protocol.Status{}, err
+	}
+	// A result is read from the history, so it needs no worker.
+	if run.Status == "completed" {
+		result, err := s.client.Result(ctx, id)
+		return protocol.Status{Summary: run.Summary, Steps: result.Steps, Usage: result.Usage, Cost: result.Cost}, err
+	}
+	queryCtx, cancel := context.WithTimeout(ctx, workerPatience)
+	defer cancel()
+	status, err := s.client.Status(queryCtx, id)
+	if err != nil {
+		return status, cmp.Or(ctx.Err(), fmt.Errorf("the run is %s, and no worker answered to say more; start one with: %s", run.State, s.workerCommand(run.TaskQueue)))
+	}
+	// A run that was terminated had no chance to say so.
+	if run.State == protocol.StateFinished {
+		status.Summary, status.Children = run.Summary, nil
+	}
+	return status, nil
+}
+
+func printStatus(status protocol.Status) error {
+	table := newTable("Task:\t" + text.Line(status.Task, 400))
+	row := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(table, "%s:\t%s\n", name, text.Line(value, 2<<10))
+		}
+	}
+	row("Agent", status.Agent)
+	row("Parent", status.Parent)
+	row("State", string(status.State))
+	row("Stop", string(status.Stop))
+	row("Cause", status.Cause)
+	row("Steps", fmt.Sprint(status.Steps))
+	row("Usage", display.Tokens(status.Usage))
+	if status.Cost > 0 {
+		row("Cost", display.Dollars(status.Cost))
+	}
+	for _, child := range status.Children {
+		row("Child", fmt.Sprintf("%s is %s", display.Run(child.WorkflowID, child.Agent), child.State))
+	}
+	for _, call := range status.Waiting {
+		waits := fmt.Sprintf("%s %s needs %s", call.Name, call.CallID, needs(call))
+		if call.WorkflowID != "" {
+			waits += ", in " + display.Run(call.WorkflowID, call.Agent)
+		}
+		row("Waiting", waits)
+	}
+	return table.Flush()
+}
