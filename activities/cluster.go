@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/toolloop/toolloop/internal/visibility"
+	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 )
 
@@ -20,7 +21,7 @@ type cluster interface {
 	queryTranscript(ctx context.Context, request protocol.PageRequest) (converter.EncodedValue, error)
 	hasSearchAttribute(ctx context.Context) bool
 	// heartbeatLive heartbeats at once, and reports whether the activity is still wanted.
-	heartbeatLive(ctx context.Context, beat heartbeat) bool
+	heartbeatLive(ctx context.Context, live wire.Live) bool
 }
 
 // server is a real Temporal, reached through the worker's own client and so
@@ -68,10 +69,10 @@ func (s *server) hasSearchAttribute(ctx context.Context) bool {
 }
 
 // heartbeatLive bypasses activity.RecordHeartbeat, whose throttle would drop most updates.
-func (*server) heartbeatLive(ctx context.Context, beat heartbeat) bool {
+func (*server) heartbeatLive(ctx context.Context, live wire.Live) bool {
 	callCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	err := activity.GetClient(ctx).RecordActivityHeartbeat(callCtx, activity.GetInfo(ctx).TaskToken, beat)
+	err := activity.GetClient(ctx).RecordActivityHeartbeat(callCtx, activity.GetInfo(ctx).TaskToken, live)
 	var gone *serviceerror.NotFound
 	return !temporal.IsCanceledError(err) && !errors.As(err, &gone)
 }
@@ -106,7 +107,7 @@ func (t testCluster) queryTranscript(ctx context.Context, request protocol.PageR
 
 func (testCluster) hasSearchAttribute(context.Context) bool { return false }
 
-func (testCluster) heartbeatLive(ctx context.Context, beat heartbeat) bool {
-	activity.RecordHeartbeat(ctx, beat)
+func (testCluster) heartbeatLive(ctx context.Context, live wire.Live) bool {
+	activity.RecordHeartbeat(ctx, live)
 	return true
 }

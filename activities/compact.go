@@ -34,14 +34,14 @@ func (s *Set) compact(ctx context.Context, input wire.CompactInput) (compacted w
 	defer meter.keepAlive(ctx)()
 	t, err := s.resolve(ctx, input.Transcript)
 	if err != nil {
-		return compacted, s.modelError(ctx, err)
+		return compacted, s.modelError(ctx, meter, err)
 	}
 	// The store goes first: if it is away, the retry does not pay for a summary again.
 	var whereKept string
 	if s.files != nil && input.Number > 0 {
 		compacted.Workspace, whereKept, err = s.files.saveTurns(ctx, scopeOf(ctx).Workspace, input.Number, asLog(t.messages[1:input.Cut]))
 		if err != nil {
-			return wire.Compacted{}, s.modelError(ctx, err)
+			return wire.Compacted{}, s.modelError(ctx, meter, err)
 		}
 	}
 	writer := summarizer{Set: s, meter: meter, task: t.messages[0].Text}
@@ -55,7 +55,7 @@ func (s *Set) compact(ctx context.Context, input wire.CompactInput) (compacted w
 		compacted.Condensed, err = writer.summarize(ctx, condenseSystem, said, input.CondensedBytes)
 	}
 	if err != nil {
-		return wire.Compacted{}, s.modelError(ctx, err)
+		return wire.Compacted{}, s.modelError(ctx, meter, err)
 	}
 	count(ctx, "toolloop_compactions", 1)
 	total := meter.total()

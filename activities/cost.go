@@ -25,31 +25,19 @@ type ModelCall struct {
 	Failed bool
 }
 
-// spent is the sum of some model calls.
-type spent struct {
-	Usage llm.Usage `json:"usage"`
-	Cost  float64   `json:"cost,omitempty"`
-}
-
-// heartbeat is the details of a step's or a summary's heartbeat. Watchers read the
-// live text in it, and Temporal hands it to the next attempt.
-type heartbeat struct {
-	wire.Live
-	Spent spent `json:"spent,omitzero"`
-}
-
-// meter adds up the model calls of one activity, over all of its attempts.
+// meter adds up the model calls of one activity, over all of its attempts. The
+// total travels in heartbeats, whose last details Temporal hands to the next attempt.
 type meter struct {
 	step    int
 	onUsage func(context.Context, ModelCall)
 
 	mu  sync.Mutex
-	sum spent
+	sum wire.Spent
 }
 
 // newMeter starts from what the earlier attempts spent.
 func (s *Set) newMeter(ctx context.Context, step int) *meter {
-	var last heartbeat
+	var last wire.Live
 	if activity.HasHeartbeatDetails(ctx) {
 		if err := activity.GetHeartbeatDetails(ctx, &last); err != nil {
 			activity.GetLogger(ctx).Warn("What earlier attempts spent could not be read, and is left out of the run's cost", "error", err)
@@ -76,14 +64,14 @@ func (m *meter) record(ctx context.Context, model *candidate, usage llm.Usage, f
 	}
 
 	m.mu.Lock()
-	m.sum = spent{m.sum.Usage.Add(usage), m.sum.Cost + call.Cost}
+	m.sum = wire.Spent{Usage: m.sum.Usage.Add(usage), Cost: m.sum.Cost + call.Cost}
 	m.mu.Unlock()
 	if m.onUsage != nil {
 		m.onUsage(context.WithoutCancel(ctx), call) // A cancelled run has still been charged.
 	}
 }
 
-func (m *meter) total() spent {
+func (m *meter) total() wire.Spent {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.sum
@@ -91,13 +79,13 @@ func (m *meter) total() spent {
 
 // keepAlive is the package's [keepAlive] with the total, which an empty heartbeat would erase.
 func (m *meter) keepAlive(ctx context.Context) (stop func()) {
-	return every(time.Second, func() { activity.RecordHeartbeat(ctx, heartbeat{Spent: m.total()}) })
+	return every(time.Second, func() { activity.RecordHeartbeat(ctx, wire.Live{Spent: m.total()}) })
 }
 
 // saveIfFailed leaves the total for the next attempt. Defer it before any other
 // heartbeats start, so that it is the last.
 func (m *meter) saveIfFailed(ctx context.Context, err *error) {
-	if total := m.total(); *err != nil && total != (spent{}) {
-		activity.RecordHeartbeat(context.WithoutCancel(ctx), heartbeat{Spent: total})
+	if total := m.total(); *err != nil && total != (wire.Spent{}) {
+		activity.RecordHeartbeat(context.WithoutCancel(ctx), wire.Live{Spent: total})
 	}
 }

@@ -18,16 +18,17 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (_ wire.Turn, er
 
 	t, err := s.resolve(ctx, input.Transcript)
 	if err != nil {
-		return wire.Turn{}, s.modelError(ctx, err)
+		return wire.Turn{}, s.modelError(ctx, meter, err)
 	}
 	scope := scopeOf(ctx)
 	if scope.Workspace, err = s.files.file(ctx, scope.Workspace, input.Unfiled...); err != nil {
-		return wire.Turn{}, s.modelError(ctx, err)
+		return wire.Turn{}, s.modelError(ctx, meter, err)
 	}
 	ctx = withScope(ctx, scope)
 
-	imageTokens, fallback := 0, ""
+	imageTokens, fallback, failedUsage := 0, "", llm.Usage{}
 	reply, author, err := s.callModel(ctx, meter, func(c *candidate) (_ llm.Reply, err error) {
+		failedUsage = meter.total().Usage // If this call answers, all before it were in vain.
 		request := llm.Request{System: t.preamble.System, Tools: t.preamble.Tools, Messages: t.messages, OnText: live.onText}
 		if imageTokens = 0; !c.Vision {
 			request.Messages = withoutImages(t.messages)
@@ -44,12 +45,12 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (_ wire.Turn, er
 		live.restart(cause)
 	})
 	if err != nil {
-		return wire.Turn{}, s.modelError(ctx, err)
+		return wire.Turn{}, s.modelError(ctx, meter, err)
 	}
 	count(ctx, "toolloop_steps", 1, "model", author.Name)
 
 	turn := wire.Turn{Message: reply.Message, Stop: reply.Stop, Usage: reply.Usage, Model: author.Name, Fallback: fallback, Settings: s.settings(ctx, author)}
-	turn.Cost = meter.total().Cost
+	turn.Cost, turn.FailedUsage = meter.total().Cost, failedUsage
 	if turn.ImageTokens = imageTokens; len(input.Unfiled) > 0 {
 		turn.Workspace = scope.Workspace
 	}

@@ -26,21 +26,21 @@ func asModelFailure(err error) *llm.Error {
 	return &llm.Error{Kind: llm.Unavailable, Message: err.Error()}
 }
 
-// modelError tells Temporal whether and when to try again.
-func (s *Set) modelError(ctx context.Context, err error) error {
+// modelError tells Temporal whether and when to try again, and the run what has been spent.
+func (s *Set) modelError(ctx context.Context, m *meter, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	failure := asModelFailure(err)
 	message := s.redact(ctx, failure.Message)
-	details := wire.ModelFailure{ContextTokens: failure.ContextTokens, MaybeOverflow: failure.MaybeOverflow}
+	details := wire.ModelFailure{ContextTokens: failure.ContextTokens, MaybeOverflow: failure.MaybeOverflow, Spent: m.total()}
 	switch failure.Kind {
 	case llm.Rejected:
 		return temporal.NewNonRetryableApplicationError(message, wire.ErrorModelRejected, nil, details)
 	case llm.Overflow:
 		return temporal.NewNonRetryableApplicationError(message, wire.ErrorContextOverflow, nil, details)
 	default:
-		options := temporal.ApplicationErrorOptions{NextRetryDelay: retryDelay(int(activity.GetInfo(ctx).Attempt), failure.RetryAfter)}
+		options := temporal.ApplicationErrorOptions{NextRetryDelay: retryDelay(int(activity.GetInfo(ctx).Attempt), failure.RetryAfter), Details: []any{details}}
 		return temporal.NewApplicationErrorWithOptions(message, wire.ErrorModelUnavailable, options)
 	}
 }

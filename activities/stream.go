@@ -56,14 +56,14 @@ func (s *Set) stream(ctx context.Context, m *meter) (context.Context, *liveReply
 	}
 
 	callCtx, cancel := context.WithCancel(ctx)
-	shown, shownAt := heartbeat{Spent: m.total()}, time.Now()
+	shown, shownAt := wire.Live{Spent: m.total()}, time.Now()
 	stopTicks := every(liveInterval, func() {
-		beat := heartbeat{l.tail(), m.total()}
-		if beat == shown && time.Since(shownAt) < quietInterval {
+		live := l.tail()
+		if live.Spent = m.total(); live == shown && time.Since(shownAt) < quietInterval {
 			return
 		}
-		shown, shownAt = beat, time.Now()
-		if beat.Attempt = int(activity.GetInfo(ctx).Attempt); !s.cluster.heartbeatLive(ctx, beat) {
+		shown, shownAt = live, time.Now()
+		if live.Attempt = int(activity.GetInfo(ctx).Attempt); !s.cluster.heartbeatLive(ctx, live) {
 			cancel()
 		}
 	})

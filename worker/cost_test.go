@@ -74,6 +74,7 @@ func TestEachCallIsChargedAtThePriceOfItsOwnModel(t *testing.T) {
 	require.NoError(t, err)
 
 	assert.Equal(t, 0.11, result.Cost)
+	assert.Equal(t, oneCall.Add(oneCall), result.Usage)
 	assert.Equal(t, []worker.ModelCall{
 		{Model: "first", Step: 1, Usage: oneCall, Cost: 0.01, Failed: true},
 		{Model: "spare", Step: 1, Usage: oneCall, Cost: 0.1},
@@ -99,8 +100,15 @@ func TestFailedAttemptsAreCharged(t *testing.T) {
 			result, err := m.runWith(worker.Options{Model: model, Price: cheap, NoLiveText: noLiveText}, protocol.Input{})
 			require.NoError(t, err)
 			assert.Equal(t, 0.02, result.Cost)
+			assert.Equal(t, oneCall.Add(oneCall), result.Usage)
 		})
 	}
+}
+
+func TestAModelThatChargesAndNeverAnswersSpendsTheBudget(t *testing.T) {
+	result, err := newTeam(t).runWith(worker.Options{Model: charging(llmtest.Func(cutOff)), Price: cheap, ModelAttempts: 2}, protocol.Input{MaxCost: 0.02})
+	require.NoError(t, err)
+	assert.Equal(t, protocol.Result{Stop: protocol.StopMaxCost, Usage: oneCall.Add(oneCall), Cost: 0.02}, result)
 }
 
 func (m *team) awaitHeartbeatAfter(since time.Time) {
