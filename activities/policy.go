@@ -41,6 +41,7 @@ func (s *Set) planFor(ctx context.Context, t *tool.Tool, arguments tool.Argument
 		plan.Kind = wire.KindQuestion
 	case target != nil:
 		plan.Kind, plan.Target, plan.Positional, plan.WithProof = wire.KindActivity, cmp.Or(target.Activity, target.Workflow), target.Positional, target.WithProof
+		plan.WithContext = target.WithContext
 		if target.Workflow != "" {
 			plan.Kind = wire.KindWorkflow
 		}

@@ -19,6 +19,8 @@ type Target struct {
 	// WithProof passes a protocol.Proof as one more argument. No worker of ours
 	// stands before the target, so this is its only way to check a grant: see [Tool.Verify].
 	WithProof bool
+	// WithContext passes the run's context, an object of strings, as the last argument.
+	WithContext bool
 }
 
 // Existing offers a target as a tool. Its result is capped and guarded before

@@ -88,6 +88,13 @@ func (r *run) startExisting(ctx workflow.Context, c *call) workflow.Future {
 	if c.Plan.WithProof {
 		arguments = append(arguments, r.proof(c))
 	}
+	if c.Plan.WithContext {
+		context := r.Input.Context
+		if context == nil {
+			context = map[string]string{} // an object, not null
+		}
+		arguments = append(arguments, context)
+	}
 	options := r.activityOptions(c)
 	if c.Plan.Kind == wire.KindActivity {
 		options.ActivityID = wire.ExistingActivityID(c.ID, c.Plan.Target)

@@ -51,6 +51,8 @@ type Plan struct {
 	Positional []string `json:"positional,omitempty"`
 	// WithProof adds a protocol.Proof to the target's arguments.
 	WithProof bool `json:"with_proof,omitempty"`
+	// WithContext adds the run's context after that.
+	WithContext bool `json:"with_context,omitempty"`
 
 	// Child is set if the target is ToolLoop itself.
 	Child *ChildPlan `json:"child,omitempty"`

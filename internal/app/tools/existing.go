@@ -13,11 +13,12 @@ import (
 // Existing offers an activity or a workflow that the team already has.
 type Existing struct {
 	// Name is its type in Temporal, if that differs from the tool's name.
-	Name       string       `yaml:"name"`
-	Schema     setting.JSON `yaml:"schema"`
-	Positional []string     `yaml:"positional"`
-	WithProof  bool         `yaml:"with_proof"`
-	IsWorkflow bool
+	Name        string       `yaml:"name"`
+	Schema      setting.JSON `yaml:"schema"`
+	Positional  []string     `yaml:"positional"`
+	WithProof   bool         `yaml:"with_proof"`
+	WithContext bool         `yaml:"with_context"`
+	IsWorkflow  bool
 }
 
 // Validate implements [setting.Validator].
@@ -42,7 +43,7 @@ func (x *Existing) build(_ context.Context, _ *Host, e Entry, _ bool) ([]*tool.T
 	if e.TaskQueue == "" {
 		return nil, errors.New("task_queue is this worker's own; it must name the queue of the worker that has it")
 	}
-	target := tool.Target{Positional: x.Positional, WithProof: x.WithProof}
+	target := tool.Target{Positional: x.Positional, WithProof: x.WithProof, WithContext: x.WithContext}
 	if name := cmp.Or(x.Name, e.Name); x.IsWorkflow {
 		target.Workflow = name
 	} else {
