@@ -45,6 +45,9 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 	if err := s.checkWanted(input.Tools); err != nil && request.Handed == nil {
 		return wire.Prepared{}, err
 	}
+	if err := s.checkChoices(ctx, input.Tools); err != nil {
+		return wire.Prepared{}, err
+	}
 	tools, deferred := s.offer(input.Tools)
 	if err := checkTools(s.models, tools); err != nil {
 		return wire.Prepared{}, invalidInput("%v", err)

@@ -116,7 +116,7 @@ func (s *Set) guardResult(ctx context.Context, name string, encoded json.RawMess
 	if !strings.HasPrefix(result, "{") {
 		result = `{"result":` + result + `}`
 	}
-	result, err := applyGuards(ctx, "tool_result", s.options.Guards.ToolResult, guard.Subject{Tool: name, Text: result})
+	result, err := applyGuards(ctx, "tool_result", s.resultGuards(ctx), guard.Subject{Tool: name, Text: result})
 	if err != nil {
 		return nil, fmt.Errorf("was withheld: %w", err)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
+	"github.com/toolloop/toolloop/internal/credential"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/tool"
 )
@@ -21,7 +22,7 @@ func scoped[In, Out any](activity func(context.Context, In) (Out, error)) func(c
 func withScope(ctx context.Context, scope wire.Scope) context.Context {
 	execution := activity.GetInfo(ctx).WorkflowExecution
 	run := tool.Call{WorkflowID: execution.ID, RunID: execution.RunID, Agent: scope.Agent, Context: scope.Context, RequestedBy: scope.RequestedBy}
-	return context.WithValue(tool.WithCall(ctx, run), scopeKey{}, scope)
+	return context.WithValue(tool.WithCall(credential.Track(ctx), run), scopeKey{}, scope)
 }
 
 func scopeOf(ctx context.Context) wire.Scope {

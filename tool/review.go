@@ -24,5 +24,5 @@ func Reviewed[In any](t *Tool, review func(context.Context, In) (Review, error))
 
 // Reviewer returns the function that [Reviewed] added, or nil.
 func (t *Tool) Reviewer() func(ctx context.Context, arguments json.RawMessage) (Review, error) {
-	return t.review
+	return withChoices(t, t.review)
 }

@@ -24,6 +24,7 @@ type Tool struct {
 	schema *schema.Schema
 	target *Target
 	asks   bool
+	needs  []need
 	err    error
 
 	// inspect applies the checks that the argument type adds to the schema.
@@ -129,5 +130,5 @@ func (t *Tool) Run(ctx context.Context, arguments json.RawMessage) (any, error) 
 	if t.run == nil {
 		return nil, errors.New("the tool has no function: it is a question, or an existing activity or workflow")
 	}
-	return t.run(ctx, arguments)
+	return withChoices(t, t.run)(ctx, arguments)
 }
