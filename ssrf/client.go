@@ -76,6 +76,18 @@ func New(policy Policy) (*Client, error) {
 	return c, nil
 }
 
+// WithHeaders returns a client that sends these headers in place of the policy's.
+// It shares c's connections, so it is cheap to make and needs no Close.
+func (c *Client) WithHeaders(headers http.Header) (*Client, error) {
+	derived := *c
+	derived.policy.Headers = headers
+	if err := derived.policy.validate(); err != nil {
+		return nil, err
+	}
+	derived.policy = derived.policy.withDefaults()
+	return &derived, nil
+}
+
 // Close drops the connections that are kept for reuse.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 

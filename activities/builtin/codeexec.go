@@ -21,6 +21,8 @@ type CodeExecOptions struct {
 	Sandbox sandbox.Sandbox
 	// Inputs is the root from which a call may name files.
 	Inputs *confine.Root
+	// InputsFor takes the place of Inputs with a root for each run: see [RootPerRun].
+	InputsFor *tool.Choice[*confine.Root]
 	// OutputDir gets what a program leaves in out/, in a folder for the run and call.
 	OutputDir string
 	// Env holds NAME=value entries for every program.
@@ -48,7 +50,8 @@ func CodeExec(name, description string, options CodeExecOptions, policy tool.Pol
 	if options.Workspace {
 		policy.Workspace = tool.WritesWorkspace
 	}
-	return tool.Reviewed(tool.New(name, describe(options.description(), description), options.run, policy), options.review)
+	t := tool.New(name, describe(options.description(), description), options.run, policy)
+	return tool.Needs(tool.Reviewed(t, options.review), options.InputsFor)
 }
 
 func (o CodeExecOptions) description() string {
@@ -66,9 +69,12 @@ func (o CodeExecOptions) description() string {
 }
 
 // review refuses a call that could not run, and with a workspace fixes its files.
-func (o CodeExecOptions) review(ctx context.Context, a codeArguments) (tool.Review, error) {
+func (o CodeExecOptions) review(ctx context.Context, a codeArguments) (_ tool.Review, err error) {
 	if o.Sandbox == nil {
 		return tool.Review{}, errNoSandbox
+	}
+	if o.Inputs, err = chosenOr(ctx, o.InputsFor, o.Inputs); err != nil {
+		return tool.Review{}, err
 	}
 	if own := workspace.From(ctx); own != nil {
 		inputs, err := o.selectInputs(ctx, own, a)
@@ -88,9 +94,12 @@ func (o CodeExecOptions) review(ctx context.Context, a codeArguments) (tool.Revi
 	return tool.Review{}, codeError(ctx, program.Validate())
 }
 
-func (o CodeExecOptions) run(ctx context.Context, a codeArguments) (tool.Result, error) {
+func (o CodeExecOptions) run(ctx context.Context, a codeArguments) (_ tool.Result, err error) {
 	if o.Sandbox == nil {
 		return tool.Result{}, errNoSandbox
+	}
+	if o.Inputs, err = chosenOr(ctx, o.InputsFor, o.Inputs); err != nil {
+		return tool.Result{}, err
 	}
 	if own := workspace.From(ctx); own != nil {
 		outcome, err := o.runInWorkspace(ctx, own, a)
@@ -106,7 +115,7 @@ func (o CodeExecOptions) run(ctx context.Context, a codeArguments) (tool.Result,
 
 func (o CodeExecOptions) execute(ctx context.Context, program sandbox.Program) (codeOutcome, error) {
 	call := tool.CallFrom(ctx)
-	folder := path.Join(runFolder(call.WorkflowID), call.ID)
+	folder := path.Join(outputFolder(call), call.ID)
 	if o.OutputDir != "" {
 		program.OutputDir = filepath.Join(o.OutputDir, folder)
 	}

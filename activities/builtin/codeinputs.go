@@ -16,8 +16,17 @@ import (
 	"github.com/toolloop/toolloop/tool"
 )
 
-// runFolder is where a run's outputs go. A workflow id can hold anything, so one
-// that is no plain name gets a hash, which keeps two runs' folders apart.
+// outputFolder is where a run's outputs go. It depends on the context too, since
+// one tenant's run may reuse the workflow id of another's.
+func outputFolder(call tool.Call) string {
+	if len(call.Context) == 0 {
+		return runFolder(call.WorkflowID)
+	}
+	return fmt.Sprintf("%s+%.8x", runFolder(call.WorkflowID), sha256.Sum256(fmt.Appendf(nil, "%q", call.Context)))
+}
+
+// runFolder names a folder for a workflow id. That can hold anything, so one that
+// is no plain name gets a hash, which keeps two runs' folders apart.
 func runFolder(workflowID string) string {
 	plain := text.Name(text.Clip(workflowID, 64))
 	if plain == workflowID && plain != "" {
@@ -35,7 +44,7 @@ func (o CodeExecOptions) withInputs(ctx context.Context, a codeArguments) (sandb
 	if err := tool.Reserve(ctx, sandbox.MaxInputBytes); err != nil {
 		return program, err
 	}
-	inputs, err := o.readInputs(runFolder(tool.CallFrom(ctx).WorkflowID), a.Inputs)
+	inputs, err := o.readInputs(outputFolder(tool.CallFrom(ctx)), a.Inputs)
 	if err != nil {
 		return program, err
 	}

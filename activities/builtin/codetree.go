@@ -111,7 +111,7 @@ func storedFiles(ctx context.Context, w *workspace.Workspace) (files []filetree.
 func (o CodeExecOptions) namedFiles(ctx context.Context, own *workspace.Workspace, inputs []string) (files []filetree.File, err error) {
 	var inView []string
 	for _, name := range inputs {
-		if f, ok := o.outputFile(runFolder(tool.CallFrom(ctx).WorkflowID), name); ok {
+		if f, ok := o.outputFile(outputFolder(tool.CallFrom(ctx)), name); ok {
 			files = append(files, f)
 		} else {
 			inView = append(inView, name)

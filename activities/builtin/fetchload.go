@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/toolloop/toolloop/document"
+	"github.com/toolloop/toolloop/internal/credential"
 	"github.com/toolloop/toolloop/internal/pagetext"
 	"github.com/toolloop/toolloop/ssrf"
 	"github.com/toolloop/toolloop/tool"
@@ -51,7 +52,7 @@ func (f *fetcher) load(ctx context.Context, stream *ssrf.Stream, full bool) (*fe
 
 // readBody goes by the content, since servers often name the wrong type.
 func (f *fetcher) readBody(ctx context.Context, stream *ssrf.Stream, page *fetchedPage, full bool) error {
-	body := bufio.NewReaderSize(stream, sniffBytes)
+	body := bufio.NewReaderSize(credential.Mask(ctx, stream), sniffBytes)
 	head, err := body.Peek(sniffBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/toolloop/toolloop/activities/builtin/internal/fileview"
+	"github.com/toolloop/toolloop/internal/credential"
 	"github.com/toolloop/toolloop/ssrf"
 	"github.com/toolloop/toolloop/tool"
 	"github.com/toolloop/toolloop/workspace"
@@ -57,7 +58,7 @@ func (f *fetcher) save(ctx context.Context, a saveArguments) (tool.Result, error
 	if size, limit := declaredSize(stream), workspace.From(ctx).Limits().MaxBytes; size > limit {
 		return tool.Result{}, tool.Errorf("nothing was saved: the file has %d bytes, and the workspace's limit is %d", size, limit)
 	}
-	entry, err := view.Write(ctx, a.SaveAs, stream, 0)
+	entry, err := view.Write(ctx, a.SaveAs, credential.Mask(ctx, stream), 0)
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("nothing was saved: %w", err)
 	}

@@ -20,6 +20,8 @@ type FilesOptions struct {
 	// Root is never written to. It may be nil if there is a workspace, or if the
 	// policy sends calls to another worker's task queue.
 	Root *confine.Root
+	// RootFor takes the place of Root with one for each run: see [RootPerRun].
+	RootFor *tool.Choice[*confine.Root]
 	// Workspace lays each run's own files over Root, and adds write_file and
 	// edit_file. The worker needs a store. A run has one workspace, so set this
 	// for one root only.
@@ -36,7 +38,7 @@ func Files(instance, description string, options FilesOptions, policy tool.Polic
 	if instance != "" {
 		instance += "_"
 	}
-	f := fileTools{root: options.Root, documents: options.Documents, searchTime: cmp.Or(policy.Timeout, time.Minute) * 3 / 4}
+	f := fileTools{root: options.Root, rootFor: options.RootFor, documents: options.Documents, searchTime: cmp.Or(policy.Timeout, time.Minute) * 3 / 4}
 	if f.documents == nil {
 		f.documents = document.NewReader(document.Options{})
 	}
@@ -49,9 +51,9 @@ func Files(instance, description string, options FilesOptions, policy tool.Polic
 	reading := listing
 	reading.MayQueue = true
 	tools := []*tool.Tool{
-		tool.New(instance+"read_file", describe(readFileDescription, description), onFiles(f.read), reading),
-		tool.New(instance+"list_files", describe(listFilesDescription, description), onFiles(f.list), listing),
-		tool.New(instance+"search_files", describe(searchFilesDescription, description), onFiles(f.search), reading),
+		fileTool(f, instance+"read_file", describe(readFileDescription, description), fileTools.read, reading),
+		fileTool(f, instance+"list_files", describe(listFilesDescription, description), fileTools.list, listing),
+		fileTool(f, instance+"search_files", describe(searchFilesDescription, description), fileTools.search, reading),
 	}
 	if !options.Workspace {
 		return tools
@@ -63,24 +65,29 @@ func Files(instance, description string, options FilesOptions, policy tool.Polic
 	editing := writing
 	editing.Private = true // a failed match quotes the file
 	return append(tools,
-		tool.New(instance+"write_file", describe(writeFileDescription, description), onFiles(f.write), writing),
-		tool.New(instance+"edit_file", describe(editFileDescription, description), onFiles(f.edit), editing),
+		fileTool(f, instance+"write_file", describe(writeFileDescription, description), fileTools.write, writing),
+		fileTool(f, instance+"edit_file", describe(editFileDescription, description), fileTools.edit, editing),
 	)
 }
 
 type fileTools struct {
 	root      *confine.Root
+	rootFor   *tool.Choice[*confine.Root]
 	documents *document.Reader
 	// searchTime is how long a search may go on before it returns what it has.
 	searchTime time.Duration
 }
 
-// onFiles passes a tool's errors through fileError.
-func onFiles[A any](run func(context.Context, A) (tool.Result, error)) func(context.Context, A) (tool.Result, error) {
-	return func(ctx context.Context, arguments A) (tool.Result, error) {
-		result, err := run(ctx, arguments)
+// fileTool runs a method on the run's root, and passes its errors through fileError.
+func fileTool[A any](f fileTools, name, description string, run func(fileTools, context.Context, A) (tool.Result, error), policy tool.Policy) *tool.Tool {
+	return tool.Needs(tool.New(name, description, func(ctx context.Context, arguments A) (result tool.Result, err error) {
+		own := f
+		if own.root, err = chosenOr(ctx, f.rootFor, f.root); err != nil {
+			return result, err
+		}
+		result, err = run(own, ctx, arguments)
 		return result, fileError(ctx, err)
-	}
+	}, policy), f.rootFor)
 }
 
 // stat finds the file that a model named.

@@ -35,6 +35,11 @@ func (a fetchArguments) Validate() error {
 type FetchOptions struct {
 	// Client may be nil if the policy sends calls to another worker's task queue.
 	Client *ssrf.Client
+	// ClientFor takes the place of Client with one for each run. Pass its secrets to [tool.Redact].
+	ClientFor *tool.Choice[*ssrf.Client]
+	// HeadersFor takes the place of the client's headers with each run's own. As for
+	// those, the client must list its allowed hosts. A secret among them is masked in a reply.
+	HeadersFor *tool.Choice[http.Header]
 	// Documents reads PDF and Office files. Without it, only Office files are read.
 	Documents *document.Reader
 	// Workspace says that runs have a workspace, and adds the argument save_as.
@@ -42,6 +47,8 @@ type FetchOptions struct {
 	// Root is the file root beneath the workspace, if there is one. Its deny list
 	// holds for save_as, and it is never written to.
 	Root *confine.Root
+	// RootFor takes the place of Root with one for each run: see [RootPerRun].
+	RootFor *tool.Choice[*confine.Root]
 }
 
 // HTTPFetch returns a tool, usually named http_fetch, that reads a URL through
@@ -51,14 +58,30 @@ func HTTPFetch(name, description string, options FetchOptions, policy tool.Polic
 	if options.Documents == nil {
 		options.Documents = document.NewReader(document.Options{})
 	}
+	options.ClientFor = options.clientWithHeaders()
 	f := &fetcher{FetchOptions: options, cache: newPageCache(maxCachedPageBytes)}
 	own := "Fetch a URL with GET. HTML, PDF and Office files come back as Markdown. " +
 		"If the result has a next_offset, call again with it for more." + allowedHosts(options.Client)
 	if !options.Workspace {
-		return tool.New(name, describe(own, description), f.read, policy)
+		return fetchTool(f, name, describe(own, description), (*fetcher).read, policy)
 	}
 	policy.Workspace, policy.WritesOnlyWith = tool.WritesWorkspace, "save_as"
-	return tool.New(name, describe(own, description), f.readOrSave, policy)
+	return fetchTool(f, name, describe(own, description), (*fetcher).readOrSave, policy)
+}
+
+// fetchTool runs a method with the run's client and root.
+func fetchTool[A any](f *fetcher, name, description string, run func(*fetcher, context.Context, A) (tool.Result, error), policy tool.Policy) *tool.Tool {
+	t := tool.New(name, description, func(ctx context.Context, arguments A) (result tool.Result, err error) {
+		own := *f
+		if own.Client, err = chosenOr(ctx, f.ClientFor, f.Client); err != nil {
+			return result, err
+		}
+		if own.Root, err = chosenOr(ctx, f.RootFor, f.Root); err != nil {
+			return result, err
+		}
+		return run(&own, ctx, arguments)
+	}, policy)
+	return tool.Needs(tool.Needs(t, f.ClientFor), f.RootFor)
 }
 
 // allowedHosts spares the model the calls that would be refused.

@@ -32,6 +32,21 @@ func WebSearch(name, description string, provider search.Provider, policy tool.P
 	}, policy)
 }
 
+// WebSearchFor is [WebSearch] with a provider, and so a key, for each run.
+func WebSearchFor(name, description string, provider *tool.Choice[search.Provider], policy tool.Policy) *tool.Tool {
+	return tool.Needs(WebSearch(name, description, chosenProvider{provider}, policy), provider)
+}
+
+type chosenProvider struct{ choice *tool.Choice[search.Provider] }
+
+func (c chosenProvider) Search(ctx context.Context, query string, k int) ([]search.Result, error) {
+	provider, err := c.choice.Get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return provider.Search(ctx, query, k)
+}
+
 // bestOf drops results from the end, and then abridges the one that is left.
 func bestOf(found []search.Result, maxBytes int) searchResult {
 	best := searchResult{Results: append([]search.Result{}, found...)}

@@ -70,13 +70,18 @@ func (c *Connection) adaptOne(localName string, remote *sdk.Tool) (*tool.Tool, e
 	}
 	name := remote.Name
 	run := func(ctx context.Context, arguments json.RawMessage) (any, error) {
-		return c.call(ctx, name, arguments)
+		own, release, err := c.forRun(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		return own.call(ctx, name, arguments)
 	}
 	// The policy is the operator's alone. Hints such as readOnlyHint are the server's
 	// word about itself, and would let it ask for retries of a call with effects.
 	adapted := tool.NewWithSchema(localName, cleanProse(remote.Description), usable, run, c.server.Policy)
 	_, err = tool.NewRegistry(adapted)
-	return adapted, err
+	return tool.Needs(adapted, c.server.HeadersFor), err
 }
 
 // cleanProse bounds prose from the server, and removes what a person reading it would miss.

@@ -33,12 +33,14 @@ type Connection struct {
 
 	mu      sync.Mutex
 	session *session // nil once closed
+	// pool holds a connection for each set of headers that runs have chosen.
+	pool map[headersKey]*pooled
 }
 
 // Connect starts or reaches the server and lists its tools, within two minutes.
 // The connection outlives ctx, until [Connection.Close].
 func Connect(ctx context.Context, server Server) (*Connection, error) {
-	c := &Connection{server: server.withDefaults()}
+	c := &Connection{server: server.withDefaults(), pool: map[headersKey]*pooled{}}
 	if err := c.start(ctx); err != nil {
 		return nil, fmt.Errorf("MCP server %q: %w", server.Name, err)
 	}
@@ -69,6 +71,9 @@ func (c *Connection) Close() error {
 	c.mu.Lock()
 	last := c.session
 	c.session = nil
+	for key := range c.pool {
+		c.evict(key)
+	}
 	c.mu.Unlock()
 	defer c.background.Wait()
 	if last == nil {
@@ -126,7 +131,9 @@ func (c *Connection) renew(dead *session, cause error) (*session, error) {
 		return current, nil
 	}
 
-	c.server.Log.Warn("reconnecting to the MCP server", "cause", describe(cause))
+	if dead.client != nil {
+		c.server.Log.Warn("reconnecting to the MCP server", "cause", describe(cause))
+	}
 	if dead.child != nil {
 		// The old process may hold a lock or a port that the new one needs.
 		c.discard(dead)

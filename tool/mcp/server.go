@@ -8,6 +8,7 @@
 //   - a child process gets only [Server.Env], and ends with its own children when
 //     the connection is closed or this process dies;
 //   - no redirect is followed, so [Server.Headers] reach [Server.URL] alone;
+//   - calls with different [Server.HeadersFor] share no session and no connection;
 //   - tool lists, descriptions, schemas, replies and the child's log are bounded.
 //
 // It is no sandbox. A child runs as the same user as this process, with access
@@ -49,6 +50,10 @@ type Server struct {
 	URL string
 	// Headers are sent with each request to URL.
 	Headers http.Header
+	// HeadersFor chooses the headers of each run's calls. Headers then serve only to
+	// list the tools. Runs share a session only if all their headers are the same, and
+	// past 64 sessions the one that has been idle for longest is closed.
+	HeadersFor *tool.Choice[http.Header]
 
 	// Allow lists the tools to offer, by the server's own names. Nil means all. A
 	// name that the server lacks is an error.
@@ -64,6 +69,7 @@ var validServerName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,31}$`)
 // withDefaults also copies what a reconnection reads long after Connect returned.
 func (s Server) withDefaults() Server {
 	s.Command, s.Env, s.Headers = slices.Clone(s.Command), slices.Clone(s.Env), s.Headers.Clone()
+	s.HeadersFor = checkedHeaders(s.HeadersFor)
 	s.Policy.Approval = cmp.Or(s.Policy.Approval, tool.Always)
 	s.Log = cmp.Or(s.Log, slog.New(slog.DiscardHandler)).With("mcp_server", s.Name)
 	return s
@@ -75,7 +81,7 @@ func (s Server) validate() error {
 		return errors.New("a name is 1 to 32 letters, digits, _ or -, and starts with a letter or _")
 	case (len(s.Command) == 0) == (s.URL == ""):
 		return errors.New("set either command or url")
-	case s.URL == "" && len(s.Headers) > 0:
+	case s.URL == "" && (len(s.Headers) > 0 || s.HeadersFor != nil):
 		return errors.New("headers have no effect without url")
 	case s.URL != "" && (len(s.Env) > 0 || s.Dir != ""):
 		return errors.New("env and dir have no effect without command")
@@ -105,7 +111,11 @@ func (s Server) validateHTTP() error {
 	if endpoint.User != nil {
 		return errors.New("url holds credentials: send them in an Authorization header")
 	}
-	for name, values := range s.Headers {
+	return validateHeaders(s.Headers)
+}
+
+func validateHeaders(headers http.Header) error {
+	for name, values := range headers {
 		switch {
 		case !httpguts.ValidHeaderFieldName(name):
 			return fmt.Errorf("%q is not a header name", name)

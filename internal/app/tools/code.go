@@ -97,6 +97,8 @@ func (c *Code) link(e Entry, all []Entry) error {
 	return nil
 }
 
+func (c *Code) fileRoot() *Files { return c.Inputs }
+
 func (c *Code) limits(e Entry) sandbox.Limits {
 	return sandbox.Limits{
 		Timeout:     e.Timeout,
@@ -146,7 +148,7 @@ func (c *Code) surroundings(h *Host) (options builtin.CodeExecOptions, err error
 		return options, err
 	}
 	if c.Inputs != nil {
-		if options.Inputs, err = c.Inputs.open(h); err != nil {
+		if options.Inputs, options.InputsFor, err = c.Inputs.open(h); err != nil {
 			return options, err
 		}
 	}

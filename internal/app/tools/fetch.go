@@ -53,10 +53,17 @@ func (f *Fetch) link(_ Entry, all []Entry) error { //nolint:unparam // The signa
 	return nil
 }
 
+func (f *Fetch) fileRoot() *Files {
+	if f.workspace == nil {
+		return nil
+	}
+	return f.workspace.base
+}
+
 func (f *Fetch) build(_ context.Context, h *Host, e Entry, serve bool) (_ []*tool.Tool, err error) {
 	options := builtin.FetchOptions{Documents: h.documents, Workspace: f.workspace != nil}
 	if serve && options.Workspace {
-		if options.Root, err = f.workspace.openRoot(h); err != nil {
+		if options.Root, options.RootFor, err = f.workspace.openRoot(h); err != nil {
 			return nil, err
 		}
 	}

@@ -44,7 +44,11 @@ func (h *Host) Build(ctx context.Context, e Entry, serve bool) ([]*tool.Tool, er
 	if e.TaskQueue == h.mainQueue {
 		e.TaskQueue, e.QueueTimeout = "", 0 // Waiting for our own queue must never time out.
 	}
-	return e.Spec.build(ctx, h, e, serve)
+	built, err := e.Spec.build(ctx, h, e, serve)
+	if spec, ok := e.Spec.(rooted); ok && err == nil && !serve && spec.fileRoot() != nil {
+		err = spec.fileRoot().requireKeys(built)
+	}
+	return built, err
 }
 
 // Probe tries an entry as a worker on this host would serve it, but pulls no image.

@@ -45,6 +45,12 @@ type linker interface {
 	link(e Entry, all []Entry) error
 }
 
+// rooted is a Spec whose tools may use a file root.
+type rooted interface {
+	// fileRoot returns nil if they use none.
+	fileRoot() *Files
+}
+
 // prober is a Spec for which doctor does something other than build it.
 type prober interface {
 	// probe says what it found to work.

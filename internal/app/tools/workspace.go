@@ -67,7 +67,7 @@ func (w *Workspace) link(e Entry, all []Entry) error {
 func (w *Workspace) build(_ context.Context, h *Host, e Entry, serve bool) (_ []*tool.Tool, err error) {
 	options := builtin.FilesOptions{Workspace: true, Documents: h.documents}
 	if serve {
-		if options.Root, err = w.openRoot(h); err != nil {
+		if options.Root, options.RootFor, err = w.openRoot(h); err != nil {
 			return nil, err
 		}
 	}
@@ -80,16 +80,17 @@ func (w *Workspace) build(_ context.Context, h *Host, e Entry, serve bool) (_ []
 	return append(withAccess(tool.ReadsWorkspace, builtin.Files("", "", options, reading)), writers...), nil
 }
 
-// openRoot returns nil if there is no file root.
-func (w *Workspace) openRoot(h *Host) (*confine.Root, error) {
+func (w *Workspace) fileRoot() *Files { return w.base }
+
+// openRoot is [Files.open], and returns neither if there is no file root.
+func (w *Workspace) openRoot(h *Host) (root *confine.Root, rootFor *tool.Choice[*confine.Root], err error) {
 	if w.base == nil {
-		return nil, nil
+		return nil, nil, nil
 	}
-	root, err := w.base.open(h)
-	if err != nil {
-		return nil, fmt.Errorf("the root of tools.%s, which lies beneath the workspace: %w", mainFiles, err)
+	if root, rootFor, err = w.base.open(h); err != nil {
+		err = fmt.Errorf("the root of tools.%s, which lies beneath the workspace: %w", mainFiles, err)
 	}
-	return root, nil
+	return root, rootFor, err
 }
 
 func withAccess(access tool.Access, tools []*tool.Tool) []*tool.Tool {
