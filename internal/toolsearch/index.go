@@ -103,7 +103,7 @@ func (x *Index) Search(query string) []string {
 		add(x.score(term, x.alike(term)), 1)
 	}
 	for _, pair := range pairs(query) {
-		add(x.score(pair, nil), pairWeight)
+		add(x.score(pair, synonyms()[pair]), pairWeight)
 	}
 	return slices.SortedFunc(maps.Keys(totals), func(a, b string) int {
 		return cmp.Or(cmp.Compare(totals[b], totals[a]), strings.Compare(a, b))
