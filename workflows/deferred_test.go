@@ -14,6 +14,7 @@ import (
 	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/toolloop/toolloop/activities"
+	"github.com/toolloop/toolloop/activities/builtin"
 	"github.com/toolloop/toolloop/guard"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
@@ -251,4 +252,36 @@ func TestTheNamesOfTheTwoToolsAreFreeUntilAToolIsDeferred(t *testing.T) {
 		_, err := worker.NewPlugin(worker.Options{Model: model, Tools: []*tool.Tool{clash, l.tool("other", deferred)}})
 		assert.ErrorContains(t, err, fmt.Sprintf("tool %q: a worker with deferred tools", clash.Spec().Name))
 	}
+}
+
+func TestAnyKindOfToolCanBeDeferredAlsoInAChild(t *testing.T) {
+	var ran executions
+	reviewed := tool.New("checked", "", func(_ context.Context, c code) (code, error) { return c, nil }, tool.Policy{Deferred: true, Approval: tool.Always})
+	reviewed = tool.Reviewed(reviewed, func(_ context.Context, c code) (tool.Review, error) {
+		return tool.Review{}, tool.Errorf("the review refuses %s", c.Code)
+	})
+	child := calling(finding("run"), wrapped(llmtest.Call("run", code{"below"})), wrapped(llmtest.Call("unwanted", code{"never"})))
+	parent := calling(
+		wrapped(llmtest.Call("checked", code{"this"})),
+		wrapped(llmtest.Call("ask_user", `{"question":"Which?"}`)),
+		wrapped(llmtest.Call("delegate", `{"agent":"scout","task":"Go on."}`)))
+	l := startLive(t, &steady, worker.Options{
+		Model: parent,
+		Tools: []*tool.Tool{
+			reviewed, builtin.AskUser("", deferred), ran.tool("run", deferred), ran.tool("unwanted", deferred),
+		},
+		Agents: []activities.Agent{{Name: "lead", Tools: []string{"checked", "ask_user"}, Delegates: []string{"scout"}}, {Name: "scout", Model: child}},
+	}, protocol.Input{Agent: "lead", Tools: []string{"checked", "ask_user", "delegate", "run"}})
+
+	p := l.awaitPending(1)[0]
+	assert.Equal(t, "ask_user", p.Name)
+	assert.Equal(t, "Which?", l.events(protocol.EventRequested)[0].Question.Text)
+	l.signal(protocol.SignalAnswer, protocol.Answer{CallID: p.CallID, Text: "That."})
+	l.result()
+
+	results := lastResults(parent)
+	assert.Contains(t, results[0], "the review refuses this")
+	assert.Contains(t, results[2], `"text":"done"`)
+	assert.Equal(t, []string{"run"}, foundIn(t, lastResults(child)[0]))
+	assert.Equal(t, []string{"below"}, ran.all())
 }
