@@ -141,6 +141,7 @@ func TestThePromptDecidesAChildsCalls(t *testing.T) {
 
 	s.refuses(1, `one is for "code_exec"`, "withdraw", s.id, "code")
 	assert.Equal(t, "Withdrawn.\n", s.ok("withdraw", s.id).stderr)
+	eventually(t, func(c *assert.CollectT) { assert.NotContains(c, s.ok("pending", s.id).stdout, "covers the next") })
 	term.press("yes\r")
 	assert.Contains(t, term.expect(question), "│ echo third")
 	term.press("n Enough.\r")

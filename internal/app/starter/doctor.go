@@ -165,6 +165,9 @@ func (d *doctor) checkTool(ctx context.Context, t tools.Entry) ([]*tool.Tool, fi
 	ctx, cancel := context.WithTimeout(ctx, toolCheckTimeout)
 	defer cancel()
 	host := tools.NewHost(d.config.TaskQueue, "", slog.New(slog.DiscardHandler))
+	if !d.config.Store.IsURL() {
+		host.StoreDir = string(d.config.Store)
+	}
 	built, fine, err := host.Probe(ctx, t)
 	switch err = d.config.At(t.Line, "tools."+t.Name, errors.Join(err, host.Close())); {
 	case err == nil:
