@@ -136,6 +136,7 @@ func (s *Set) settings(ctx context.Context, model *candidate) wire.Settings {
 		SearchAttribute: s.cluster.hasSearchAttribute(ctx),
 		Namespace:       activity.GetInfo(ctx).Namespace,
 		HasStore:        s.files != nil,
+		InboxURL:        s.options.InboxURL,
 	}
 	if hook := s.options.Webhook; hook != nil {
 		settings.Notify, settings.RemindEvery = true, protocol.Duration(hook.RemindEvery)

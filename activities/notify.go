@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/toolloop/toolloop/internal/links"
 	"github.com/toolloop/toolloop/internal/webhook"
 	"github.com/toolloop/toolloop/internal/wire"
 )
@@ -42,5 +43,5 @@ func (s *Set) notify(ctx context.Context, n wire.Notification, _ wire.Scope) err
 		return nil // The webhook was removed from the configuration during the wait.
 	}
 	defer keepAlive(ctx)()
-	return s.webhook.Send(ctx, n)
+	return s.webhook.Send(ctx, n, links.Inbox(s.options.InboxURL))
 }

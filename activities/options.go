@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolloop/toolloop/approval"
 	"github.com/toolloop/toolloop/guard"
+	"github.com/toolloop/toolloop/internal/links"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/store"
 	"github.com/toolloop/toolloop/tool"
@@ -89,6 +90,8 @@ type Options struct {
 
 	// Webhook, if set, is told when a call waits or a run stalls.
 	Webhook *Webhook
+	// InboxURL is the address of an inbox. The webhook and the Web UI then link to each call's page there.
+	InboxURL string
 }
 
 // Fallback is a model that stands in for another. Its fields are as in [Options].
@@ -148,6 +151,9 @@ func (o Options) withDefaults() (Options, error) {
 		return o, errors.New("a workspace's limits cannot be negative")
 	case o.Model == nil && len(o.Fallbacks) > 0:
 		return o, errors.New("a fallback needs a model to take over from")
+	}
+	if _, err := links.ParseBase(o.InboxURL); err != nil && o.InboxURL != "" {
+		return o, fmt.Errorf("the inbox's url %w", err)
 	}
 	for _, m := range o.models() {
 		if m.Model == nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/toolloop/toolloop/internal/callview"
+	"github.com/toolloop/toolloop/internal/links"
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/protocol"
 )
@@ -75,13 +76,16 @@ func (r *run) writeHeading(out *strings.Builder, summary protocol.Summary) {
 		fmt.Fprintf(out, " · agent %s", text.CodeSpan(text.Line(summary.Agent, 64)))
 	}
 	fmt.Fprintf(out, "\n\nTask: %s\n\n", text.CodeSpan(r.Task))
+	if inbox := links.Inbox(r.Settings.InboxURL); inbox != "" {
+		fmt.Fprintf(out, "[See this run in the inbox](%s)\n\n", inbox.Run(r.WorkflowID))
+	}
 }
 
 func (r *run) writeRequests(out *strings.Builder) {
 	waits := r.waits()
 	shown := waits.Calls[:min(len(waits.Calls), maxListedCalls)]
 	for _, w := range shown {
-		writeRequest(out, pendingOf(w), w.WorkflowID != r.WorkflowID, maxDetailsBytes/len(shown))
+		r.writeRequest(out, pendingOf(w), maxDetailsBytes/len(shown))
 	}
 	if more := len(waits.Calls) - len(shown) + waits.More; more > 0 {
 		fmt.Fprintf(out, "**%d more calls wait in children.** They show here as these are decided.\n\n", more)

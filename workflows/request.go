@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"github.com/toolloop/toolloop/internal/callview"
+	"github.com/toolloop/toolloop/internal/links"
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 )
 
 // writeRequest lays out a waiting call for the Web UI, under the rules that details states.
-func writeRequest(out *strings.Builder, p protocol.Pending, inChild bool, maxBytes int) {
+func (r *run) writeRequest(out *strings.Builder, p protocol.Pending, maxBytes int) {
 	waitsFor := "approval"
 	if p.Question != nil {
 		waitsFor = "an answer"
@@ -21,7 +22,10 @@ func writeRequest(out *strings.Builder, p protocol.Pending, inChild bool, maxByt
 		fmt.Fprintf(out, ", until %s", formatTime(p.ExpiresAt))
 	}
 	out.WriteString(".\n\n")
-	if inChild {
+	if inbox := links.Inbox(r.Settings.InboxURL); inbox != "" {
+		fmt.Fprintf(out, "**[Decide it in the inbox](%s)**\n\n", inbox.Call(r.WorkflowID, p.CallID))
+	}
+	if p.WorkflowID != r.WorkflowID {
 		fmt.Fprintf(out, "It is a call of the child %s, and can be decided here.\n\n", describeRun(p.WorkflowID, p.Agent))
 	}
 	if p.Partial {

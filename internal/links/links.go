@@ -23,7 +23,7 @@ func (i Inbox) Call(id, callID string) string { return i.Run(id) + "/calls/" + u
 
 // WebUI is the page of a run in the Web UI at base.
 func WebUI(base, namespace, id string) string {
-	return strings.TrimSuffix(base, "/") + "/namespaces/" + url.PathEscape(namespace) + "/workflows/" + url.PathEscape(id)
+	return strings.TrimRight(base, "/") + "/namespaces/" + url.PathEscape(namespace) + "/workflows/" + url.PathEscape(id)
 }
 
 // ParseBase reads an address that paths are to be added to.

@@ -16,6 +16,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"go.temporal.io/sdk/activity"
 
+	"github.com/toolloop/toolloop/internal/links"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 )
@@ -45,7 +46,7 @@ func New(options Options) (*Sender, error) {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	if w.WebUI == "" {
-		w.WebUI = "http://localhost:8233"
+		w.WebUI = links.DefaultWebUI
 	}
 	switch {
 	case !isWebURL(w.URL) || !isWebURL(w.WebUI):
@@ -88,12 +89,12 @@ type eventData struct {
 }
 
 // Send makes one attempt at a delivery. Its context is an activity's, which names the run.
-func (w *Sender) Send(ctx context.Context, n wire.Notification) error {
+func (w *Sender) Send(ctx context.Context, n wire.Notification, inbox links.Inbox) error {
 	info := activity.GetInfo(ctx)
 	e := event{Type: protocol.SignalRequested, Timestamp: n.Time, Data: eventData{
 		Namespace:  info.Namespace,
 		WorkflowID: info.WorkflowExecution.ID,
-		Link:       fmt.Sprintf("%s/namespaces/%s/workflows/%s", strings.TrimRight(w.WebUI, "/"), url.PathEscape(info.Namespace), url.PathEscape(info.WorkflowExecution.ID)),
+		Link:       links.WebUI(w.WebUI, info.Namespace, info.WorkflowExecution.ID),
 		Task:       n.Task,
 		Reminder:   n.Reminder,
 		Approval:   n.Approval,
@@ -105,6 +106,11 @@ func (w *Sender) Send(ctx context.Context, n wire.Notification) error {
 		e.Type = "run.stalled"
 	} else if n.Approval.Question {
 		e.Type = "question.asked"
+	}
+	if inbox != "" && n.Approval != nil {
+		e.Data.Link = inbox.Call(e.Data.WorkflowID, n.Approval.CallID)
+	} else if inbox != "" {
+		e.Data.Link = inbox.Run(e.Data.WorkflowID)
 	}
 	body := wire.Encode(e)
 	if w.Slack {

@@ -80,6 +80,7 @@ type Settings struct {
 	// Namespace is for statements. A replay from a file is told a made-up one.
 	Namespace string `json:"namespace,omitempty"`
 	HasStore  bool   `json:"store,omitempty"`
+	InboxURL  string `json:"inbox,omitempty"`
 }
 
 // Notification is something that a person should hear of: Approval or Cause is set.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 )
 
@@ -32,4 +33,16 @@ func Program(tb testing.TB, name string) string {
 		Missing(tb, name+" on PATH")
 	}
 	return path
+}
+
+// NodeModule returns the folder of an npm package on NODE_PATH.
+func NodeModule(tb testing.TB, name string) string {
+	tb.Helper()
+	for _, folder := range filepath.SplitList(os.Getenv("NODE_PATH")) {
+		if _, err := os.Stat(filepath.Join(folder, name)); err == nil {
+			return filepath.Join(folder, name)
+		}
+	}
+	Missing(tb, "npm's "+name+" on NODE_PATH")
+	return ""
 }
