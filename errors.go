@@ -12,8 +12,6 @@ var (
 	// ErrRefused matches the client's errors for what a run cannot take in its present state.
 	// A run's own refusal of a decision or an answer is Temporal's ApplicationError.
 	ErrRefused = errors.New("the run refused it")
-	// ErrEventID says that a string is not of the form of a [protocol.Event.ID].
-	ErrEventID = errors.New("not the id of an event")
 )
 
 // refusal is [ErrRefused] in words of its own.

@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/converter"
 
+	"github.com/toolloop/toolloop/internal/eventid"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 )
@@ -25,8 +26,8 @@ type eventDecoder struct {
 	reply *liveReply
 }
 
-func (c *Client) newEventDecoder(runID string, after position) *eventDecoder {
-	return &eventDecoder{converter: c.converter, runID: runID, seen: after.within(runID), open: map[int64]protocol.Event{}}
+func (c *Client) newEventDecoder(runID string, after eventid.ID) *eventDecoder {
+	return &eventDecoder{converter: c.converter, runID: runID, seen: after.Within(runID), open: map[int64]protocol.Event{}}
 }
 
 // decode returns an event with no Kind for history that means nothing to a reader.
@@ -58,7 +59,7 @@ func (d *eventDecoder) decode(h *history.HistoryEvent) (event protocol.Event, er
 	if h.GetEventId() <= d.seen {
 		return protocol.Event{}, nil
 	}
-	event.ID = position{d.runID, h.GetEventId()}.String()
+	event.ID = eventid.ID{RunID: d.runID, Event: h.GetEventId()}.String()
 	event.Time = h.GetEventTime().AsTime()
 	event.Arguments, event.Result = plain(event.Arguments), plain(event.Result)
 	return event, nil

@@ -10,6 +10,8 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/converter"
+
+	"github.com/toolloop/toolloop/internal/eventid"
 )
 
 func TestEventsMayHaveFieldsOfALaterRelease(t *testing.T) {
@@ -18,7 +20,7 @@ func TestEventsMayHaveFieldsOfALaterRelease(t *testing.T) {
 		require.NoError(t, err)
 		return encoded
 	}
-	decoder := NewClient(nil, Options{}).newEventDecoder("", position{})
+	decoder := NewClient(nil, Options{}).newEventDecoder("", eventid.ID{})
 	for _, input := range []string{`"Add."`, `{"task":"Add.","new":1}`} {
 		assert.Equal(t, "Add.", decoder.started(&history.WorkflowExecutionStartedEventAttributes{Input: payloads(input)}).Text)
 	}

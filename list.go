@@ -19,6 +19,11 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
+const (
+	lastOfChain = "ExecutionStatus != 'ContinuedAsNew'"
+	maxPageSize = 1000
+)
+
 // Run is what the server knows of a run without asking a worker.
 type Run struct {
 	ID        string `json:"id"`
@@ -68,7 +73,16 @@ func (c *Client) List(ctx context.Context) iter.Seq2[Run, error] { return c.List
 
 // ListWhere is [Client.List] for the runs that match a filter.
 func (c *Client) ListWhere(ctx context.Context, filter Filter) iter.Seq2[Run, error] {
-	return c.list(ctx, "ExecutionStatus != 'ContinuedAsNew'", filter)
+	return c.list(ctx, lastOfChain, filter)
+}
+
+// ListPage is one page of [Client.ListWhere], of 1 to 1,000 runs at most. The token is nil for
+// the first page, and next is empty after the last. A page before that may be short, or empty.
+func (c *Client) ListPage(ctx context.Context, filter Filter, size int, token []byte) (runs []Run, next []byte, err error) {
+	if size < 1 || size > maxPageSize {
+		return nil, nil, fmt.Errorf("a page has 1 to %d runs, not %d", maxPageSize, size)
+	}
+	return c.page(ctx, lastOfChain, filter, size, token)
 }
 
 // Request is a call that waits, and the run that it belongs to.
@@ -131,28 +145,37 @@ func topmost(requests []Request) []Request {
 
 func (c *Client) list(ctx context.Context, condition string, filter Filter) iter.Seq2[Run, error] {
 	return func(yield func(Run, error) bool) {
-		query, err := filter.query(fmt.Sprintf("WorkflowType = '%s' AND %s", protocol.Workflow, condition))
-		if err != nil {
-			yield(Run{}, err)
-			return
-		}
-		request := &workflowservice.ListWorkflowExecutionsRequest{Query: query, PageSize: 1000}
+		var token []byte
 		for {
-			page, err := c.temporal.ListWorkflow(ctx, request)
+			runs, next, err := c.page(ctx, condition, filter, maxPageSize, token)
 			if err != nil {
 				yield(Run{}, err)
 				return
 			}
-			for _, info := range page.GetExecutions() {
-				if run := c.runOf(info); filter.matches(run) && !yield(run, nil) {
+			for _, run := range runs {
+				if !yield(run, nil) {
 					return
 				}
 			}
-			if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
+			if token = next; len(token) == 0 {
 				return
 			}
 		}
 	}
+}
+
+func (c *Client) page(ctx context.Context, condition string, filter Filter, size int, token []byte) (runs []Run, next []byte, err error) {
+	query, err := filter.query(fmt.Sprintf("WorkflowType = '%s' AND %s", protocol.Workflow, condition))
+	if err != nil {
+		return nil, nil, err
+	}
+	page, err := c.temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: query, PageSize: int32(size), NextPageToken: token})
+	for _, info := range page.GetExecutions() {
+		if run := c.runOf(info); filter.matches(run) {
+			runs = append(runs, run)
+		}
+	}
+	return runs, page.GetNextPageToken(), err
 }
 
 // unreadableTask stands in for the task of a run whose memo cannot be decoded.

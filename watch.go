@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/serviceerror"
 
+	"github.com/toolloop/toolloop/internal/eventid"
 	"github.com/toolloop/toolloop/protocol"
 )
 
@@ -98,7 +99,7 @@ func (w *watcher) emit(events ...protocol.Event) error {
 }
 
 // follow reads one execution to its end, and returns what comes next, if anything.
-func (w *watcher) follow(ctx context.Context, runID string, after position) (next remainder, err error) {
+func (w *watcher) follow(ctx context.Context, runID string, after eventid.ID) (next remainder, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	arrivals := make(chan arrival)

@@ -1,12 +1,15 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/toolloop/toolloop/internal/eventid"
 	"github.com/toolloop/toolloop/protocol"
 )
 
@@ -92,14 +95,19 @@ func (b *hub) remove(f *feed) {
 func (h *Handler) follow(ctx context.Context, id, afterEventID string) iter.Seq2[protocol.Event, error] {
 	return func(yield func(protocol.Event, error) bool) {
 		v := viewer{Handler: h, id: id, last: afterEventID, yield: yield}
-		err := checkID(id)
-		for again := err == nil; again; again = err == errStaleFeed { //nolint:errorlint // It is never wrapped.
+		err := cmp.Or(checkID(id), checkEventID(afterEventID))
+		for again := err == nil; again; again = errors.Is(err, errStaleFeed) {
 			err = v.read(ctx)
 		}
 		if err != nil && !v.left {
 			yield(protocol.Event{}, explain(err))
 		}
 	}
+}
+
+func checkEventID(id string) error {
+	_, err := eventid.Parse(id)
+	return checkValid(err)
 }
 
 // recent returns the newest recorded events, no more than most and than a feed keeps,

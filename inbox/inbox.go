@@ -72,6 +72,7 @@ func New(options Options) (*Handler, error) {
 	h.life, h.close = context.WithCancel(context.Background())
 	h.addLogin()
 	h.addPages()
+	h.addAPI()
 	return h, nil
 }
 

@@ -38,8 +38,6 @@ func explain(err error) error {
 		return errNoRun
 	case errors.Is(err, toolloop.ErrRefused):
 		return refuse(http.StatusConflict, "%v", err)
-	case errors.Is(err, toolloop.ErrEventID):
-		return refuse(http.StatusBadRequest, "%v", err)
 	}
 	return err
 }

@@ -1,0 +1,93 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+type startedReply struct {
+	ID string `json:"id"`
+}
+
+// receiptReply says whether a worker has applied what was sent. If not, it is recorded for the next one.
+type receiptReply struct {
+	Confirmed bool `json:"confirmed"`
+}
+
+func (h *Handler) apiStart(w http.ResponseWriter, r *http.Request, c caller) error {
+	input, err := readJSON[protocol.Input](r)
+	if err != nil {
+		return err
+	}
+	id, err := h.start(r.Context(), c, input)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Location", h.path(apiPrefix+"/runs/"+url.PathEscape(id)))
+	writeJSON(w, http.StatusCreated, startedReply{id})
+	return nil
+}
+
+func (h *Handler) apiDecide(w http.ResponseWriter, r *http.Request, c caller) error {
+	seen, err := versionIn(r.Header)
+	if err != nil {
+		return err
+	}
+	decision, err := readJSON[protocol.Decision](r)
+	if err != nil {
+		return err
+	}
+	return acknowledge(w, h.submit(r.Context(), c, r.PathValue("id"), decision, seen))
+}
+
+// versionIn reads If-Match. An empty one is refused: a caller's unset variable must not switch the check off.
+func versionIn(header http.Header) (string, error) {
+	values := header.Values("If-Match")
+	if len(values) == 0 || len(values) == 1 && values[0] == "*" {
+		return "", nil
+	}
+	version := strings.Trim(values[0], `"`)
+	if len(values) > 1 || version == "" || strings.ContainsAny(version, `,"`) {
+		return "", refuse(http.StatusBadRequest, "If-Match takes one version of the call.")
+	}
+	return version, nil
+}
+
+// apiSend makes an action of a way to send a run a payload.
+func apiSend[T any](send func(context.Context, caller, string, T) error) action {
+	return func(w http.ResponseWriter, r *http.Request, c caller) error {
+		payload, err := readJSON[T](r)
+		if err != nil {
+			return err
+		}
+		return acknowledge(w, send(r.Context(), c, r.PathValue("id"), payload))
+	}
+}
+
+// apiAsk makes an action of a request that has no payload, and that no worker answers.
+func apiAsk(ask func(context.Context, caller, string) error) action {
+	return func(w http.ResponseWriter, r *http.Request, c caller) error {
+		if err := ask(r.Context(), c, r.PathValue("id")); err != nil {
+			return err
+		}
+		return acknowledge(w, toolloop.ErrUnconfirmed)
+	}
+}
+
+func acknowledge(w http.ResponseWriter, err error) error {
+	switch {
+	case err == nil:
+		writeJSON(w, http.StatusOK, receiptReply{Confirmed: true})
+	case errors.Is(err, toolloop.ErrUnconfirmed):
+		writeJSON(w, http.StatusAccepted, receiptReply{})
+	default:
+		return err
+	}
+	return nil
+}
