@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -53,7 +54,9 @@ func TestDevWithFlagsOnly(t *testing.T) {
 	))
 	term := atTerminal(t, s.command("run", "--dev", "--id", "sum", "--base-url", model.URL, "--model", "mock",
 		"--files", files, "--sandbox", "subprocess", "--unsafe", "Do what the note says."), "")
-	assert.Regexp(t, "(?s)The Web UI is at http://127.0.0.1:.*Add 2 and 3", term.expect(question))
+	shown := term.expect(question)
+	assert.Regexp(t, "(?s)The Web UI is at http://127.0.0.1:.*Add 2 and 3", shown)
+	assert.Contains(t, browse(t, find(t, `In the browser: (\S+)`, shown), ""), "report.md")
 	s.refuses(1, "no model is configured", "run", "--dev", "--task-queue", "other", "Hello.")
 	assert.Contains(t, s.exits(1, "run", "--dev", "--base-url", model.URL, "--model", "mock", "--tools", "absent", "Hello.").stderr, "Another worker polls")
 	comeBack := term.detach()
@@ -99,6 +102,11 @@ func TestDemoWithoutDocker(t *testing.T) {
 	assert.Regexp(t, "(?s)model is scripted.*subprocess sandbox.*outside the allowed directory.*still pending.*the demo grants it.*← code_exec 5050", out.stderr)
 	assert.Equal(t, 5, strings.Count(out.stderr, "✗"))
 	s.leftNothing(out.stderr)
+
+	serve := exec.Command("sh", "-c", "exec env "+find(t, `(TOOLLOOP_DEV_DIR=.*)\n$`, out.stderr))
+	serve.Env = s.command().Env
+	link := awaitInbox(t, rig.Start(t, serve))
+	assert.Contains(t, browse(t, link, "/runs/demo"), "The sum is 5050.")
 }
 
 func TestCtrlCEndsTheDemo(t *testing.T) {

@@ -32,7 +32,7 @@ import (
 const (
 	allWentWell = "All went well."
 	shellPrompt = "<exit "
-	ready       = "The worker is ready"
+	ready       = " is ready"
 )
 
 var (
@@ -76,7 +76,7 @@ func newReader(t *testing.T, engine dockertest.Engine, config string) reader {
 	s.runs = toolloop.NewClient(server.Client(t, client.Options{Namespace: namespace}), toolloop.Options{})
 	s.model = modelmock.New(t, modelmock.Anthropic, llmtest.Func(computeIfAble))
 	s.env = append(s.env, "TEMPORAL_ADDRESS="+server.Address, "TEMPORAL_NAMESPACE="+namespace, "DOCKER_HOST="+engine.Host,
-		"ANTHROPIC_API_KEY=unused", "ANTHROPIC_BASE_URL="+s.model.URL, "PS1="+shellPrompt+"$?> ")
+		"BACKEND_TOKEN="+backendToken, "ANTHROPIC_API_KEY=unused", "ANTHROPIC_BASE_URL="+s.model.URL, "PS1="+shellPrompt+"$?> ")
 	rig.WriteFile(t, s.dir, "toolloop.yaml", keepLocal(t, config, s.model.URL, engine.Image))
 	rig.WriteFile(t, s.dir, "data/sales.csv", "month,total\nMay,5\n")
 	rig.WriteFile(t, s.dir, "docs/note.md", "Use starter deny.\n")
@@ -94,9 +94,9 @@ func newReader(t *testing.T, engine dockertest.Engine, config string) reader {
 // keepLocal points a configuration at the mock model and the test image.
 func keepLocal(t *testing.T, config, modelURL, image string) string {
 	var file struct {
-		Model, Tools   map[string]any
-		Models, Agents map[string]any `yaml:",omitempty"`
-		Store          string         `yaml:",omitempty"`
+		Model, Tools          map[string]any
+		Models, Agents, Inbox map[string]any `yaml:",omitempty"`
+		Store                 string         `yaml:",omitempty"`
 	}
 	require.NoError(t, yaml.Unmarshal([]byte(config), &file))
 	if file.Model == nil {
@@ -106,6 +106,9 @@ func keepLocal(t *testing.T, config, modelURL, image string) string {
 	file.Model = map[string]any{"provider": "anthropic", "name": "mock", "base_url": modelURL, "price": map[string]int{"input": 1, "output": 1}}
 	for key := range file.Models {
 		file.Models[key] = file.Model
+	}
+	if file.Inbox != nil {
+		file.Inbox = map[string]any{"listen": "127.0.0.1:0", "tokens_env": map[string]string{"backend": "BACKEND_TOKEN"}}
 	}
 	if keys, has := file.Tools["code_exec"]; has {
 		code := map[string]any{}
@@ -139,8 +142,8 @@ func (r reader) follow(lines []string) {
 	for n, line := range lines {
 		line = r.fillIn(line, n)
 		switch {
-		case strings.HasPrefix(line, "worker "):
-			// The worker's log may come before the next prompt or after it.
+		case strings.HasPrefix(line, "worker "), strings.HasPrefix(line, "starter serve"):
+			// What it prints may come before the next prompt or after it.
 			if !strings.Contains(r.enter(line+" & workers+=($!)"), ready) {
 				r.shell.expect(ready)
 			}

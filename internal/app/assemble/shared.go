@@ -21,6 +21,7 @@ func sharedOptions(ctx context.Context, c *config.Config) (options worker.Option
 	guards := c.Guards.Value
 	options = worker.Options{
 		ToolMemoryMB:      c.Limits.Value.ToolMemoryMB,
+		InboxURL:          c.Inbox.Value.URL,
 		Secrets:           c.Secrets(),
 		KeepInvisibleText: setting.IsOff(guards.StripInvisible),
 		KeepSecrets:       setting.IsOff(guards.RedactSecrets),

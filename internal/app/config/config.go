@@ -23,6 +23,7 @@ type Config struct {
 	Tools     Tools                     `yaml:"tools"`
 	Guards    Section[Guards]           `yaml:"guards"`
 	Webhook   Section[Webhook]          `yaml:"webhook"`
+	Inbox     Section[Inbox]            `yaml:"inbox"`
 	Metrics   Section[Metrics]          `yaml:"metrics"`
 
 	// CacheDir is set for a worker that lasts only as long as one command.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ func (c *Config) Secrets() []string {
 	model, hook := c.Model.Value, c.Webhook.Value
 	variables := []setting.Variable{anthropicKey, openAIKey, "TEMPORAL_API_KEY", "TEMPORAL_CODEC_AUTH", hook.SecretEnv, hook.URLEnv}
 	variables = append(variables, model.secrets()...)
+	variables = append(variables, c.Inbox.Value.secrets()...)
 	if c.Store.IsURL() {
 		variables = append(variables, s3Secrets...)
 	}
@@ -54,6 +56,14 @@ func DevDir() (string, error) {
 		return "", fmt.Errorf("--dev has nowhere to keep its database; set TOOLLOOP_DEV_DIR: %w", err)
 	}
 	return filepath.Join(home, ".local", "state", "toolloop"), nil
+}
+
+// UserName is the account that runs this process, or "" if it has no name.
+func UserName() string {
+	if me, err := user.Current(); err == nil {
+		return me.Username
+	}
+	return ""
 }
 
 // SSHAgent is the path of the ssh-agent's socket, or "" if there is none.

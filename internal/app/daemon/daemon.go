@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	temporalworker "go.temporal.io/sdk/worker"
@@ -16,6 +17,7 @@ import (
 	"github.com/toolloop/toolloop/internal/app/assemble"
 	"github.com/toolloop/toolloop/internal/app/command"
 	"github.com/toolloop/toolloop/internal/app/config"
+	"github.com/toolloop/toolloop/internal/app/inboxserver"
 	"github.com/toolloop/toolloop/internal/app/launch"
 	"github.com/toolloop/toolloop/internal/app/telemetry"
 	"github.com/toolloop/toolloop/internal/visibility"
@@ -118,6 +120,18 @@ func (d *daemon) serve(ctx context.Context, settings *config.Config, options lau
 	defer connection.Close()
 	if local := connection.Local; local != nil {
 		log.Info("Using the local Temporal server", "address", local.Address, "web_ui", local.UIURL)
+	}
+	if d.dev && d.flags.File == "" {
+		inbox, err := inboxserver.Start(ctx, settings, connection, log)
+		if err != nil {
+			return err
+		}
+		defer inbox.Stop(time.Second)
+		for queue, options := range assembly.Queues {
+			options.InboxURL = inbox.URL
+			assembly.Queues[queue] = options
+		}
+		log.Info("Serving the inbox", "link", inbox.Link(inbox.URL))
 	}
 	queues := slices.Sorted(maps.Keys(assembly.Queues))
 	if _, err := connection.Pollers(ctx, queues[0]); err != nil {

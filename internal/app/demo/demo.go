@@ -17,6 +17,8 @@ type Options struct {
 	Progress io.Writer
 	// Image is used if a Docker engine already has it.
 	Image string
+	// ServerDir is where the server keeps its database, which outlasts the demo.
+	ServerDir string
 	// Ask puts the question to a person. Without it the demo grants the call itself.
 	Ask func() (granted bool, err error)
 }
@@ -30,7 +32,7 @@ type demo struct {
 
 // Run returns the model's answer.
 func Run(ctx context.Context, options Options) (answer string, err error) {
-	d := &demo{Options: options, show: display.Progress{Out: options.Progress}}
+	d := &demo{Options: options, stage: stage{serverDir: options.ServerDir}, show: display.Progress{Out: options.Progress}}
 	defer func() { err = errors.Join(err, d.close()) }()
 	if err := d.prepare(ctx, options.Image); err != nil {
 		return "", err

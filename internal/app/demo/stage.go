@@ -24,12 +24,12 @@ import (
 	"github.com/toolloop/toolloop/worker"
 )
 
-// stage is the demo's own server and worker, and the directory that they live in.
+// stage is the demo's own server and worker, and the directories that they live in.
 type stage struct {
-	dir     string
-	tools   []*tool.Tool
-	sandbox string
-	closers []func() error
+	dir, serverDir string
+	tools          []*tool.Tool
+	sandbox        string
+	closers        []func() error
 
 	server *localserver.Server
 	client client.Client
@@ -78,7 +78,7 @@ func (s *stage) chooseSandbox(ctx context.Context, image string) (sandbox.Sandbo
 }
 
 func (s *stage) start(ctx context.Context) (err error) {
-	if s.server, err = localserver.Start(ctx, localserver.Options{Dir: filepath.Join(s.dir, "server"), DieWithProcess: true}); err != nil {
+	if s.server, err = localserver.Start(ctx, localserver.Options{Dir: s.serverDir, DieWithProcess: true}); err != nil {
 		return err
 	}
 	quiet := log.NewStructuredLogger(slog.New(slog.DiscardHandler))

@@ -42,6 +42,7 @@ func (f *follower) showWaiting(ctx context.Context) error {
 			if f.progress.Request(call, isBeneath(f.id, call.WorkflowID)) {
 				f.progress.Linef("· Not all of the changes are shown. Answer c to read them.")
 			}
+			f.linkCall(&f.progress, f.id, call.CallID)
 			continue
 		}
 		f.showCall(&f.progress, f.id, call)

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/toolloop/toolloop/approval"
+	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/internal/schema"
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/protocol"
@@ -24,7 +25,7 @@ type approver struct {
 }
 
 func (a *approver) addName(set *pflag.FlagSet) {
-	set.StringVar(&a.name, "by", whoami(), "the `name` to put on record")
+	set.StringVar(&a.name, "by", config.UserName(), "the `name` to put on record")
 }
 
 func (a *approver) addNameAndKey(set *pflag.FlagSet) {

@@ -28,6 +28,11 @@ func (s *starter) hosted(ctx context.Context, newRun *runFlags, run func(context
 	}
 	defer s.connection.Close()
 
+	stopInbox, err := s.startInbox(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopInbox()
 	switch startsRun := newRun != nil; {
 	case s.dev && s.wantsOwnWorker(ctx, startsRun):
 		if startsRun && s.flags.File == "" {

@@ -79,6 +79,7 @@ func (s *starter) showCall(out *display.Progress, id string, call protocol.Pendi
 	if out.Request(call, isBeneath(id, call.WorkflowID)) {
 		out.Linef("· Not all of the changes are shown. To read them: %s", text.Visible(s.storeHint("diff", id, "--call", call.CallID)))
 	}
+	s.linkCall(out, id, call.CallID)
 }
 
 func (s *starter) approveHint(id string, call protocol.Pending) string {

@@ -62,6 +62,9 @@ func (s *starter) start(ctx context.Context, flags *runFlags, input protocol.Inp
 	if local := s.connection.Local; local != nil {
 		fmt.Fprintf(os.Stderr, "The Web UI is at %s\n", local.UIURL)
 	}
+	if link := s.inboxLink(started, ""); link != "" {
+		fmt.Fprintf(os.Stderr, "The inbox has it at %s\n", link)
+	}
 	return started, nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/user"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +18,7 @@ import (
 	"github.com/toolloop/toolloop/internal/app/assemble"
 	"github.com/toolloop/toolloop/internal/app/command"
 	"github.com/toolloop/toolloop/internal/app/config"
+	"github.com/toolloop/toolloop/internal/app/inboxserver"
 	"github.com/toolloop/toolloop/internal/app/launch"
 )
 
@@ -34,6 +34,8 @@ type starter struct {
 	config     *config.Config
 	connection *launch.Connection
 	client     *toolloop.Client
+	// inbox is set while this command serves one beside its own work.
+	inbox *inboxserver.Server
 }
 
 // Command returns the starter's command line.
@@ -58,7 +60,7 @@ func Command() *cobra.Command {
 		s.sendCommand(), s.resumeCommand(), s.cancelCommand(), s.transcriptCommand(), s.listCommand(),
 		s.pendingCommand(), s.approveCommand(), s.denyCommand(), s.answerCommand(), s.withdrawCommand(),
 		s.filesCommand(), s.getCommand(), s.diffCommand(), s.pruneCommand(),
-		s.doctorCommand(), demoCommand(),
+		s.serveCommand(), s.doctorCommand(), demoCommand(),
 	)
 	return root
 }
@@ -124,12 +126,4 @@ func (s *starter) explain(err error, args []string) error {
 		return context.Canceled
 	}
 	return err
-}
-
-// whoami is who a decision is said to be by, unless --by names someone.
-func whoami() string {
-	if me, err := user.Current(); err == nil {
-		return me.Username
-	}
-	return ""
 }

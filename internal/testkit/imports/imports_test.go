@@ -101,7 +101,7 @@ func TestLayers(t *testing.T) {
 	for _, rule := range []struct{ packages, mayUse, because string }{
 		{`\.`, `protocol|llm|store|workspace|internal/(runfiles|schema|text|wire)`, "a client needs the payloads and the files, and none of a worker's code"},
 		{`protocol`, `llm`, "both sides of the wire import it"},
-		{`workflows`, `protocol|llm|internal/(callview|text|wire)`, "it must be deterministic, and whatever it imports can break replay"},
+		{`workflows`, `protocol|llm|internal/(callview|links|text|wire)`, "it must be deterministic, and whatever it imports can break replay"},
 		{`llm(/.*)?`, `llm(/.*)?|internal/(retryafter|text)`, "a provider knows nothing of the loop"},
 		{`tool(/.*)?`, `tool|approval|protocol|llm|internal/(credential|quorum|schema|text|toolcall|watchdog)`, "a tool is defined without the machinery that runs it"},
 		{`guard`, `llm|` + textHelper, "a guard sees text alone"},
@@ -125,6 +125,7 @@ func TestBans(t *testing.T) {
 	g := load(t)
 	for _, rule := range []struct{ packages, banned, because string }{
 		{`activities`, `workflows|worker|\.`, "the workflow and its activities meet only in internal/wire"},
+		{`inbox(/.*)?`, `workflows|activities|worker|internal/app/.*`, "it is a view of the client"},
 		{`worker|activities`, `internal/app/config`, "a library takes options, not a file"},
 		{`worker|activities`, modelSDKs + `|` + dockerSDK, "a team links only the providers and the sandbox that it picks"},
 		{`activities/builtin(/.*)?`, `activities|internal/wire|` + temporal, "a built-in tool uses the API that a team's tool does"},

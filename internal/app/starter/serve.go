@@ -1,0 +1,63 @@
+package starter
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/toolloop/toolloop/internal/app/display"
+	"github.com/toolloop/toolloop/internal/app/inboxserver"
+	"github.com/toolloop/toolloop/internal/app/telemetry"
+	"github.com/toolloop/toolloop/internal/links"
+)
+
+func (s *starter) serveCommand() *cobra.Command {
+	return &cobra.Command{Use: "serve", Short: "Serve the inbox and the HTTP API", Args: cobra.NoArgs,
+		RunE: s.connected(func(ctx context.Context, _ []string) error {
+			server, err := inboxserver.Start(ctx, s.config, s.connection, telemetry.NewLogger(zapcore.InfoLevel, !isTerminal(os.Stderr)))
+			if err != nil {
+				return err
+			}
+			defer server.Stop(20 * time.Second)
+			fmt.Fprintf(os.Stderr, "The inbox is ready at %s\n", server.Link(server.URL))
+			return server.Wait(ctx)
+		})}
+}
+
+// startInbox serves one for as long as a command with --dev and no file lasts.
+func (s *starter) startInbox(ctx context.Context) (stop func(), err error) {
+	if !s.dev || s.flags.File != "" {
+		return func() {}, nil
+	}
+	if s.inbox, err = inboxserver.Start(ctx, s.config, s.connection, telemetry.NewLogger(zapcore.DPanicLevel, false)); err != nil {
+		return nil, err
+	}
+	s.config.Inbox.Value.URL = s.inbox.URL
+	return func() { s.inbox.Stop(time.Second) }, nil
+}
+
+// inboxLink is the page of a call, or of its run if callID is empty. It is empty if there is no inbox.
+func (s *starter) inboxLink(id, callID string) string {
+	base := links.Inbox(s.config.Inbox.Value.URL)
+	page := base.Run(id)
+	if callID != "" {
+		page = base.Call(id, callID)
+	}
+	switch {
+	case base == "":
+		return ""
+	case s.inbox != nil:
+		return s.inbox.Link(page)
+	}
+	return page
+}
+
+func (s *starter) linkCall(out *display.Progress, id, callID string) {
+	if link := s.inboxLink(id, callID); link != "" {
+		out.Linef("· In the browser: %s", link)
+	}
+}
