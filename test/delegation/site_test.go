@@ -34,6 +34,7 @@ agents:
   director: {delegates: [manager]}
   manager: {delegates: [scout]}
   scout: {model: small}
+metrics: {listen: "127.0.0.1:0"}
 tools:
   files: {root: %q}
 `
@@ -55,7 +56,11 @@ type site struct {
 	worker   *rig.Process
 }
 
-func start(t *testing.T, m *model, maxCost float64) *site {
+func wholeTree(maxCost float64) protocol.Input {
+	return protocol.Input{Task: rootID, Agent: "lead", MaxCost: maxCost}
+}
+
+func start(t *testing.T, m *model, input protocol.Input) *site {
 	m.asked, m.charged = map[step]int{}, map[step]int{}
 	server := temporaltest.Start(t, "limit.historyCount.suggestContinueAsNew=40")
 	s := &site{t: t, model: m, temporal: server.Client(t, client.Options{}), env: []string{"TEMPORAL_ADDRESS=" + server.Address}}
@@ -63,7 +68,7 @@ func start(t *testing.T, m *model, maxCost float64) *site {
 	big, small := modelmock.New(t, modelmock.Anthropic, m), modelmock.New(t, modelmock.Responses, m)
 	s.config = rig.WriteFile(t, t.TempDir(), "toolloop.yaml", fmt.Sprintf(configuration, big.URL, small.URL, t.TempDir()))
 	s.worker = rig.Worker(t, s.env, "--config", s.config)
-	_, err := s.runs.Start(t.Context(), rootID, protocol.Input{Task: rootID, Agent: "lead", MaxCost: maxCost})
+	_, err := s.runs.Start(t.Context(), rootID, input)
 	require.NoError(t, err)
 	return s
 }
@@ -94,7 +99,6 @@ func (s *site) finish() (protocol.Result, bill) {
 	require.NoError(s.t, err)
 	cents := math.Round(result.Cost * 100)
 	require.InDelta(s.t, cents/100, result.Cost, 1e-12)
-	s.checkRuns()
 	return result, bill{result.Usage, int(cents)}
 }
 

@@ -27,13 +27,14 @@ func assertEveryRunAnsweredOnce(t *testing.T, result protocol.Result) {
 func TestATreeOutlivesKillsAndItsTotalsEqualTheBill(t *testing.T) {
 	t.Parallel()
 	m := &model{scoutSteps: 3, hold: func(s step) bool { return isScoutsSecond(s) || s.level() == managerLevel && s.number == 2 }}
-	s := start(t, m, 0)
+	s := start(t, m, wholeTree(0))
 	s.awaitOpen(func(n int) bool { return n == scouts })
 	s.awaitRootContinued()
 	s.killAt(scouts)
 	s.killAt(managers)
 
 	result, counted := s.finish()
+	s.checkRuns()
 	charged, once := m.bills()
 	assertEveryRunAnsweredOnce(t, result)
 	assert.Equal(t, charged, counted)
@@ -46,12 +47,13 @@ func TestAKillAtAnyMomentLosesOnlyTheRepliesUnderWay(t *testing.T) {
 	// Each of these follows from the one before. The other branches are caught wherever they are.
 	kills := []step{{"root.0.1", 1}, {"root.0.1.0", 3}, {"root.0", 2}}
 	m := &model{scoutSteps: 3, lose: func(s step) bool { return slices.Contains(kills, s) }}
-	s := start(t, m, 100)
+	s := start(t, m, wholeTree(100))
 	for range kills {
 		s.killAt(1)
 	}
 
 	result, counted := s.finish()
+	s.checkRuns()
 	charged, once := m.bills()
 	assertEveryRunAnsweredOnce(t, result)
 	// A reply that a heartbeat told of before the kill counts, although it is asked for again.
@@ -64,12 +66,13 @@ func TestATreeOvershootsItsBudgetByAtMostAStepForEachRunningChild(t *testing.T) 
 	t.Parallel()
 	const budgetCents = 150
 	m := &model{scoutSteps: math.MaxInt, hold: isScoutsSecond}
-	s := start(t, m, budgetCents/100.0)
+	s := start(t, m, wholeTree(budgetCents/100.0))
 	s.awaitOpen(func(n int) bool { return n == scouts })
 	s.awaitRootContinued()
 	s.killAt(scouts)
 
 	result, counted := s.finish()
+	s.checkRuns()
 	charged, _ := m.bills()
 	assert.Equal(t, protocol.StopMaxCost, result.Stop)
 	assert.Equal(t, charged, counted)
