@@ -10,7 +10,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/common/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
 	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/toolloop/toolloop/activities"
@@ -113,7 +116,9 @@ func TestAModelThatChargesAndNeverAnswersSpendsTheBudget(t *testing.T) {
 
 func (m *team) awaitHeartbeatAfter(since time.Time) {
 	assert.Eventually(m.t, func() bool {
-		described, _ := m.client.DescribeWorkflowExecution(m.ctx, m.runID, "")
+		described, _ := m.client.WorkflowService().DescribeWorkflowExecution(m.ctx, &workflowservice.DescribeWorkflowExecutionRequest{
+			Namespace: client.DefaultNamespace, Execution: &common.WorkflowExecution{WorkflowId: m.runID},
+		})
 		pending := described.GetPendingActivities()
 		return len(pending) > 0 && pending[0].GetLastHeartbeatTime().AsTime().After(since)
 	}, time.Minute, 50*time.Millisecond)

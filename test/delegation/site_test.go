@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
@@ -132,7 +133,9 @@ func (s *site) checkRuns() {
 func (s *site) awaitRootContinued() {
 	s.t.Helper()
 	require.EventuallyWithT(s.t, func(t *assert.CollectT) {
-		described, err := s.temporal.DescribeWorkflowExecution(s.t.Context(), rootID, "")
+		described, err := s.temporal.WorkflowService().DescribeWorkflowExecution(s.t.Context(), &workflowservice.DescribeWorkflowExecutionRequest{
+			Namespace: client.DefaultNamespace, Execution: &common.WorkflowExecution{WorkflowId: rootID},
+		})
 		require.NoError(t, err)
 		status, err := s.runs.Status(s.t.Context(), rootID)
 		require.NoError(t, err)

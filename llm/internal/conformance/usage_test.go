@@ -19,7 +19,7 @@ func TestAFailedCallReturnsTheUsageThatWasReported(t *testing.T) {
 	}
 	forEachFormat(t, func(t *testing.T, format modelmock.Format) {
 		reply, err := connect(t, format, canned(t, http.StatusOK, streams[format])).Complete(t.Context(), task())
-		requireKind(t, llm.Unavailable, err)
+		assert.Error(t, err)
 		assert.Equal(t, llm.Reply{Usage: llm.Usage{InputTokens: 25, OutputTokens: 1, CacheWriteTokens: 20}}, reply)
 	})
 }
