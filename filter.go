@@ -17,7 +17,8 @@ type Filter struct {
 	Agent string
 	// Context holds values that the run's context must have.
 	Context map[string]string
-	// Keywords holds values that the run's search attributes must have. A value may be anyone's text.
+	// Keywords holds values that the run's search attributes must have. A value stays
+	// text, and cannot hold a backslash, a double quote or a control character.
 	Keywords map[string]string
 	// Query is a condition in Temporal's list filter syntax, such as
 	// "StartTime > '2026-01-01T00:00:00Z'". It can only narrow the other fields.
@@ -30,7 +31,8 @@ var (
 	validAttribute = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]{0,254}$`)
 	quotedText     = regexp.MustCompile(`(?s)'(\\.|[^'\\])*'|"(\\.|[^"\\])*"|` + "`[^`]*`")
 	commentOrQuote = regexp.MustCompile("--|//|/\\*|[#;'\"`]")
-	escapeText     = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+	// The server escapes these once more for its database, and on SQLite then finds nothing.
+	unmatchable = regexp.MustCompile(`["\\[:cntrl:]]`)
 )
 
 // query adds the server's part of the filter to a condition.
@@ -40,7 +42,10 @@ func (f Filter) query(condition string) (string, error) {
 		if !validAttribute.MatchString(name) {
 			return "", fmt.Errorf("%.64q is not the name of a search attribute", name)
 		}
-		conditions = append(conditions, fmt.Sprintf("`%s` = '%s'", name, escapeText.Replace(f.Keywords[name])))
+		if unmatchable.MatchString(f.Keywords[name]) {
+			return "", fmt.Errorf("the value of %s cannot be searched for: it holds a backslash, a double quote or a control character", name)
+		}
+		conditions = append(conditions, fmt.Sprintf("`%s` = '%s'", name, strings.ReplaceAll(f.Keywords[name], "'", "''")))
 	}
 	if strings.TrimSpace(f.Query) != "" {
 		if !staysInParentheses(f.Query) {
