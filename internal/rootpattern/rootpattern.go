@@ -26,7 +26,7 @@ type Pattern []string
 func Parse(pattern string) (Pattern, error) {
 	segments := strings.Split(pattern, "/")
 	if !fs.ValidPath(pattern) {
-		return nil, fmt.Errorf("%q must be a relative path without . or ..", pattern)
+		return nil, fmt.Errorf("%q must be a relative path with no . or .. in it", pattern)
 	}
 	for _, segment := range segments {
 		if strings.ContainsAny(segment, "{}") && !withKey.MatchString(segment) {
