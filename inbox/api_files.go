@@ -21,7 +21,7 @@ type fileReply struct {
 }
 
 func (h *Handler) apiFiles(w http.ResponseWriter, r *http.Request, _ caller) error {
-	p, err := parsePaging(r.URL.Query())
+	p, err := parsePaging("files", r.URL.Query())
 	if err := cmp.Or(err, checkID(r.PathValue("id"))); err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (h *Handler) apiFiles(w http.ResponseWriter, r *http.Request, _ caller) err
 	slices.SortFunc(entries, func(a, b workspace.Entry) int { return strings.Compare(a.Path, b.Path) })
 	reply := filesReply{Files: []fileReply{}}
 	if len(entries) > p.limit {
-		entries, reply.Next = entries[:p.limit], encodePage([]byte(entries[p.limit].Path))
+		entries, reply.Next = entries[:p.limit], encodePage("files", []byte(entries[p.limit].Path))
 	}
 	for _, e := range entries {
 		reply.Files = append(reply.Files, fileReply{e.Path, e.Size, e.Digest})

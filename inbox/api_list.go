@@ -1,15 +1,12 @@
 package inbox
 
 import (
-	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,32 +16,8 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-const (
-	defaultLimit = 50
-	maxLimit     = 500
-	// maxListCalls bounds what one page of runs costs, when few match a filter that Temporal cannot apply.
-	maxListCalls = 10
-)
-
-var errBadPage = refuse(http.StatusBadRequest, "The parameter page takes the value of next from the page before.")
-
-// paging is where a page starts, as its list marks that, and how long it may be.
-type paging struct {
-	limit int
-	token []byte
-}
-
-func parsePaging(query url.Values) (p paging, err error) {
-	if p.limit, err = strconv.Atoi(cmp.Or(query.Get("limit"), strconv.Itoa(defaultLimit))); err != nil || p.limit < 1 || p.limit > maxLimit {
-		return p, refuse(http.StatusBadRequest, "The parameter limit takes a number from 1 to %d.", maxLimit)
-	}
-	if p.token, err = base64.RawURLEncoding.DecodeString(query.Get("page")); err != nil {
-		return p, errBadPage
-	}
-	return p, nil
-}
-
-func encodePage(token []byte) string { return base64.RawURLEncoding.EncodeToString(token) }
+// maxListCalls bounds what one page of runs costs, when few match a filter that Temporal cannot apply.
+const maxListCalls = 10
 
 type runsReply struct {
 	Runs []toolloop.Run `json:"runs"`
@@ -84,7 +57,7 @@ func (h *Handler) apiRuns(w http.ResponseWriter, r *http.Request, _ caller) erro
 	if err != nil {
 		return err
 	}
-	p, err := parsePaging(r.URL.Query())
+	p, err := parsePaging("runs", r.URL.Query())
 	if err != nil {
 		return err
 	}
@@ -101,7 +74,7 @@ func (h *Handler) apiRuns(w http.ResponseWriter, r *http.Request, _ caller) erro
 			break
 		}
 	}
-	reply.Next = encodePage(p.token)
+	reply.Next = encodePage("runs", p.token)
 	writeJSON(w, http.StatusOK, reply)
 	return nil
 }
@@ -132,7 +105,7 @@ type bookmark struct {
 }
 
 func (h *Handler) apiPending(w http.ResponseWriter, r *http.Request, c caller) error {
-	p, err := parsePaging(r.URL.Query())
+	p, err := parsePaging("pending", r.URL.Query())
 	if err != nil {
 		return err
 	}
@@ -152,7 +125,7 @@ func (h *Handler) apiPending(w http.ResponseWriter, r *http.Request, c caller) e
 	for _, it := range items[first:] {
 		if len(reply.Pending) == p.limit {
 			token, _ := json.Marshal(bookmark{it.Since, it.RunID, it.callID()})
-			reply.Next = encodePage(token)
+			reply.Next = encodePage("pending", token)
 			break
 		}
 		reply.Pending = append(reply.Pending, itemReply{it.RunID, it.Task, it.Agent, it.Context, it.Since, it.Call, it.Cause, it.RetryAt, it.requester})

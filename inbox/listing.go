@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
@@ -107,6 +106,7 @@ func (h *Handler) sweep(began time.Time) {
 
 	l := &h.listing
 	l.mu.Lock()
+	l.runs = runs
 	maps.DeleteFunc(l.decided, func(id string, d description) bool {
 		return time.Since(d.decidedAt) > maxLag || err == nil && d.decidedAt.Before(began) && reflect.DeepEqual(itemsOf(runs[id]), itemsOf(d.run))
 	})
@@ -114,12 +114,14 @@ func (h *Handler) sweep(began time.Time) {
 	l.mu.Unlock()
 	// Either the list is behind, or the run has moved on since.
 	for id, d := range differing {
-		h.describeAgain(ctx, id, d.decidedAt)
+		if run, err := h.client.Describe(ctx, id); err == nil {
+			l.correct(description{run, d.decidedAt})
+		}
 	}
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.runs, l.err = runs, err
+	l.err = err
 	l.rebuild()
 }
 
@@ -135,42 +137,6 @@ func (h *Handler) listRuns(ctx context.Context, query string) (map[string]toollo
 		}
 	}
 	return runs, nil
-}
-
-// relist has the listing show at once what a decision or an answer has made of a call.
-func (h *Handler) relist(ctx context.Context, id, callID string) {
-	l := &h.listing
-	l.mu.Lock()
-	maps.DeleteFunc(l.decided, func(_ string, d description) bool { return time.Since(d.decidedAt) > maxLag })
-	ids := []string{id}
-	for other, run := range l.current() {
-		// A child's call is shown by each run above it too.
-		if other != id && slices.ContainsFunc(run.Waiting, func(call protocol.Waiting) bool { return call.CallID == callID }) {
-			ids = append(ids, other)
-		}
-	}
-	l.mu.Unlock()
-	for _, id := range ids {
-		h.describeAgain(ctx, id, time.Now())
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.rebuild()
-}
-
-// describeAgain asks the run's own record, which unlike a list is never behind. If that fails, the list must do.
-func (h *Handler) describeAgain(ctx context.Context, id string, decidedAt time.Time) {
-	run, err := h.client.Describe(ctx, id)
-	l := &h.listing
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err != nil || l.decided[id].decidedAt.After(decidedAt) {
-		return
-	}
-	if l.decided == nil {
-		l.decided = map[string]description{}
-	}
-	l.decided[id] = description{run, decidedAt}
 }
 
 func (l *listing) current() map[string]toolloop.Run {

@@ -1,0 +1,68 @@
+package inbox
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/toolloop/toolloop"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// relistTimeout bounds what a caller waits for a fresh listing. After it, Temporal's list must do.
+const relistTimeout = 3 * time.Second
+
+// relist has the listing show at once what a decision or an answer has made of a call.
+// It asks each run's own record, which Temporal's lists follow only after a while.
+func (h *Handler) relist(ctx context.Context, id, callID string) {
+	ctx, cancel := context.WithTimeout(ctx, relistTimeout)
+	defer cancel()
+	l, decidedAt := &h.listing, time.Now()
+	for _, id := range append(l.othersShowing(id, callID), id) {
+		run, err := h.client.Describe(ctx, id)
+		if err != nil {
+			continue
+		}
+		// A run that continues as new hands on its memo as it was before the last decision.
+		if shows(run, callID) {
+			if status, err := h.client.Status(ctx, id); err == nil {
+				run.Summary = status.Summary
+			}
+		}
+		l.correct(description{run, decidedAt})
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.rebuild()
+}
+
+func shows(run toolloop.Run, callID string) bool {
+	return slices.ContainsFunc(run.Waiting, func(call protocol.Waiting) bool { return call.CallID == callID })
+}
+
+// othersShowing finds the rest of a tree: a child's call is shown by each run above it too.
+func (l *listing) othersShowing(id, callID string) (ids []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for other, run := range l.current() {
+		if other != id && shows(run, callID) {
+			ids = append(ids, other)
+		}
+	}
+	return ids
+}
+
+// correct puts a description in the place of what the list says, unless there is a later one.
+func (l *listing) correct(d description) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.decided == nil {
+		l.decided = map[string]description{}
+	}
+	if !l.decided[d.run.ID].decidedAt.After(d.decidedAt) {
+		l.decided[d.run.ID] = d
+	}
+	// While nobody looks, no sweep does this.
+	maps.DeleteFunc(l.decided, func(_ string, d description) bool { return time.Since(d.decidedAt) > maxLag })
+}
