@@ -76,7 +76,7 @@ func (w *Workspace) build(_ context.Context, h *Host, e Entry, serve bool) (_ []
 		return writers, nil
 	}
 	// No files entry brings the tools that read, so they come from here.
-	reading := tool.Policy{Timeout: e.Timeout, TaskQueue: e.TaskQueue, QueueTimeout: e.QueueTimeout}
+	reading := tool.Policy{Timeout: e.Timeout, TaskQueue: e.TaskQueue, QueueTimeout: e.QueueTimeout, Deferred: e.Deferred}
 	return append(withAccess(tool.ReadsWorkspace, builtin.Files("", "", options, reading)), writers...), nil
 }
 
