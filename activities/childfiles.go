@@ -29,13 +29,15 @@ func (s *Set) handDown(ctx context.Context, handed wire.Handover) (wire.Attached
 	var listed []string
 	for _, name := range handed.Paths {
 		name = path.Clean(name)
-		err := copyTree(ctx, files, s.files.at(handed.Workspace), name)
+		found, err := copyTree(ctx, files, s.files.at(handed.Workspace), name)
 		if refused, ok := errors.AsType[*workspace.Error](err); ok {
 			return wire.Attached{Refused: text.Line(refused.Error(), 500)}, nil
 		} else if err != nil {
 			return wire.Attached{}, asOutage(storeError(ctx, err))
 		}
-		listed = append(listed, fmt.Sprintf("%q", name))
+		if listed = append(listed, fmt.Sprintf("%q", name)); !found {
+			listed[len(listed)-1] += " (named but not handed over: it may be a shared file, or may not exist)"
+		}
 	}
 	digest, err := files.Commit(ctx)
 	if err != nil {
@@ -44,20 +46,20 @@ func (s *Set) handDown(ctx context.Context, handed wire.Handover) (wire.Attached
 	return wire.Attached{Workspace: digest, Note: "\n\n[The files for this task: " + text.Line(strings.Join(listed, ", "), 8<<10) + "]"}, nil
 }
 
-func copyTree(ctx context.Context, to, from *workspace.Workspace, name string) error {
+func copyTree(ctx context.Context, to, from *workspace.Workspace, name string) (found bool, _ error) {
 	if err := workspace.CheckPath(name); err != nil && name != "." {
-		return err
+		return false, err
 	}
 	for entry, err := range from.Walk(ctx, name) {
 		// The parent's saved turns and results go down only if it names them.
 		if err == nil && (name != "." || !runfiles.IsKept(entry.Path)) {
-			err = to.Set(ctx, entry)
+			found, err = true, to.Set(ctx, entry)
 		}
 		if err != nil {
-			return err
+			return false, err
 		}
 	}
-	return nil
+	return found, nil
 }
 
 // merge makes a child's changes in its parent's workspace. It fails only while the store is away.

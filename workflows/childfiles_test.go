@@ -46,7 +46,7 @@ func TestFilesGoDownByNameAndComeBackInOrder(t *testing.T) {
 	model := newTeam(scripts{
 		"root": {{
 			put("in/a", "handed"), put("in/b", "doomed"), put("secret", "kept back"),
-			delegating("first", "./in/"), delegating("second"), delegating("astray", "../x"), get("report"),
+			delegating("first", "./in/", "typo"), delegating("second"), delegating("astray", "../x"), get("report"),
 		}},
 		"first":  {{get("in/a"), get("secret"), put("in/a", "edited"), put("in/b", ""), put("report", "one")}, {gated("wait")}},
 		"second": {{put("report", "two"), put("secret", "replaced")}},
@@ -62,11 +62,12 @@ func TestFilesGoDownByNameAndComeBackInOrder(t *testing.T) {
 	l.approve(call)
 	digest := l.result().Workspace
 
-	assert.Contains(t, model.seenBy("first")[0].Messages[0].Text, `files for this task: "in"`)
+	assert.Contains(t, model.seenBy("first")[0].Messages[0].Text, `files for this task: "in", "typo" (named but not handed over`)
 	assert.Equal(t, []string{`{"result":"handed"}`, `{"result":""}`}, model.resultsOf("first")[:2])
 	results := model.resultsOf("root")
 	assert.Contains(t, results[3], "wrote in/a; removed in/b; wrote report")
 	assert.Contains(t, results[4], "report differs from yours")
+	assert.Contains(t, l.events(protocol.EventNotice)[1].Text, "report differs from yours")
 	assert.Contains(t, results[5], "the child failed")
 	assert.JSONEq(t, `{"result":"one"}`, results[6])
 

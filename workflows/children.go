@@ -148,8 +148,13 @@ func (r *run) abandon(ctx workflow.Context, c *call, problem string) {
 // closeAccount makes a child's totals the run's own, and withdraws its calls from whoever was asked.
 func (r *run) closeAccount(ctx workflow.Context, c *call) {
 	for _, w := range c.Child.Waits.Calls {
-		expired := protocol.Decision{CallID: w.CallID, Verdict: protocol.Expired}
-		r.repeatEvent(ctx, c, protocol.Event{Kind: protocol.EventDecided, CallID: w.CallID, Tool: w.Name, Decision: &expired, WorkflowID: w.WorkflowID, Agent: w.Agent})
+		if r.finished {
+			break // The end of the run says as much.
+		}
+		r.repeatEvent(ctx, c, protocol.Event{
+			Kind: protocol.EventDecided, CallID: w.CallID, Tool: w.Name, WorkflowID: w.WorkflowID, Agent: w.Agent,
+			Decision: &protocol.Decision{CallID: w.CallID, Verdict: protocol.Expired}, Text: "The child ended while it waited.",
+		})
 	}
 	r.spend(c.Child.Totals.Usage, c.Child.Totals.Cost)
 	r.Children += c.Child.Totals.Children

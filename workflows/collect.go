@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
 )
 
 // takeEnd makes a child's answer the result of its call, guarded like any other.
@@ -64,5 +65,7 @@ func (r *run) merge(ctx workflow.Context, c *call) {
 		return
 	}
 	c.Phase, c.Result = phaseDone, json.RawMessage(wire.WithFirstKey(c.Result, "workspace_changes", merged.Note))
-	r.Workspace = merged.Workspace
+	if r.Workspace = merged.Workspace; merged.Note != "" {
+		record(ctx, protocol.Event{Kind: protocol.EventNotice, Text: "The files of child " + c.ID + ": " + merged.Note})
+	}
 }

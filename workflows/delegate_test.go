@@ -15,9 +15,11 @@ import (
 	"go.temporal.io/api/sdk/v1"
 	"go.temporal.io/sdk/testsuite"
 	temporalworker "go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
 
 	"github.com/toolloop/toolloop/guard"
 	"github.com/toolloop/toolloop/internal/testkit/rig"
+	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
 	"github.com/toolloop/toolloop/protocol"
@@ -92,6 +94,17 @@ func TestACancelReachesTheWholeTree(t *testing.T) {
 	for _, id := range []string{l.id, leaf[:strings.LastIndex(leaf, "/")], leaf} {
 		assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_CANCELED, l.awaitClosed(id), id)
 	}
+	assert.Empty(t, l.events(protocol.EventDecided))
+}
+
+func TestACancelledChildsCallsAreWithdrawn(t *testing.T) {
+	model := grandchild(gated("a"))
+	l := startLive(t, &steady, model.options(), rootInput)
+	call := l.awaitPending(1)[0]
+	require.NoError(t, l.client.Cancel(t.Context(), l.child().id))
+	l.result()
+	assert.Contains(t, model.resultsOf("root")[0], "the child failed: canceled")
+	assert.Equal(t, call.CallID, l.events(protocol.EventDecided)[0].CallID)
 }
 
 func TestATerminatedChildIsMissed(t *testing.T) {
@@ -318,4 +331,25 @@ func TestATreeRunsInTheTestEnvironment(t *testing.T) {
 	var result protocol.Result
 	require.NoError(t, env.GetWorkflowResult(&result))
 	assert.Equal(t, 600, result.Usage.Total())
+}
+
+func TestAChildAsksAgainForAClearanceThatDoesNotCome(t *testing.T) {
+	model := newTeam(scripts{"child": {{llmtest.Call("absent", "{}")}}})
+	plugin, err := worker.NewPlugin(model.options())
+	require.NoError(t, err)
+	env := new(testsuite.WorkflowTestSuite).NewTestWorkflowEnvironment()
+	env.SetTestTimeout(rig.Patience)
+	plugin.RegisterForTest(env)
+	env.ExecuteWorkflow(func(ctx workflow.Context) (bool, error) {
+		link := wire.Parent{WorkflowID: workflow.GetInfo(ctx).WorkflowExecution.ID, Budgeted: true}
+		workflow.ExecuteChildWorkflow(ctx, protocol.Workflow, protocol.Input{Task: "child"}, wire.ChildStart{Parent: &link})
+		reports := workflow.GetSignalChannel(ctx, wire.SignalFromChild)
+		reports.Receive(ctx, nil)
+		again, _ := reports.ReceiveWithTimeout(ctx, time.Hour, nil)
+		return again, nil
+	})
+	var again bool
+	require.NoError(t, env.GetWorkflowResult(&again))
+	assert.True(t, again)
+	assert.Len(t, model.seenBy("child"), 1, "it takes no step meanwhile")
 }

@@ -20,6 +20,8 @@ const (
 	maxReportEventBytes = 256 << 10
 	// reportRetry is the wait after a parent has refused a signal, as one that has had too many does.
 	reportRetry = 5 * time.Second
+	// clearancePatience is how long a report may go unanswered before it is sent again.
+	clearancePatience = 10 * time.Minute
 )
 
 // parent is a child's side of its tie to the run that started it.
@@ -55,13 +57,24 @@ func (r *run) reportToParent(ctx workflow.Context) workflow.Context {
 	ctx, orphan := workflow.WithCancel(ctx)
 	r.work, r.interrupt = workflow.WithCancel(ctx)
 	workflow.Go(detached, func(ctx workflow.Context) {
-		for workflow.Await(ctx, func() bool { return r.hasNews() || r.totals() != r.Parent.Reported }) == nil {
+		for {
+			r.awaitReport(ctx)
 			if isClosed(r.sendReport(ctx)) {
 				orphan()
 			}
 		}
 	})
 	return ctx
+}
+
+// awaitReport returns when there is something to tell the parent, or when a clearance
+// is overdue: the parent may have been terminated, or reset, before it could send one.
+func (r *run) awaitReport(ctx workflow.Context) {
+	due := func() bool { return r.hasNews() || r.totals() != r.Parent.Reported }
+	settled := func() bool { return due() || r.isCleared(r.Parent.Reported.Usage.Total()) }
+	if settled() || !awaitBefore(ctx, workflow.Now(ctx).Add(clearancePatience), "ask the parent again", settled) {
+		_ = workflow.Await(ctx, due) // Nothing cancels this context.
+	}
 }
 
 // hasNews reports whether the parent has yet to hear something that the next
@@ -97,7 +110,8 @@ func (r *run) sendReport(ctx workflow.Context) error {
 
 // reportWaits queues the run's waits for its parent, if they have changed.
 func (r *run) reportWaits() {
-	if r.Parent == nil {
+	// The parent learns from the last waits which calls ended with the run.
+	if r.Parent == nil || r.finished {
 		return
 	}
 	waits := fitWaits(r.waits(), r.Parent.MaxWaitsBytes)

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/toolloop/toolloop/internal/text"
@@ -19,7 +20,7 @@ func (r *run) waits() (waits wire.Waits) {
 		waits.Calls = append(waits.Calls, own)
 	}
 	if r.stalled() {
-		waits.Cause, waits.RetryAt = r.Stall.Cause, r.Stall.RetryAt
+		waits.Cause, waits.RetryAt = cmp.Or(r.Stall.Cause, "the model failed"), r.Stall.RetryAt
 	}
 	for _, c := range r.callsIn(phaseDelegated) {
 		below := c.Child.Waits

@@ -36,7 +36,7 @@ func RootPerRun(dir, pattern string, options confine.Options) (*tool.Choice[*con
 		root, err := confine.OpenBeneath(dir, path, options)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			return nil, tool.Errorf("the file root has no folder %s for this run's context", pattern)
+			return nil, tool.Errorf("the file root has no folder that %s stands for, given this run's context", pattern)
 		case errors.Is(err, confine.ErrNotFolder), errors.Is(err, confine.ErrOutside):
 			return nil, tool.Errorf("the file root's folder %s cannot be used for this run's context: %v", pattern, err)
 		case err != nil:

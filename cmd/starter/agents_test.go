@@ -38,7 +38,8 @@ agents:
 	assert.Regexp(t, `(?s)Cost: \$0\.\d+.*stopped with max_cost after 1 steps.*--max-cost`, out.stderr)
 
 	assert.NotContains(t, s.ok("run", "--id", "plain", "--context", "tenant=a", "Hello.").stderr, "Cost")
-	s.refuses(1, "it has: reader", "run", "--agent", "raeder", "Read.")
+	s.refuses(1, "it has: reader", "run", "--id", "typo", "--agent", "raeder", "Read.")
+	assert.Regexp(t, `Cause: +the run failed: .*no agent "raeder"`, s.ok("status", "typo").stdout)
 	s.refuses(1, "needs a price", "run", "--max-cost", "1", "Hello.")
 	for _, wrong := range []string{"0", "-1", "$5", "NaN", "Inf"} {
 		s.refuses(2, "number of dollars", "run", "--max-cost", wrong, "Hello.")

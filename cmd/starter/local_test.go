@@ -63,10 +63,14 @@ func TestDevWithFlagsOnly(t *testing.T) {
 	assert.Contains(t, s.ok("pending", "--dev", "sum").stdout, "│ echo sum=$((2+3))")
 
 	term = s.paste(comeBack)
-	term.expect(question)
+	link := find(t, `In the browser: (\S+)`, term.expect(question))
+	browse(t, link, "")
 	term.press("y\n")
 	term.expect("sum=5")
 	term.expect("In the run's workspace: report.md.")
+	term.expect("The inbox stays open")
+	assert.Contains(t, browse(t, link, ""), "report.md")
+	term.press(ctrlC)
 	require.Equal(t, 0, term.Wait(t))
 	assert.Equal(t, "sum=5\n", s.ok("get", "--dev", "sum", "report.md").stdout)
 }

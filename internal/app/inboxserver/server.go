@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolloop/toolloop/inbox"
@@ -20,6 +21,7 @@ type Server struct {
 	URL string
 	// key is that of the secret link, if there is one.
 	key     string
+	opened  atomic.Bool
 	handler *inbox.Handler
 	http    *http.Server
 	failed  chan error
@@ -48,7 +50,12 @@ func Start(ctx context.Context, c *config.Config, temporal *launch.Connection, l
 		s.key = options.SecretLink.Key
 	}
 	s.http = &http.Server{
-		Handler:           s.handler,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Query().Has("key") {
+				s.opened.Store(true)
+			}
+			s.handler.ServeHTTP(w, r)
+		}),
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
@@ -65,6 +72,9 @@ func (s *Server) Link(page string) string {
 	}
 	return page + "?key=" + s.key
 }
+
+// Opened reports whether a browser has come by a secret link.
+func (s *Server) Opened() bool { return s.opened.Load() }
 
 // Wait returns when ctx ends, or with the reason why the server has failed.
 func (s *Server) Wait(ctx context.Context) error {

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/toolloop/toolloop/internal/app/assemble"
+	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/internal/app/launch"
 	"github.com/toolloop/toolloop/internal/app/telemetry"
 )
@@ -41,7 +42,9 @@ func (s *starter) hosted(ctx context.Context, newRun *runFlags, run func(context
 			}
 		}
 		stop, err := s.startWorker(ctx)
-		if err != nil {
+		if errors.Is(err, config.ErrNoModel) {
+			return fmt.Errorf("%w task queue %s, and this command cannot start one: %w", errNoWorker, s.config.TaskQueue, err)
+		} else if err != nil {
 			return err
 		}
 		defer stop()

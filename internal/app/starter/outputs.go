@@ -36,7 +36,7 @@ func (s *starter) tellOfFiles(ctx context.Context, out *display.Progress, id, wo
 	}
 	switch {
 	case err != nil:
-		out.Linef("The run has files in its workspace. With the workers' store, list them or save them:")
+		out.Linef("The run has files in its workspace. To list them or save them, add the workers' --config or --store:")
 	case len(paths) == 0:
 		return
 	case len(paths) > mostNamed:

@@ -28,7 +28,8 @@ func (s *starter) serveCommand() *cobra.Command {
 		})}
 }
 
-// startInbox serves one for as long as a command with --dev and no file lasts.
+// startInbox serves one for as long as a command with --dev and no file lasts, and
+// after that for a person who has it open, so that they can read the answer and get the files.
 func (s *starter) startInbox(ctx context.Context) (stop func(), err error) {
 	if !s.dev || s.flags.File != "" {
 		return func() {}, nil
@@ -37,7 +38,17 @@ func (s *starter) startInbox(ctx context.Context) (stop func(), err error) {
 		return nil, err
 	}
 	s.config.Inbox.Value.URL = s.inbox.URL
-	return func() { s.inbox.Stop(time.Second) }, nil
+	return func() {
+		defer s.inbox.Stop(time.Second)
+		switch {
+		case !s.inbox.Opened() || ctx.Err() != nil:
+		case canAsk():
+			fmt.Fprintln(os.Stderr, "The inbox stays open for your browser. Ctrl-C ends it.")
+			_ = s.inbox.Wait(ctx) // The command's own outcome is what counts.
+		default:
+			fmt.Fprintf(os.Stderr, "The inbox has closed. To open it again: %s\n", s.hint("serve"))
+		}
+	}, nil
 }
 
 // inboxLink is the page of a call, or of its run if callID is empty. It is empty if there is no inbox.

@@ -40,12 +40,15 @@ func (s *starter) status(ctx context.Context, id string) (protocol.Status, error
 	queryCtx, cancel := context.WithTimeout(ctx, workerPatience)
 	defer cancel()
 	status, err := s.client.Status(queryCtx, id)
+	// Only Temporal knows that a run failed, or was cancelled or terminated.
+	if run.Status != "running" {
+		status.Summary, status.Children = run.Summary, nil
+		_, err = s.client.Result(ctx, id)
+		status.Cause = fmt.Sprint(s.explain(err, nil))
+		return status, ctx.Err()
+	}
 	if err != nil {
 		return status, cmp.Or(ctx.Err(), fmt.Errorf("the run is %s, and no worker answered to say more; start one with: %s", run.State, s.workerCommand(run.TaskQueue)))
-	}
-	// A run that was terminated had no chance to say so.
-	if run.State == protocol.StateFinished {
-		status.Summary, status.Children = run.Summary, nil
 	}
 	return status, nil
 }
@@ -62,8 +65,10 @@ func printStatus(status protocol.Status) error {
 	row("State", string(status.State))
 	row("Stop", string(status.Stop))
 	row("Cause", status.Cause)
-	row("Steps", fmt.Sprint(status.Steps))
-	row("Usage", display.Tokens(status.Usage))
+	if status.Steps > 0 {
+		row("Steps", fmt.Sprint(status.Steps))
+		row("Usage", display.Tokens(status.Usage))
+	}
 	if status.Cost > 0 {
 		row("Cost", display.Dollars(status.Cost))
 	}
