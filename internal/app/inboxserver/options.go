@@ -18,6 +18,7 @@ import (
 	"github.com/toolloop/toolloop/internal/app/assemble"
 	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/internal/app/launch"
+	"github.com/toolloop/toolloop/internal/textenc"
 )
 
 func optionsFor(ctx context.Context, c *config.Config, temporal *launch.Connection, address net.Addr) (o inbox.Options, err error) {
@@ -79,7 +80,11 @@ func readKey(path string) (ssh.Signer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("key_file: %w", err)
 	}
-	signer, err := ssh.ParsePrivateKey(content)
+	decoded, err := textenc.Decode(content)
+	if err != nil {
+		return nil, fmt.Errorf("key_file: %w", err)
+	}
+	signer, err := ssh.ParsePrivateKey([]byte(decoded))
 	if err != nil {
 		return nil, fmt.Errorf("key_file must be a private SSH key with no passphrase, as from ssh-keygen -t ed25519 -N '': %w", err)
 	}
