@@ -119,7 +119,9 @@ func (h *Handler) recent(ctx context.Context, id string, most int) (events []pro
 	f := h.join(id)
 	defer h.hub.leave(f)
 	s, err := f.loaded(ctx)
-	if err != nil {
+	if errors.Is(err, errStaleFeed) {
+		return h.recent(ctx, id, most)
+	} else if err != nil {
 		return nil, 0, explain(err)
 	}
 	skipped := max(0, len(s.events)-most)
