@@ -8,6 +8,7 @@ import (
 	"maps"
 	"strings"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
@@ -20,6 +21,8 @@ import (
 type StartOptions struct {
 	// ID is made up if it is empty.
 	ID string
+	// Once also refuses the id of a run that has ended, for as long as Temporal retains it.
+	Once bool
 	// Memo cannot have the key "toolloop", or one that starts with "toolloop.".
 	Memo map[string]any
 	// SearchAttributes must exist in the namespace. [protocol.SearchAttribute] is the run's own to set.
@@ -51,8 +54,13 @@ func (c *Client) StartWith(ctx context.Context, input protocol.Input, options St
 	if err := cmp.Or(input.Validate(), options.validate()); err != nil {
 		return "", err
 	}
+	reuse := enums.WORKFLOW_ID_REUSE_POLICY_UNSPECIFIED
+	if options.Once {
+		reuse = enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE
+	}
 	run, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID:                                       cmp.Or(options.ID, "run-"+strings.ToLower(rand.Text()[:10])),
+		WorkflowIDReusePolicy:                    reuse,
 		TaskQueue:                                c.taskQueue,
 		Memo:                                     firstMemo(input, options.Memo),
 		TypedSearchAttributes:                    options.SearchAttributes,

@@ -1,9 +1,11 @@
 package inbox
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"mime"
 	"net/http"
@@ -118,6 +120,9 @@ func readJSON[T any](r *http.Request) (payload T, err error) {
 	}
 	if err == nil {
 		err = json.Unmarshal(body, &payload)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s cannot take a JSON %s; see openapi.yaml for its form", cmp.Or(wrong.Field, "it"), wrong.Value)
 	}
 	if err != nil {
 		return payload, refuse(http.StatusBadRequest, "The body is refused: %.300v", err)

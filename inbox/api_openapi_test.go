@@ -193,7 +193,7 @@ func TestEveryRouteRepliesAsDescribed(t *testing.T) {
 	id := decoded[startedReply](started).ID
 	run := "/runs/" + id
 	assert.Equal(t, "/inbox/api/v1"+run, started.header.Get("Location"))
-	r.awaitListed(backend, "", 2)
+	r.awaitListed(backend, 2)
 	do(200, "GET", "/pending"+mine, "").is(200, `"name":"gated"`, `"question":true`)
 	do(200, "GET", "/runs"+mine+"&state=waiting", "").is(200, id)
 
@@ -219,13 +219,13 @@ func TestEveryRouteRepliesAsDescribed(t *testing.T) {
 	r.awaitState(other, protocol.StateIdle)
 	r.api(backend, "POST", "/runs/"+other+"/resume", "").is(409, "not stalled")
 	do(200, "POST", "/runs/"+other+"/messages", `{"text":"More."}`)
-	stall := r.awaitListed(backend, "", 1)[0]
+	stall := r.awaitListed(backend, 1)[0]
 	assert.Contains(t, stall.Cause, "no turn 4")
 	assert.Equal(t, r.awaitState(other, protocol.StateStalled).StalledAt, stall.Since)
 	do(202, "POST", "/runs/"+other+"/resume", "")
-	r.eventually("it has stalled again", func() bool { return r.awaitListed(backend, "", 1)[0].Since.After(stall.Since) })
+	r.eventually("it has stalled again", func() bool { return r.awaitListed(backend, 1)[0].Since.After(stall.Since) })
 	do(202, "POST", "/runs/"+other+"/cancel", "")
-	r.awaitListed(backend, "", 0)
+	r.awaitListed(backend, 0)
 	do(200, "GET", "/runs/"+other+"/events", "").is(200, `"kind":"resumed"`)
 	do(200, "GET", "/runs/"+other, "").is(200, `"status":"canceled"`)
 	r.api(backend, "POST", "/runs/"+other+"/messages", `{"text":"More."}`).is(409, "has ended")

@@ -11,6 +11,8 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
+const maxKeyBytes = 256
+
 type startedReply struct {
 	ID string `json:"id"`
 }
@@ -25,7 +27,11 @@ func (h *Handler) apiStart(w http.ResponseWriter, r *http.Request, c caller) err
 	if err != nil {
 		return err
 	}
-	id, err := h.start(r.Context(), c, input)
+	key := r.Header.Get("Idempotency-Key")
+	if len(key) > maxKeyBytes {
+		return refuse(http.StatusBadRequest, "Idempotency-Key is over its limit of %d bytes.", maxKeyBytes)
+	}
+	id, err := h.startOnce(r.Context(), c, input, key)
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func (r *rig) eachRoute(id, callID string, try func(method, route, body string))
 func TestAPIRefusesEveryRouteToAStranger(t *testing.T) {
 	r := newRig(t, askingFor("gated"))
 	id := r.start(protocol.Input{Task: "Go."})
-	r.eachRoute(id, r.awaitPending(id, 1)[0].CallID, func(method, route, body string) {
+	r.eachRoute(id, r.awaitCall(id).CallID, func(method, route, body string) {
 		assert.Equal(t, "Bearer", r.api("", method, route, body).is(401).header.Get("WWW-Authenticate"))
 		r.api("", method, route, body, "Authorization", "Bearer "+backendToken+"x").is(401)
 		r.api(ana, method, route, body, "Authorization", "Bearer ").is(401)
@@ -74,26 +74,41 @@ func TestAPIRefusesEveryRouteToAStranger(t *testing.T) {
 func TestAViewerMayDecideButNotStartOrSteer(t *testing.T) {
 	r := newRig(t, askingFor("gated"))
 	id := r.start(protocol.Input{Task: "Go."})
-	call := r.awaitPending(id, 1)[0]
+	call := r.awaitCall(id)
 	r.eachRoute(id, call.CallID, func(method, route, body string) {
 		if method == "POST" && !strings.HasSuffix(route, "/decisions") && !strings.HasSuffix(route, "/answers") {
 			r.api(vic, method, route, body).is(403, "may start and steer")
 		}
 	})
 	r.api(vic, "POST", "/runs/"+id+"/decisions", grantOf(call.CallID)).is(200)
-	r.result(id)
+	r.awaitEnd(id)
 	assert.Equal(t, []string{"one by " + vic}, r.executed())
 }
 
 func TestOnlyAProgramNamesAnotherRequester(t *testing.T) {
 	r := newRig(t, askingFor("gated"))
 	requester := func(who, input string) string {
-		return r.awaitPending(decoded[startedReply](r.api(who, "POST", "/runs", input)).ID, 1)[0].RequestedBy
+		return r.awaitCall(decoded[startedReply](r.api(who, "POST", "/runs", input)).ID).RequestedBy
 	}
 	const forRita = `{"task":"Go.","requested_by":"` + rita + `"}`
 	assert.Equal(t, ana, requester(ana, `{"task":"Go."}`))
 	assert.Equal(t, rita, requester(backend, forRita))
 	r.api(ana, "POST", "/runs", forRita).is(403, "requested_by")
+}
+
+func TestARepeatedStartWithAKeyRunsOnce(t *testing.T) {
+	r := newRig(t, askingFor("gated"))
+	start := func(who, task, key string) string {
+		return decoded[startedReply](r.api(who, "POST", "/runs", `{"task":"`+task+`"}`, "Idempotency-Key", r.queue+key).is(201)).ID
+	}
+	id := start(backend, "Go.", "1")
+	assert.Equal(t, id, start(backend, "Go.", "1"))
+	r.deny(id)
+	r.awaitEnd(id)
+	assert.Equal(t, id, start(backend, "Go.", "1"))
+	r.api(backend, "GET", "/runs/"+id, "").is(200, `"status":"completed"`)
+	assert.NotContains(t, []string{start(ana, "Go.", "1"), start(backend, "Stop.", "1"), start(backend, "Go.", "2")}, id)
+	r.api(backend, "POST", "/runs", `{"task":"Go."}`, "Idempotency-Key", strings.Repeat("k", maxKeyBytes+1)).is(400, "limit")
 }
 
 func TestAPILeavesOtherWorkflowsAlone(t *testing.T) {
@@ -115,7 +130,7 @@ func TestAPILeavesOtherWorkflowsAlone(t *testing.T) {
 func TestAPIRefusesBadRequests(t *testing.T) {
 	r := newRig(t, askingFor("gated"))
 	id := r.start(protocol.Input{Task: "Go."})
-	call, run := r.awaitPending(id, 1)[0], "/runs/"+id
+	call, run := r.awaitCall(id), "/runs/"+id
 	for _, c := range []struct {
 		method, route, body string
 		status              int
@@ -130,6 +145,7 @@ func TestAPIRefusesBadRequests(t *testing.T) {
 		{"POST", "/runs", `{"task":"` + strings.Repeat("x", 300<<10) + `"}`, 400, "too large"},
 		{"POST", "/runs", `{"task":"Go.","attachments":[{"name":"../a"}]}`, 400, "../a"},
 		{"POST", "/runs", `{"task":"Go.","attachments":[{"name":"a","digest":"md5:1"}]}`, 400, "digest"},
+		{"POST", "/runs", `{"task":"Go.","attachments":["a.csv"]}`, 400, "attachments cannot take a JSON string"},
 		{"POST", run + "/decisions", `{"call_id":"` + call.CallID + `","decision":"granted","argument":{}}`, 400, "argument"},
 		{"POST", run + "/decisions", `{"call_id":"` + call.CallID + `"}`, 400, "decision must be"},
 		{"POST", run + "/decisions", `{"call_id":"` + call.CallID + `","decision":"granted","arguments":{"text":1}}`, 409, "text"},
@@ -195,14 +211,14 @@ func TestAPIRefusesOversizedBodies(t *testing.T) {
 func TestIfMatchRefusesAGrantOfAnEditedCall(t *testing.T) {
 	r := newRig(t, askingFor("refund"))
 	id := r.start(protocol.Input{Task: "Go.", RequestedBy: rita})
-	r.awaitPending(id, 1)
+	r.awaitCall(id)
 	read := func() callReply { return decoded[runReply](r.api(bo, "GET", "/runs/"+id, "")).Pending[0] }
 	seen, decisions := read(), "/runs/"+id+"/decisions"
 	r.api(ana, "POST", decisions, `{"call_id":"`+seen.CallID+`","decision":"granted","arguments":{"text":"two"}}`, "If-Match", seen.Version).is(200)
 	r.api(bo, "POST", decisions, grantOf(seen.CallID), "If-Match", seen.Version).is(412)
 	assert.Equal(t, []string{ana}, read().GrantedBy)
 	r.api(bo, "POST", decisions, grantOf(seen.CallID), "If-Match", read().Version).is(200)
-	r.result(id)
+	r.awaitEnd(id)
 	assert.Equal(t, []string{"two by " + ana + "+" + bo}, r.executed())
 }
 
@@ -215,7 +231,7 @@ func TestWithNoWorkerARunIsShownAndADenialIsKept(t *testing.T) {
 	assert.Equal(t, []any{true, "Go.", []protocol.Waiting{call}}, []any{run.Partial, run.Task, run.Waiting})
 	r.api(ana, "POST", "/runs/"+id+"/decisions", `{"call_id":"`+call.CallID+`","decision":"denied"}`).is(202, `"confirmed":false`)
 	r.startWorker()
-	r.result(id)
+	r.awaitEnd(id)
 	r.stopWorker()
 	assert.Equal(t, "Done.", decoded[runReply](r.api(backend, "GET", "/runs/"+id, "")).Result.Text)
 	assert.Empty(t, r.executed())
@@ -233,7 +249,7 @@ func TestADownloadIsNeverAPage(t *testing.T) {
 	const name, page = `a"; é.html`, "<!doctype html><script>alert(1)</script>"
 	r := newRig(t, llmtest.Script(llmtest.Say("", llmtest.Call("write_file", map[string]string{"path": name, "content": page})), llmtest.Say("Done.")))
 	id := r.start(protocol.Input{Task: "Go."})
-	r.result(id)
+	r.awaitEnd(id)
 	route := "/runs/" + id + "/files/" + url.PathEscape(name)
 	reply := r.api(vic, "GET", route, "").is(200, page)
 	assert.Equal(t, "application/octet-stream", reply.header.Get("Content-Type"))

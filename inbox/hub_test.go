@@ -113,7 +113,7 @@ func working(steps int, text string) *llmtest.Model {
 
 func (r *rig) deny(id string) {
 	r.t.Helper()
-	require.NoError(r.t, r.runs.Deny(r.t.Context(), id, protocol.Denial{CallID: r.awaitPending(id, 1)[0].CallID, By: ana}))
+	require.NoError(r.t, r.runs.Deny(r.t.Context(), id, protocol.Denial{CallID: r.awaitCall(id).CallID, By: ana}))
 }
 
 func TestAReconnectRepeatsAndLosesNothingAcrossContinueAsNew(t *testing.T) {
@@ -205,7 +205,7 @@ func TestAnEventOfAnEarlierRunWithTheSameIDSkipsNothing(t *testing.T) {
 	first := recorded(r.openEvents(id, "").until(""))
 	_, err := r.runs.Start(t.Context(), id, protocol.Input{Task: "Second."})
 	require.NoError(t, err)
-	r.result(id)
+	r.awaitEnd(id)
 	second := r.transcript(id)
 	assert.Equal(t, second[2:], recorded(r.openEvents(id, second[1]).until("")), "though the first run's feed may linger")
 	assert.Equal(t, second, sinceReset(t, r.openEvents(id, first[1]).until("")))

@@ -20,10 +20,10 @@ func (r *rig) listed(who, query string) pendingReply {
 	return decoded[pendingReply](r.api(who, "GET", "/pending?context=rig="+r.queue+query, ""))
 }
 
-func (r *rig) awaitListed(who, query string, count int) (items []itemReply) {
+func (r *rig) awaitListed(who string, count int) (items []itemReply) {
 	r.t.Helper()
 	r.eventually("the list is right", func() bool {
-		items = r.listed(who, query).Pending
+		items = r.listed(who, "").Pending
 		return len(items) == count
 	})
 	return items
@@ -50,7 +50,7 @@ func TestListsArePagedInANamespaceWithoutTheAttribute(t *testing.T) {
 		}
 		return ids
 	}
-	assert.Equal(t, ids, idsOf(r.awaitListed(ana, "", 5)), "oldest first")
+	assert.Equal(t, ids, idsOf(r.awaitListed(ana, 5)), "oldest first")
 	assert.Equal(t, []string{ids[1], ids[3]}, idsOf(r.listed(ana, "&context=tenant=b&tool=gated").Pending))
 	assert.Empty(t, r.listed(ana, "&tool=free").Pending)
 	assert.Empty(t, r.listed(ana, "&agent=lead").Pending)
@@ -78,7 +78,7 @@ func TestListsArePagedInANamespaceWithoutTheAttribute(t *testing.T) {
 func TestMineFollowsTheGroupTheRequesterAndTheGrants(t *testing.T) {
 	r := newRig(t, llmtest.Script(llmtest.Say("", calling("refund", "one"), llmtest.Call("ask_user", protocol.Question{Text: "Why?"})), llmtest.Say("Done.")))
 	id := r.start(protocol.Input{Task: "Go.", RequestedBy: rita})
-	r.awaitListed(ana, "", 2)
+	r.awaitListed(ana, 2)
 	mine := func() map[string]string {
 		tools := map[string]string{}
 		for _, who := range []string{ana, bo, rita, vic} {
@@ -116,7 +116,7 @@ func TestAChildsCallIsListedOnceAndLeavesAtOnce(t *testing.T) {
 	r.api(ana, "GET", "/runs/"+url.PathEscape(items[0].Call.WorkflowID), "").is(200, `"task":"bottom"`)
 	r.api(ana, "POST", "/runs/"+id+"/decisions", grantOf(items[0].Call.CallID)).is(200)
 	assert.Empty(t, r.listed(ana, "").Pending)
-	r.result(id)
+	r.awaitEnd(id)
 }
 
 func TestViewersShareOneListing(t *testing.T) {

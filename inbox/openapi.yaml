@@ -50,6 +50,11 @@ paths:
     post:
       operationId: startRun
       summary: Start a run
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: The same caller, key and input get the same run, for as long as Temporal retains it.
+          schema: {type: string, maxLength: 256}
       requestBody:
         required: true
         content:

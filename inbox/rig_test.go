@@ -217,22 +217,23 @@ func (r *rig) eventually(what string, condition func() bool) {
 	}
 }
 
-func (r *rig) awaitPending(id string, count int) (pending []protocol.Pending) {
+// awaitCall returns the first call that waits.
+func (r *rig) awaitCall(id string) protocol.Pending {
 	r.t.Helper()
-	r.eventually("the calls wait", func() bool {
+	var pending []protocol.Pending
+	r.eventually("a call waits", func() bool {
 		pending, _ = r.runs.Pending(r.t.Context(), id)
-		return len(pending) == count
+		return len(pending) > 0
 	})
-	return pending
+	return pending[0]
 }
 
-func (r *rig) result(id string) protocol.Result {
+func (r *rig) awaitEnd(id string) {
 	r.t.Helper()
 	ctx, cancel := context.WithTimeout(r.t.Context(), 2*testrig.Patience)
 	defer cancel()
-	result, err := r.runs.Result(ctx, id)
+	_, err := r.runs.Result(ctx, id)
 	require.NoError(r.t, err)
-	return result
 }
 
 // request makes a request from backend, a person who is logged in, or with an empty name from nobody.

@@ -3,7 +3,10 @@ package inbox
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"unicode/utf8"
@@ -79,6 +82,12 @@ func checkValid(invalid error, attachments ...protocol.Attachment) error {
 // start begins a run for the caller. Only a program may name another requester,
 // or a person could approve a call from which the requester is excluded.
 func (h *Handler) start(ctx context.Context, c caller, input protocol.Input) (id string, err error) {
+	return h.startOnce(ctx, c, input, "")
+}
+
+// startOnce is start, except that the same caller, key and input name the same run. The id is a
+// digest of them, so that no caller can take an id that a child or another workflow will need.
+func (h *Handler) startOnce(ctx context.Context, c caller, input protocol.Input, key string) (id string, err error) {
 	if input.RequestedBy = cmp.Or(input.RequestedBy, c.Name); !c.IsProgram {
 		if !strings.EqualFold(input.RequestedBy, c.Name) {
 			return "", refuse(http.StatusForbidden, "Only a program may start a run for someone else: leave out requested_by.")
@@ -88,7 +97,16 @@ func (h *Handler) start(ctx context.Context, c caller, input protocol.Input) (id
 	if err := cmp.Or(c.checkMayStart(), checkValid(input.Validate(), input.Attachments...)); err != nil {
 		return "", err
 	}
-	return h.client.Start(ctx, "", input)
+	if key == "" {
+		return h.client.Start(ctx, "", input)
+	}
+	encoded, _ := json.Marshal(input) // It is valid.
+	id = fmt.Sprintf("run-%.12x", sha256.Sum256(fmt.Appendf(nil, "%q %q %s", c.Name, key, encoded)))
+	_, err = h.client.StartWith(ctx, input, toolloop.StartOptions{ID: id, Once: true})
+	if _, repeated := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); repeated {
+		return id, nil
+	}
+	return id, err
 }
 
 // post sends a message. See also [toolloop.ErrUnconfirmed].
