@@ -544,6 +544,7 @@ components:
       properties:
         id: {type: string, description: Opaque. An event that is never recorded has none.}
         kind: {type: string, description: "One of task, message, writing, retrying, reply, requested, decided, granted, refused, call, result, compacted, stalled, resumed, idle and notice. More may come."}
+        edited_earlier: {type: boolean, description: The decision's arguments are an earlier approver's edit.}
         reset: {type: boolean, description: "Drop the earlier events: the history follows from its start."}
         time: {type: string, format: date-time}
         step: {type: integer}

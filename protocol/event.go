@@ -30,6 +30,8 @@ type Event struct {
 	RetryAt   time.Time       `json:"retry_at,omitzero"`
 	Rule      string          `json:"rule,omitempty"`
 	Question  *Question       `json:"question,omitempty"`
+	// EditedEarlier says that the decision's arguments are an earlier approver's edit.
+	EditedEarlier bool `json:"edited_earlier,omitempty"`
 	// WorkflowID and Agent name a child run: the one that a call starts, or the one whose
 	// request, decision, refusal or stall this event repeats.
 	WorkflowID string `json:"workflow_id,omitempty"`

@@ -76,12 +76,16 @@ func (r *run) expire(ctx workflow.Context, c *call) {
 
 // recordDecision ends a wait, and puts on record how.
 func (r *run) recordDecision(ctx workflow.Context, c *call, d protocol.Decision) {
+	r.recordEndOfWait(ctx, c, protocol.Event{Decision: &d})
+}
+
+func (r *run) recordEndOfWait(ctx workflow.Context, c *call, event protocol.Event) {
 	c.endWait()
-	how := ""
-	if len(d.Arguments) > 0 {
+	d, how := event.Decision, ""
+	if len(d.Arguments) > 0 && !event.EditedEarlier {
 		how = " with an edit"
 	}
-	r.noteDecision(ctx, c, how, protocol.Event{Decision: &d})
+	r.noteDecision(ctx, c, how, event)
 	tags := map[string]string{"agent": r.Input.Agent, "tool": r.name(c), "decision": string(d.Verdict)}
 	workflow.GetMetricsHandler(ctx).WithTags(tags).Timer("toolloop_approval_wait").Record(workflow.Now(ctx).Sub(c.RequestedAt))
 }

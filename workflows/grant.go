@@ -29,12 +29,14 @@ func (r *run) grant(ctx workflow.Context, c *call, d protocol.Decision) error {
 		return r.refuseGrant(ctx, c, fmt.Errorf("the grant of call %s does not count: %w", c.ID, err))
 	}
 	d.Arguments = json.RawMessage(next.Edited)
+	event := protocol.Event{Decision: &d, EditedEarlier: c.Edited != "" && c.Edited == next.Edited}
 	c.Edited, c.Plan, c.Grants, c.Refused = next.Edited, next.Plan, next.Grants, ""
 	if !met {
-		r.noteDecision(ctx, c, " in part", protocol.Event{Kind: protocol.EventGranted, Decision: &d})
+		event.Kind = protocol.EventGranted
+		r.noteDecision(ctx, c, " in part", event)
 		return nil
 	}
-	r.recordDecision(ctx, c, d)
+	r.recordEndOfWait(ctx, c, event)
 	r.Approved.Workspace = cmp.Or(c.Plan.Review.Workspace(), r.Approved.Workspace)
 	r.release(c)
 	c.Remark = r.say.Approved.with("{who}", r.whoGranted(c), "{wait}", wait)

@@ -28,6 +28,15 @@ func (d *desk) signalByCLI(grant protocol.Grant) {
 	require.NoError(d.t, err, string(output))
 }
 
+func TestAnEditIsOnRecordAsItsEditorsAlone(t *testing.T) {
+	d := newDesk(t, &steady, calling(refunding(200_000)))
+	d.start(ritas)
+	require.NoError(t, d.approve(d.edited("ana", d.awaitPending(1)[0], 300_000)))
+	require.NoError(t, d.approve(d.signed("bo", d.awaitPending(1)[0])))
+	assert.False(t, d.events(protocol.EventGranted)[0].EditedEarlier)
+	assert.True(t, d.events(protocol.EventDecided)[0].EditedEarlier)
+}
+
 func TestOnlyTheRightSignaturesRunACall(t *testing.T) {
 	d := newDesk(t, &steady, calling(refunding(200_000)))
 	d.start(ritas)

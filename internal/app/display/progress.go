@@ -155,7 +155,7 @@ func verdict(e protocol.Event, quote func(string) string) string {
 	if e.Kind == protocol.EventGranted {
 		words += " in part"
 	}
-	if len(d.Arguments) > 0 {
+	if len(d.Arguments) > 0 && !e.EditedEarlier {
 		words += " with edits"
 	}
 	if by := cmp.Or(d.By, e.Rule); by != "" {
