@@ -28,6 +28,8 @@ type callView struct {
 	Run        toolloop.Run
 	Task, Note string
 	Call       *callRecord
+	// Answer is the message in which a question's answer reached the model.
+	Answer string
 	// Pending is set while the call can be decided, and NoWorker if no worker said whether it can.
 	Pending  *protocol.Pending
 	NoWorker bool
@@ -74,7 +76,7 @@ func (h *Handler) newCallPage(r *http.Request, c caller) (callPage, error) {
 		return callPage{}, err
 	}
 	page := callPage{frame: h.newFrame(r, c, "inbox", view.Call.Tool), callView: view}
-	if view.Run.State != protocol.StateFinished && view.Call.Result == nil {
+	if view.Run.State != protocol.StateFinished && (view.Call.Result == nil || view.Call.Question != nil && view.Answer == "") {
 		page.Self, page.Stream = h.paths.Call(id, callID), h.streamLink(id, view.lastEvent)
 	}
 	return page, nil
@@ -121,6 +123,8 @@ func (h *Handler) readCall(ctx context.Context, id, callID string) (view callVie
 			view.Task = e.Text
 		case e.Kind == protocol.EventReply && view.Call.Tool == "":
 			view.Note = e.Text
+		case e.Kind == protocol.EventMessage && view.Call.Verdict == protocol.Answered && strings.Contains(e.Text, callID):
+			view.Answer = cmp.Or(view.Answer, e.Text)
 		case e.CallID == callID:
 			view.Call.add(e)
 		}

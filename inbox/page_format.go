@@ -80,7 +80,7 @@ func byteSize(n int64) string {
 
 // relativeTime uses the words with which live.js keeps a time up to date.
 func relativeTime(ahead time.Duration) string {
-	span := "less than a minute"
+	span := "a moment"
 	switch d := ahead.Abs(); {
 	case d >= 48*time.Hour:
 		span = countOf(int(d.Hours()/24), "day")

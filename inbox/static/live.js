@@ -40,6 +40,8 @@ function extend(list, fresh) {
 
 function update(page) {
   document.title = page.title;
+  const buttons = byId("decide");
+  const place = buttons?.getBoundingClientRect().top;
   // A form for what is no longer there is switched off, and keeps what was typed in it.
   for (const form of document.querySelectorAll("[data-version]")) {
     if (page.getElementById(form.id)?.dataset.version === form.dataset.version) continue;
@@ -49,6 +51,11 @@ function update(page) {
   for (const old of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(old.id);
     if (fresh) (old.dataset.live === "list" ? extend : replace)(old, fresh);
+  }
+  // If that moved the buttons, a click that is on its way was aimed at another one.
+  if (place !== buttons?.getBoundingClientRect().top) {
+    buttons.classList.add("moved");
+    setTimeout(() => buttons.classList.remove("moved"), 1000);
   }
 }
 
@@ -139,7 +146,7 @@ function tellTime() {
     const ahead = (new Date(time.dateTime) - Date.now()) / 60000;
     const minutes = Math.floor(Math.abs(ahead));
     const [n, unit] = minutes >= 2880 ? [minutes / 1440, "day"] : minutes >= 120 ? [minutes / 60, "hour"] : [minutes, "minute"];
-    const span = n < 1 ? "less than a minute" : `${Math.floor(n)} ${unit}${n < 2 ? "" : "s"}`;
+    const span = n < 1 ? "a moment" : `${Math.floor(n)} ${unit}${n < 2 ? "" : "s"}`;
     time.textContent = ahead > 0 ? `in ${span}` : `${span} ago`;
   }
 }
