@@ -146,7 +146,7 @@ func (h *Handler) addPending(ctx context.Context, view *callView, call protocol.
 	}
 	facts := call
 	if facts.Context = nil; len(call.GrantedBy) == 0 && call.Quorum > 1 {
-		facts.GrantedBy = []string{"nobody yet"} // The first grant then moves no button.
+		facts.GrantedBy = []string{"nobody yet"}
 	}
 	view.Facts = callview.Facts(facts)
 	if call.Files == nil {

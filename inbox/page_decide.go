@@ -82,7 +82,7 @@ func (h *Handler) showRefusal(w http.ResponseWriter, r *http.Request, c caller, 
 	}
 	form := r.PostForm
 	page.Problem, page.Posted = h.asProblem(r, refusal), form
-	if page.Call.Verdict != "" {
+	if page.Call.Verdict != "" && page.Problem.Status == http.StatusConflict {
 		page.Problem = refuse(http.StatusConflict, "This call had already been decided, so what you sent changed nothing.")
 	}
 	if form.Get("action") == "edit" && page.Pending != nil && page.Version == form.Get("version") {

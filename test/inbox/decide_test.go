@@ -86,8 +86,11 @@ func TestTwoLoginsApproveAndTheRequesterCannot(t *testing.T) {
 		assert.Empty(t, s.waiting(id).GrantedBy)
 		requester.inspect("call-refused")
 
+		// The first grant moves the buttons on the other pages, which then take no click for a moment.
+		evaluate[bool](requester, `scrollTo(0, 0), new MutationObserver(() => window.ignored ||= getComputedStyle(decide).pointerEvents == "none").observe(decide, {attributes: true}), true`)
 		first := s.logIn(ana, on, link)
 		first.click("Approve")
+		requester.until(`window.ignored`)
 		first.sees("Your approval counts")
 		assert.True(t, s.waiting(id).Signed)
 		assert.Empty(t, s.ran)
