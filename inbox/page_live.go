@@ -49,7 +49,7 @@ func (h *Handler) streamChanges(w http.ResponseWriter, r *http.Request, _ caller
 			c.Text, c.Append = text.Visible(e.Text), e.Offset > 0
 		}
 		if cmp.Or(err, r.Context().Err()) != nil || send(c) != nil {
-			return nil //nolint:nilerr // The script connects again, and the page then says what is wrong.
+			return nil // The script connects again, and the page then says what is wrong.
 		}
 	}
 	if r.Context().Err() == nil {

@@ -110,7 +110,7 @@ func (h *Handler) readUploadForm(r *http.Request) (form url.Values, attachments 
 	for range maxFormParts {
 		part, err := parts.NextPart()
 		switch {
-		case err == io.EOF: //nolint:errorlint // A form that is cut short wraps io.EOF.
+		case err == io.EOF: // A form that is cut short wraps io.EOF.
 			return form, attachments, nil
 		case err != nil:
 			return form, nil, unreadableForm(err)
