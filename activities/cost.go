@@ -79,7 +79,13 @@ func (m *meter) total() wire.Spent {
 
 // keepAlive is the package's [keepAlive] with the total, which an empty heartbeat would erase.
 func (m *meter) keepAlive(ctx context.Context) (stop func()) {
-	return every(time.Second, func() { activity.RecordHeartbeat(ctx, wire.Live{Spent: m.total()}) })
+	return every(time.Second, func() {
+		if spent := m.total(); spent != (wire.Spent{}) {
+			activity.RecordHeartbeat(ctx, wire.Live{Spent: spent})
+		} else {
+			activity.RecordHeartbeat(ctx)
+		}
+	})
 }
 
 // saveIfFailed leaves the total for the next attempt. Defer it before any other

@@ -22,6 +22,7 @@ import (
 
 	"github.com/toolloop/toolloop"
 	"github.com/toolloop/toolloop/internal/testkit/dockertest"
+	"github.com/toolloop/toolloop/internal/testkit/keytest"
 	"github.com/toolloop/toolloop/internal/testkit/modelmock"
 	"github.com/toolloop/toolloop/internal/testkit/need"
 	"github.com/toolloop/toolloop/internal/testkit/rig"
@@ -94,9 +95,9 @@ func newReader(t *testing.T, engine dockertest.Engine, config string) reader {
 // keepLocal points a configuration at the mock model and the test image.
 func keepLocal(t *testing.T, config, modelURL, image string) string {
 	var file struct {
-		Model, Tools          map[string]any
-		Models, Agents, Inbox map[string]any `yaml:",omitempty"`
-		Store                 string         `yaml:",omitempty"`
+		Model, Tools                     map[string]any
+		Models, Agents, Inbox, Approvers map[string]any `yaml:",omitempty"`
+		Store                            string         `yaml:",omitempty"`
 	}
 	require.NoError(t, yaml.Unmarshal([]byte(config), &file))
 	if file.Model == nil {
@@ -109,6 +110,14 @@ func keepLocal(t *testing.T, config, modelURL, image string) string {
 	}
 	if file.Inbox != nil {
 		file.Inbox = map[string]any{"listen": "127.0.0.1:0", "tokens_env": map[string]string{"backend": "BACKEND_TOKEN"}}
+	}
+	// Other pages' samples approve without a key.
+	if file.Inbox == nil {
+		file.Approvers = nil
+	} else if file.Approvers != nil {
+		keys := keytest.New(t, "ana")
+		keys.Allow("ana")
+		file.Approvers["keys"] = keys.AllowedSigners()
 	}
 	if keys, has := file.Tools["code_exec"]; has {
 		code := map[string]any{}

@@ -104,7 +104,9 @@ func TestATreesCallsAreDecidedAtItsRoot(t *testing.T) {
 	s.refuses(1, "does not count", "approve", s.id, code.CallID, "--by", "eve", "--key", keys.Key("ana"))
 	s.ok("answer", s.id, ask.CallID, "teal")
 	s.ok("deny", s.id, list.CallID, "--reason", "Not those.")
-	s.waitingFor(1)
+	// A kill in the middle of a workflow task would hold up every query until that task times out.
+	eventually(t, func(c *assert.CollectT) { assert.Equal(c, 2, strings.Count(attached.Stderr.String(), "← delegate")) })
+	s.ok("status", s.id)
 	worker.Kill()
 	fromHistory := s.ok("pending", s.id).stdout
 	assert.Regexp(t, shown, fromHistory)
