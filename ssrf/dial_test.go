@@ -19,22 +19,19 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// localDNS starts a real DNS server, and returns Go's resolver tied to it. answer
-// is called for each A query, and gives a response code and an address.
-func localDNS(t *testing.T, answer func() (int, string)) *net.Resolver {
+// localDNS starts a real DNS server, and returns Go's resolver tied to it. Every reply
+// has the response code, and address is called for each A query that succeeds.
+func localDNS(t *testing.T, code int, address func() string) *net.Resolver {
 	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
 	require.NoError(t, err)
 	started := make(chan struct{})
 	server := &dns.Server{PacketConn: socket, NotifyStartedFunc: func() { close(started) }}
 	server.Handler = dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
-		reply := new(dns.Msg).SetReply(query)
+		reply := new(dns.Msg).SetRcode(query, code)
 		reply.Authoritative = true
-		if question := query.Question[0]; question.Qtype == dns.TypeA {
-			var ip string
-			if reply.Rcode, ip = answer(); ip != "" {
-				header := dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}
-				reply.Answer = []dns.RR{&dns.A{Hdr: header, A: net.ParseIP(ip)}}
-			}
+		if question := query.Question[0]; question.Qtype == dns.TypeA && code == dns.RcodeSuccess {
+			header := dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}
+			reply.Answer = []dns.RR{&dns.A{Hdr: header, A: net.ParseIP(address())}}
 		}
 		assert.NoError(t, w.WriteMsg(reply))
 	})
@@ -49,11 +46,11 @@ func localDNS(t *testing.T, answer func() (int, string)) *net.Resolver {
 func TestDNSRebindingGainsNothing(t *testing.T) {
 	const permitted, inside = "127.0.0.1", "127.0.0.2"
 	var queries atomic.Int32
-	resolver := localDNS(t, func() (int, string) {
+	resolver := localDNS(t, dns.RcodeSuccess, func() string {
 		if queries.Add(1) == 1 {
-			return dns.RcodeSuccess, permitted
+			return permitted
 		}
-		return dns.RcodeSuccess, inside
+		return inside
 	})
 	network := newStubNet().serve(t, permitted, says("outside")).serve(t, inside, says("inside"))
 	client := network.client(t, Policy{Resolver: resolver, AllowedCIDRs: mustRanges(permitted + "/32")})
@@ -80,7 +77,7 @@ func TestDNSRebindingGainsNothing(t *testing.T) {
 
 func TestOnlyAFailingResolverIsWorthRetrying(t *testing.T) {
 	get := func(code int) error {
-		resolver := localDNS(t, func() (int, string) { return code, "" })
+		resolver := localDNS(t, code, nil)
 		_, err := newStubNet().client(t, Policy{Resolver: resolver}).Get(t.Context(), "http://gone.test/")
 		return err
 	}
