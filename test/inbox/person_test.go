@@ -95,17 +95,37 @@ func find(selector, words string) string {
 	return fmt.Sprintf(`[...document.querySelectorAll(%q)].find(e => e.checkVisibility() && e.innerText.trim().startsWith(%q))`, selector, words)
 }
 
-// click presses the mouse on a button, a link or a fold, once it is at rest and uncovered.
+// click presses the mouse on a button, a link or a fold. A live page can move the target
+// after the aim was taken, so a click that lands elsewhere is swallowed and made again.
 func (p person) click(words string) {
+	p.T.Helper()
+	for range 10 {
+		at := p.aim(find("button, a, summary", words))
+		evaluate[bool](p, `window.onclick = event => {
+				window.onclick = null
+				window.missed = !event.target.closest("button, a, summary")?.innerText.trim().startsWith(%q)
+				if (missed) event.preventDefault()
+			}
+			window.missed = true`, words)
+		p.Do(chromedp.MouseClickXY(at[0], at[1]))
+		// After a hit, there may be no page left to ask.
+		if missed, _ := chromedp.Run(p.Ctx, chromedp.Evaluate[bool](`!!window.missed`)); !missed {
+			return
+		}
+	}
+	p.T.Fatalf("every click missed %q", words)
+}
+
+// aim returns the middle of an element, once it is at rest and uncovered.
+func (p person) aim(element string) [2]float64 {
 	p.T.Helper()
 	p.until(`(e => {
 		e.scrollIntoView({block: "center"})
 		const box = e.getClientRects()[0], before = String(window.at)
 		window.at = [box.x + box.width/2, box.y + box.height/2]
 		return before == String(at) && e.contains(document.elementFromPoint(...at))
-	})(%s)`, find("button, a, summary", words))
-	at := evaluate[[2]float64](p, `at`)
-	p.Do(chromedp.MouseClickXY(at[0], at[1]))
+	})(%s)`, element)
+	return evaluate[[2]float64](p, `at`)
 }
 
 // fill types over what a field holds.
