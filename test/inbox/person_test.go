@@ -101,12 +101,15 @@ func (p person) click(words string) {
 	p.T.Helper()
 	for range 10 {
 		at := p.aim(find("button, a, summary", words))
-		evaluate[bool](p, `window.onclick = event => {
-				window.onclick = null
-				window.missed = !event.target.closest("button, a, summary")?.innerText.trim().startsWith(%q)
+		// No click follows the release if the target was replaced. With scripts off, neither handler runs.
+		evaluate[bool](p, `window.missed = false
+			window.onmouseup = () => { missed = true }
+			window.onclick = event => {
+				missed = !event.target.closest("button, a, summary")?.innerText.trim().startsWith(%q)
 				if (missed) event.preventDefault()
+				window.onclick = window.onmouseup = null
 			}
-			window.missed = true`, words)
+			true`, words)
 		p.Do(chromedp.MouseClickXY(at[0], at[1]))
 		// After a hit, there may be no page left to ask.
 		if missed, _ := chromedp.Run(p.Ctx, chromedp.Evaluate[bool](`!!window.missed`)); !missed {
