@@ -5,7 +5,14 @@ FUZZTIME ?= 2m
 # Without the temporal CLI, --dev and the tests use our own server.
 SERVER := $(if $(shell command -v temporal),,bin/toolloop-devserver)
 
-.PHONY: build demo test lint apidiff chaos fuzz bench dist devserver clean
+# These flags about halve the server's first build. They leave out inlining and debug
+# information, except that the standard library is shared with the commands and SQLite
+# must be fast. The clouds' SDKs, which a local server never calls, are not optimised at all.
+SERVER_GO := GOFLAGS="-tags=disable_grpc_modules '-ldflags=-s -w' '-gcflags=all=-l -dwarf=false' \
+	-gcflags=std= -gcflags=modernc.org/...=-dwarf=false \
+	$(foreach sdk,k8s.io github.com/aws cloud.google.com,'-gcflags=$(sdk)/...=-N -l -dwarf=false')"
+
+.PHONY: build demo test lint apidiff chaos fuzz bench dist devserver check-devserver clean
 
 build: $(SERVER)
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -46,8 +53,11 @@ dist:
 devserver: bin/toolloop-devserver
 
 bin/toolloop-devserver: $(wildcard devserver/*.go) devserver/go.mod
-	@echo "Building a local Temporal server from Go modules. The first time, this takes some minutes."
-	go build -C devserver -o ../$@ .
+	@echo "Building a local Temporal server, which takes some minutes. To skip this, install the temporal CLI."
+	@$(SERVER_GO) go build -C devserver -o ../$@ .
+
+check-devserver:
+	cd devserver && export $(SERVER_GO) && go vet ./... && golangci-lint run && go test -count 1 ./...
 
 clean:
 	rm -rf bin dist .cache
