@@ -1,11 +1,11 @@
 package document
 
 import (
-	"container/list"
 	"context"
 	"crypto/sha256"
 	"sync"
 
+	"github.com/toolloop/toolloop/internal/lru"
 	"github.com/toolloop/toolloop/tool"
 )
 
@@ -20,45 +20,38 @@ type result struct {
 	keep     bool // whether another attempt would end the same way
 }
 
-type entry struct {
-	key   digest
+// conversion is one that is under way.
+type conversion struct {
 	ready chan struct{} // closed once result is set
 	result
-	place *list.Element // nil until then
 }
-
-func (e *entry) size() int { return len(e.markdown) + entryOverhead }
 
 // cache holds the conversions that are under way, and the most recently used
 // of those that are done.
 type cache struct {
-	mu      sync.Mutex
-	free    int
-	limit   int
-	entries map[digest]*entry
-	recent  list.List // of *entry, newest first
+	mu      sync.Mutex // held while a key moves from running to done
+	running map[digest]*conversion
+	done    *lru.Cache[digest, result]
 }
 
-func newCache(limit int) *cache {
-	return &cache{free: limit, limit: limit, entries: map[digest]*entry{}}
+func newCache(maxBytes int) *cache {
+	return &cache{running: map[digest]*conversion{}, done: lru.New[digest, result](maxBytes, 0)}
 }
 
 // await returns the result for key, waiting for it if it is under way. It
 // reports false when the caller has to convert the document itself.
 func (c *cache) await(ctx context.Context, key digest) (result, bool) {
 	c.mu.Lock()
-	e := c.entries[key]
-	if e != nil && e.place != nil {
-		c.recent.MoveToFront(e.place)
-	}
+	found, ok := c.done.Get(key)
+	running := c.running[key]
 	c.mu.Unlock()
-	if e == nil {
-		return result{}, false
+	if running == nil {
+		return found, ok
 	}
 	defer tool.StopClock(ctx)()
 	select {
-	case <-e.ready:
-		return e.result, e.keep
+	case <-running.ready:
+		return running.result, running.keep
 	case <-ctx.Done():
 		return result{err: ctx.Err()}, true
 	}
@@ -67,10 +60,10 @@ func (c *cache) await(ctx context.Context, key digest) (result, bool) {
 // fill calls convert, unless another caller has got there first.
 func (c *cache) fill(ctx context.Context, key digest, convert func() result) result {
 	for {
-		if e := c.claim(key); e != nil {
-			defer c.finish(e)
-			e.result = convert()
-			return e.result
+		if own := c.claim(key); own != nil {
+			defer c.finish(key, own)
+			own.result = convert()
+			return own.result
 		}
 		if found, ok := c.await(ctx, key); ok {
 			return found
@@ -78,29 +71,23 @@ func (c *cache) fill(ctx context.Context, key digest, convert func() result) res
 	}
 }
 
-// claim adds an entry for key, or returns nil if there is one.
-func (c *cache) claim(key digest) *entry {
+// claim starts the conversion of key, or returns nil if it is under way or done.
+func (c *cache) claim(key digest) *conversion {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.entries[key] != nil {
+	if _, done := c.done.Get(key); done || c.running[key] != nil {
 		return nil
 	}
-	c.entries[key] = &entry{key: key, ready: make(chan struct{})}
-	return c.entries[key]
+	c.running[key] = &conversion{ready: make(chan struct{})}
+	return c.running[key]
 }
 
-func (c *cache) finish(e *entry) {
+func (c *cache) finish(key digest, own *conversion) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	close(e.ready)
-	if !e.keep || e.size() > c.limit {
-		delete(c.entries, e.key)
-		return
-	}
-	e.place = c.recent.PushFront(e)
-	for c.free -= e.size(); c.free < 0; {
-		oldest := c.recent.Remove(c.recent.Back()).(*entry)
-		delete(c.entries, oldest.key)
-		c.free += oldest.size()
+	close(own.ready)
+	delete(c.running, key)
+	if own.keep {
+		c.done.Put(key, own.result, len(own.markdown)+entryOverhead)
 	}
 }

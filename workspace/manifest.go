@@ -69,13 +69,13 @@ func (w *Workspace) writeNode(ctx context.Context, n node, data []byte) error {
 	}
 	digest, _, err := w.store.Put(ctx, bytes.NewReader(data))
 	if err == nil {
-		w.cache.add(digest, n, len(data))
+		w.cache.Put(digest, n, len(data))
 	}
 	return err
 }
 
 func (w *Workspace) readNode(ctx context.Context, digest string) (node, error) {
-	if n, ok := w.cache.get(digest); ok {
+	if n, ok := w.cache.Get(digest); ok {
 		return n, nil
 	}
 	r, err := w.store.Open(ctx, digest)
@@ -98,7 +98,7 @@ func (w *Workspace) readNode(ctx context.Context, digest string) (node, error) {
 	if !n.valid() {
 		return node{}, malformed(digest)
 	}
-	w.cache.add(digest, n, len(data))
+	w.cache.Put(digest, n, len(data))
 	return n, nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"io/fs"
 	"sync"
 
+	"github.com/toolloop/toolloop/internal/lru"
 	"github.com/toolloop/toolloop/store"
 )
 
@@ -24,6 +25,9 @@ const (
 	DefaultMaxFiles = 10_000
 	DefaultMaxBytes = 1 << 30
 )
+
+// cacheBytes holds the manifests of some twenty different trees of 10,000 files.
+const cacheBytes = 32 << 20
 
 // Limits bounds a tree. A zero field means the default.
 type Limits struct {
@@ -57,7 +61,7 @@ func (e Entry) Removed() bool { return e.File == File{} }
 type Workspace struct {
 	store  *store.Store
 	limits Limits
-	cache  *cache
+	cache  *lru.Cache[string, node] // by digest, so no node goes stale
 
 	mu     sync.Mutex
 	digest string // as opened or last committed
@@ -71,7 +75,7 @@ type Workspace struct {
 func New(s *store.Store, limits Limits) *Workspace {
 	limits.MaxFiles = cmp.Or(limits.MaxFiles, DefaultMaxFiles)
 	limits.MaxBytes = cmp.Or(limits.MaxBytes, DefaultMaxBytes)
-	return &Workspace{store: s, limits: limits, cache: newCache(cacheBytes)}
+	return &Workspace{store: s, limits: limits, cache: lru.New[string, node](cacheBytes, 0)}
 }
 
 // At returns a new handle on the tree that digest names; "" is the empty tree.

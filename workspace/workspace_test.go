@@ -229,18 +229,6 @@ func census(tb testing.TB, w *Workspace) store.Pruned {
 	return counts
 }
 
-func TestTheCacheDropsWhatWasUsedLongestAgo(t *testing.T) {
-	c := newCache(10)
-	c.add("a", node{}, 4)
-	c.add("b", node{}, 4)
-	c.get("a")
-	c.add("c", node{}, 4)
-	for digest, want := range map[string]bool{"a": true, "b": false, "c": true} {
-		_, cached := c.get(digest)
-		assert.Equal(t, want, cached, digest)
-	}
-}
-
 // BenchmarkWrite is one step: open a tree, write a file and commit. A cold step
 // runs on a worker that has not seen the tree.
 func BenchmarkWrite(b *testing.B) {

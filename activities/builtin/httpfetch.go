@@ -102,7 +102,7 @@ func allowedHosts(client *ssrf.Client) string {
 
 type fetcher struct {
 	FetchOptions
-	cache *pageCache
+	cache pageCache
 }
 
 func (f *fetcher) read(ctx context.Context, a fetchArguments) (tool.Result, error) {

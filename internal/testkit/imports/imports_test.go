@@ -110,7 +110,7 @@ func TestLayers(t *testing.T) {
 		{`search`, textHelper, "it stands alone"},
 		{`sandbox(/.*)?`, `sandbox(/.*)?|internal/watchdog|` + textHelper, "it stands alone"},
 		{`approval(/.*)?`, `approval`, "rules and signatures know nothing of a model or a tool"},
-		{`store(/.*)?|workspace`, `store|` + textHelper, "they stand alone"},
+		{`store(/.*)?|workspace`, `store|internal/lru|` + textHelper, "they stand alone"},
 		{`document/internal/.*`, `document/internal/.*|` + textHelper, "a reader turns bytes into text, and no more"},
 	} {
 		for _, from := range g.matching(t, rule.packages) {
