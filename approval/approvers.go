@@ -15,8 +15,8 @@ import (
 
 const (
 	maxFileBytes = 16 << 20
-	// MaxSignatureBytes is about three times what the largest RSA key needs.
-	MaxSignatureBytes = 16 << 10
+	// maxSignatureBytes is about three times what the largest RSA key needs.
+	maxSignatureBytes = 16 << 10
 )
 
 // Approvers knows whose signatures count. It is safe for concurrent use.
@@ -110,8 +110,8 @@ func parseSignature(armored string) (*sshsig.Signature, error) {
 	if armored == "" {
 		return nil, refused("it is not signed")
 	}
-	if len(armored) > MaxSignatureBytes {
-		return nil, refused("a signature may have at most %d bytes", MaxSignatureBytes)
+	if len(armored) > maxSignatureBytes {
+		return nil, refused("a signature may have at most %d bytes", maxSignatureBytes)
 	}
 	sig, err := sshsig.Unarmor([]byte(strings.TrimSpace(armored)))
 	if err != nil {

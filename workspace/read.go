@@ -95,13 +95,6 @@ func (w *Workspace) Walk(ctx context.Context, path string) iter.Seq2[Entry, erro
 	}
 }
 
-// Usage returns how much of each limit the tree takes.
-func (w *Workspace) Usage(ctx context.Context) (files int, bytes int64, err error) {
-	t, err := w.snapshot(ctx)
-	files, bytes = t.usage()
-	return files, bytes, err
-}
-
 // Open streams the file at path, as store.Store.Open does. A removed file does not exist.
 func (w *Workspace) Open(ctx context.Context, path string) (io.ReadCloser, error) {
 	f, err := w.file(ctx, path)

@@ -144,8 +144,7 @@ func TestLimitsHoldForWritesSideBySide(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	files, bytes, err := w.Usage(t.Context())
-	require.NoError(t, err)
+	files, bytes := w.tree.usage()
 	assert.Equal(t, []int64{5, 50}, []int64{int64(files), bytes})
 }
 

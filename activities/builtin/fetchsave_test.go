@@ -88,9 +88,9 @@ func TestAFailedDownloadSavesNothing(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, http.StatusNotFound, missing.Status)
 	assert.Contains(t, missing.Note, "Nothing was saved")
-	files, _, err := workspace.From(ctx).Usage(ctx)
+	files, err := workspace.From(ctx).List(ctx, ".")
 	require.NoError(t, err)
-	assert.Zero(t, files)
+	assert.Empty(t, files)
 
 	_, err = runFetch(t.Context(), fetch, fetchArguments{URL: url, SaveAs: "a"})
 	assert.ErrorContains(t, err, "no workspace")

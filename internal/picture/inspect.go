@@ -13,14 +13,14 @@ import (
 // The limits of what Inspect and Fit accept.
 const (
 	MaxInputBytes = 64 << 20
-	MaxPixels     = 120_000_000
-	MaxMemory     = 1 << 30 // of Info.Memory
+	maxPixels     = 120_000_000
+	maxMemory     = 1 << 30 // of Info.Memory
 
 	// Each scan of a JPEG is a pass over all pixels, and can be a few bytes long.
 	// Encoders write about ten.
 	maxScans = 64
 	// The shrunken image, and the buffer that it is encoded into.
-	outputMemory = 16 * MaxSide * MaxSide
+	outputMemory = 16 * maxSide * maxSide
 )
 
 var (
@@ -60,8 +60,8 @@ func Inspect(data []byte) (Info, error) {
 	switch {
 	case pixels == 0:
 		return Info{}, errEmpty
-	case pixels > MaxPixels:
-		return Info{}, fmt.Errorf("the image is %d by %d pixels, and the limit is %d million; shrink it first", info.Width, info.Height, MaxPixels/1_000_000)
+	case pixels > maxPixels:
+		return Info{}, fmt.Errorf("the image is %d by %d pixels, and the limit is %d million; shrink it first", info.Width, info.Height, maxPixels/1_000_000)
 	case l.scans > maxScans:
 		return Info{}, fmt.Errorf("the JPEG has %d scans, and the limit is %d", l.scans, maxScans)
 	case l.animated:
@@ -70,8 +70,8 @@ func Inspect(data []byte) (Info, error) {
 	// Decoders work in blocks of up to 32 pixels a side, and keep spare rows.
 	padded := int64(config.Width+32) * int64(config.Height+32)
 	info.Memory = padded*bytesPerPixel(config.ColorModel, format)*l.copies + int64(len(data)) + outputMemory
-	if info.Memory > MaxMemory {
-		return Info{}, fmt.Errorf("the image is %d by %d pixels and needs %d MiB to decode, and the limit is %d; shrink it first", info.Width, info.Height, info.Memory>>20, MaxMemory>>20)
+	if info.Memory > maxMemory {
+		return Info{}, fmt.Errorf("the image is %d by %d pixels and needs %d MiB to decode, and the limit is %d; shrink it first", info.Width, info.Height, info.Memory>>20, maxMemory>>20)
 	}
 	return info, nil
 }

@@ -19,7 +19,7 @@ import (
 
 // The limits of what Fit returns.
 const (
-	MaxSide  = 1568
+	maxSide  = 1568
 	MaxBytes = 3_500_000 // under 5 MB in base64
 )
 
@@ -30,7 +30,7 @@ type Picture struct {
 	Width, Height int
 }
 
-// Fit returns the image in data, shrunk if need be to MaxSide and MaxBytes.
+// Fit returns the image in data, shrunk if need be to maxSide and MaxBytes.
 // Even a small image is decoded and encoded again, because a provider that is
 // sent a damaged one refuses the whole conversation.
 func Fit(data []byte) (Picture, error) {
@@ -54,8 +54,8 @@ func Fit(data []byte) (Picture, error) {
 func render(src image.Image, o orientation) *image.RGBA {
 	bounds := src.Bounds()
 	width, height := o.size(bounds.Dx(), bounds.Dy())
-	if longest := max(width, height); longest > MaxSide {
-		shrink := func(side int) int { return max(1, int(float64(side)*MaxSide/float64(longest)+0.5)) }
+	if longest := max(width, height); longest > maxSide {
+		shrink := func(side int) int { return max(1, int(float64(side)*maxSide/float64(longest)+0.5)) }
 		width, height = shrink(width), shrink(height)
 	}
 	dst := image.NewRGBA(image.Rect(0, 0, width, height))

@@ -174,7 +174,7 @@ func TestOrientation(t *testing.T) {
 }
 
 func TestNoiseFitsTheLimitsOfBytesAndMemory(t *testing.T) {
-	noise := image.NewNRGBA(image.Rect(0, 0, MaxSide, MaxSide))
+	noise := image.NewNRGBA(image.Rect(0, 0, maxSide, maxSide))
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise.Pix)
 	data := encoded(t, "png", noise)
 	info, err := Inspect(data)
@@ -219,7 +219,7 @@ func FuzzFit(f *testing.F) {
 		}
 		if p, err := Fit(data); err == nil {
 			corners(t, p)
-			assert.LessOrEqual(t, max(p.Width, p.Height), MaxSide)
+			assert.LessOrEqual(t, max(p.Width, p.Height), maxSide)
 		}
 	})
 }

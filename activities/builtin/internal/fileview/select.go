@@ -15,9 +15,6 @@ import (
 	"github.com/toolloop/toolloop/internal/glob"
 )
 
-// ErrTooMany is wrapped by the error for a selection that is past its limit.
-var ErrTooMany = errors.New("too many files")
-
 // Select returns the files that inputs name, each once, sorted by path. An input
 // is a file, a folder with all beneath it, or a glob that matches either. One
 // that gives no file is an error, and so are more than maxFiles in all.
@@ -34,7 +31,7 @@ func (v View) Select(ctx context.Context, inputs []string, maxFiles int) ([]File
 			}
 			f.item = nil
 			if selected[f.Path], found = f, true; len(selected) > maxFiles {
-				return fmt.Errorf("%w: the limit is %d, and was passed at %.200q; name only the folders that are needed", ErrTooMany, maxFiles, f.Path)
+				return fmt.Errorf("too many files: the limit is %d, and was passed at %.200q; name only the folders that are needed", maxFiles, f.Path)
 			}
 			return nil
 		})

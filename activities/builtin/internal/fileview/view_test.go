@@ -76,7 +76,7 @@ func TestTheWorkspaceLiesOverTheRoot(t *testing.T) {
 	assert.Equal(t, fs.FileMode(0o755), entry.Mode)
 	assert.Equal(t, entry.Original, write(t, v, "a/x", "newer").Original)
 	write(t, v, "to/b/y", "y")
-	require.NoError(t, v.Remove(t.Context(), "gone"))
+	require.NoError(t, v.own.Shadow(t.Context(), "gone", strings.NewReader("g"), 0o644))
 	assert.Equal(t, []string{"a/", "a/b/", "a/b/y=y", "a/x=newer", "a.txt=kept", "link=newer", "to/"}, tree(t, v, "."))
 	assert.Equal(t, []string{"to/b/", "to/b/y=y", "to/x=newer"}, tree(t, v, "to"))
 

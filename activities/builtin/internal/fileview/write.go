@@ -66,22 +66,6 @@ func (v View) Write(ctx context.Context, given string, r io.Reader, mode fs.File
 	return v.own.Stat(ctx, target)
 }
 
-// Remove takes a file out of the view. The root keeps its own.
-func (v View) Remove(ctx context.Context, given string) error {
-	target, err := v.Writable(ctx, given)
-	if err != nil {
-		return err
-	}
-	old, err := v.stat(ctx, target)
-	switch {
-	case err != nil:
-		return err
-	case old.Digest != "":
-		return v.own.Remove(ctx, target)
-	}
-	return v.shadow(ctx, old)
-}
-
 // shadow records a file of the root as the original that a diff starts from.
 func (v View) shadow(ctx context.Context, f File) error {
 	original, err := f.Open(ctx)
