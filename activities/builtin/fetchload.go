@@ -22,8 +22,6 @@ import (
 // sniffBytes is the start of a body, from which its type is told.
 const sniffBytes = 4 << 10
 
-var shownImageTypes = []string{"image/png", "image/jpeg", "image/webp", "image/gif"}
-
 // load reads a reply, or the one that its meta refresh leads to, and closes it.
 func (f *fetcher) load(ctx context.Context, stream *ssrf.Stream, full bool) (*fetchedPage, error) {
 	defer stream.Close()

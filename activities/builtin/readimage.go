@@ -21,6 +21,8 @@ const (
 	maxScanPages     = 5
 )
 
+var shownImageTypes = []string{"image/png", "image/jpeg", "image/webp", "image/gif"}
+
 type imageResult struct {
 	Path string `json:"path"`
 	Type string `json:"type"`
@@ -43,7 +45,7 @@ func (o *openedFile) mediaType() string {
 }
 
 func (o *openedFile) isImage() bool {
-	return o.kind.Name != "" && slices.Contains([]string{"image/png", "image/jpeg", "image/webp", "image/gif"}, o.mediaType())
+	return o.kind.Name != "" && slices.Contains(shownImageTypes, o.mediaType())
 }
 
 // readImage leaves the bytes as they are. The runtime checks and scales them.

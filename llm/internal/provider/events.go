@@ -40,9 +40,7 @@ func openEvents(body io.Reader, contentType string) (events iter.Seq2[[]byte, er
 // jsonLines yields each line of a stream of JSON values, as Ollama writes them.
 func jsonLines(r io.Reader) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		lines := bufio.NewScanner(r)
-		lines.Buffer(nil, maxEventBytes)
-		lines.Split(scanLinesOnce())
+		lines := newLineScanner(r)
 		for lines.Scan() {
 			if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 && !yield(line, nil) {
 				return
@@ -71,9 +69,7 @@ func readWhole(r io.Reader) ([]byte, error) {
 // the "error:" lines of llama.cpp.
 func serverSentEvents(r io.Reader) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		lines := bufio.NewScanner(r)
-		lines.Buffer(nil, maxEventBytes)
-		lines.Split(scanLinesOnce())
+		lines := newLineScanner(r)
 		var data []byte
 		dispatch := func() bool {
 			event := bytes.TrimSpace(data)
@@ -101,6 +97,13 @@ func serverSentEvents(r io.Reader) iter.Seq2[[]byte, error] {
 			dispatch()
 		}
 	}
+}
+
+func newLineScanner(r io.Reader) *bufio.Scanner {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, maxEventBytes)
+	lines.Split(scanLinesOnce())
+	return lines
 }
 
 // scanLinesOnce is [bufio.ScanLines], but does not search a long line from its

@@ -4,18 +4,17 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"regexp"
 	"strings"
+
+	"github.com/toolloop/toolloop/internal/text"
 )
 
 const maxNameBytes = 64
 
-var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
-
 // CallID returns id if every service takes its characters and it is no longer
 // than limit. Otherwise it returns a stand-in, always the same for one id.
 func CallID(id string, limit int) string {
-	if id != "" && len(id) <= limit && !notInName.MatchString(id) {
+	if id != "" && len(id) <= limit && text.Name(id) == id {
 		return id
 	}
 	sum := sha256.Sum256([]byte(id))
@@ -25,14 +24,13 @@ func CallID(id string, limit int) string {
 // ToolName makes a name that a model made up fit to be sent back. The services
 // check names in the history too, so one bad name would fail every later step.
 func ToolName(name string) string {
-	name = notInName.ReplaceAllString(name, "_")
-	return cmp.Or(name[:min(len(name), maxNameBytes)], "unnamed")
+	return cmp.Or(text.Clip(text.Name(name), maxNameBytes), "unnamed")
 }
 
 // UserText stands in for a blank message, which several services reject.
-func UserText(text string) string {
-	if strings.TrimSpace(text) == "" {
+func UserText(s string) string {
+	if strings.TrimSpace(s) == "" {
 		return "(empty message)"
 	}
-	return text
+	return s
 }
