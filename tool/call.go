@@ -3,6 +3,7 @@ package tool
 import (
 	"context"
 
+	"github.com/toolloop/toolloop/internal/credential"
 	"github.com/toolloop/toolloop/internal/toolcall"
 )
 
@@ -66,3 +67,8 @@ func Reserve(ctx context.Context, bytes int64) error {
 	}
 	return nil
 }
+
+// Redact keeps secrets out of the result of the call that ctx belongs to, in case a
+// service echoes them. Call it in a tool, or in a [PerRun] function. Secrets under
+// 8 bytes are ignored.
+func Redact(ctx context.Context, secrets ...string) { credential.Add(ctx, secrets...) }

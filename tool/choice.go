@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
-
-	"github.com/toolloop/toolloop/internal/credential"
 )
 
 // Choice is something that a tool works with and that differs from run to run,
@@ -101,8 +99,3 @@ func withChoices[Out any](t *Tool, f func(context.Context, json.RawMessage) (Out
 		return f(ctx, arguments)
 	}
 }
-
-// Redact keeps secrets out of the result of the call that ctx belongs to, in case a
-// service echoes them. Call it in a tool, or in a [PerRun] function. Secrets under
-// 8 bytes are ignored.
-func Redact(ctx context.Context, secrets ...string) { credential.Add(ctx, secrets...) }

@@ -12,9 +12,6 @@ import (
 	"github.com/toolloop/toolloop/tool"
 )
 
-// filePageBytes keeps a careless read, listing or search from filling the context.
-const filePageBytes = 32 << 10
-
 // FilesOptions say what the file tools work on.
 type FilesOptions struct {
 	// Root is never written to. It may be nil if there is a workspace, or if the
@@ -97,27 +94,3 @@ func (f fileTools) stat(ctx context.Context, path string) (fileview.File, error)
 	}
 	return fileview.New(ctx, f.root).Stat(ctx, path)
 }
-
-// pageRoom is what is left of a page of a listing or a search.
-type pageRoom struct {
-	bytes        int
-	items        int
-	full         bool
-	hasUnignored bool
-}
-
-// take reports whether an item goes on the page. Ignored files get only a little
-// of a page that has others, and fill those that follow.
-func (p *pageRoom) take(size int, ignored bool) bool {
-	const ignoredBytes = 2 << 10
-	if ignored && p.hasUnignored {
-		p.bytes = min(p.bytes, ignoredBytes)
-	}
-	p.bytes -= size + len(",")
-	if p.full = p.full || p.bytes < 0 && p.items > 0; !p.full {
-		p.items, p.hasUnignored = p.items+1, p.hasUnignored || !ignored
-	}
-	return !p.full
-}
-
-const ignoredNote = "What .gitignore names, and folders such as node_modules, come last, marked as ignored."
