@@ -127,8 +127,8 @@ func (r *Reader) Markdown(ctx context.Context, src io.ReaderAt, size int64, rese
 			return result{err: errors.New("the file changed while it was being read: try again")}
 		}
 		markdown, err := convert(data)
-		var passing interface{ Temporary() bool }
-		keep := err == nil || ctx.Err() == nil && (!errors.As(err, &passing) || !passing.Temporary())
+		var failure interface{ Temporary() bool }
+		keep := err == nil || ctx.Err() == nil && (!errors.As(err, &failure) || !failure.Temporary())
 		return result{markdown: markdown, err: err, keep: keep}
 	})
 	return done.markdown, done.err

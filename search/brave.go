@@ -88,7 +88,7 @@ func (b *Brave) Search(ctx context.Context, query string, k int) ([]Result, erro
 	for i, r := range found.Web.Results {
 		raw[i] = Result{Title: r.Title, URL: r.URL, Snippet: r.Description}
 	}
-	return tidy(raw, k, b.endpoint.key), nil
+	return cleanResults(raw, k, b.endpoint.key), nil
 }
 
 // braveWait reads the rate limit headers, which list the second's window and then

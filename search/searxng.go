@@ -66,7 +66,7 @@ func (s *SearXNG) Search(ctx context.Context, query string, k int) ([]Result, er
 	for i, r := range found.Results {
 		raw[i] = Result{Title: r.Title, URL: r.URL, Snippet: r.Content}
 	}
-	return tidy(raw, k, nil), nil
+	return cleanResults(raw, k, nil), nil
 }
 
 // quoteCommands puts quotes around the words that the instance would obey rather

@@ -24,9 +24,9 @@ var (
 	entity = regexp.MustCompile(`&#?[a-zA-Z0-9]+;`)
 )
 
-// tidy turns what a service sent into at most k results that keep the promises
+// cleanResults turns what a service sent into at most k results that keep the promises
 // of [Result].
-func tidy(raw []Result, k int, key secret) []Result {
+func cleanResults(raw []Result, k int, key secret) []Result {
 	results := make([]Result, 0, k)
 	for _, r := range raw {
 		link := strings.ReplaceAll(strings.TrimSpace(r.URL), " ", "%20")

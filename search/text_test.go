@@ -48,11 +48,11 @@ func TestOnlyWebURLsAreKept(t *testing.T) {
 	} {
 		raw = append(raw, Result{URL: link})
 	}
-	assert.Equal(t, []Result{{URL: "https://a.example/a%20b"}, {URL: "http://b.example/"}}, tidy(raw, 2, nil))
+	assert.Equal(t, []Result{{URL: "https://a.example/a%20b"}, {URL: "http://b.example/"}}, cleanResults(raw, 2, nil))
 }
 
 func TestLongTextIsCutByCharacters(t *testing.T) {
-	result := tidy([]Result{{URL: "https://a.example/", Title: strings.Repeat("日", 200), Snippet: strings.Repeat("日", 501)}}, 1, nil)[0]
+	result := cleanResults([]Result{{URL: "https://a.example/", Title: strings.Repeat("日", 200), Snippet: strings.Repeat("日", 501)}}, 1, nil)[0]
 	assert.Equal(t, strings.Repeat("日", 200), result.Title)
 	assert.Equal(t, strings.Repeat("日", 499)+"…", result.Snippet)
 }
@@ -61,7 +61,7 @@ func FuzzTidy(f *testing.F) {
 	f.Add("https://a.example/", "<b>bold</b> &amp; <script>x</script>\x00"+testKey)
 	f.Add("HTTP://[::1]/", strings.Repeat("<a ", 300))
 	f.Fuzz(func(t *testing.T, link, text string) {
-		for _, result := range tidy([]Result{{URL: link, Title: text, Snippet: text}}, 1, func() string { return testKey }) {
+		for _, result := range cleanResults([]Result{{URL: link, Title: text, Snippet: text}}, 1, func() string { return testKey }) {
 			all := result.URL + " " + result.Title + " " + result.Snippet
 			require.Regexp(t, `^(?i)https?://[^/]`, result.URL)
 			require.LessOrEqual(t, utf8.RuneCountInString(result.Snippet), 500)

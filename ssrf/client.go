@@ -193,7 +193,7 @@ func (c *Client) request(caller context.Context, r route, deadline time.Time) (_
 	return &Stream{
 		URL: r.last.url.String(), Status: reply.StatusCode, Header: reply.Header,
 		client: c, caller: caller, route: r, deadline: deadline,
-		wire: wireReader{body: reply.Body, patience: c.policy.ReadTimeout, abort: cancel},
+		wire: wireReader{body: reply.Body, timeout: c.policy.ReadTimeout, abort: cancel},
 	}, nil
 }
 

@@ -88,14 +88,14 @@ func (s *Stream) Redirect(ctx context.Context, location string) (*Stream, error)
 // wireReader gives up on a body that falls silent. It keeps a network fault, to
 // tell it from a decompressor's complaint about the missing bytes.
 type wireReader struct {
-	body     io.ReadCloser
-	patience time.Duration
-	abort    context.CancelFunc
-	fault    error
+	body    io.ReadCloser
+	timeout time.Duration
+	abort   context.CancelFunc
+	fault   error
 }
 
 func (w *wireReader) Read(p []byte) (int, error) {
-	timer := time.AfterFunc(w.patience, w.abort)
+	timer := time.AfterFunc(w.timeout, w.abort)
 	n, err := w.body.Read(p)
 	if silent := !timer.Stop(); silent && !errors.Is(err, io.EOF) {
 		err = context.DeadlineExceeded

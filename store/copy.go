@@ -49,7 +49,7 @@ func spool(ctx context.Context, r io.Reader) (*Copy, error) {
 		c.Close()
 		return nil, err
 	}
-	c.SectionReader, c.digest = io.NewSectionReader(file, 0, size), format(hash.Sum(nil))
+	c.SectionReader, c.digest = io.NewSectionReader(file, 0, size), formatDigest(hash.Sum(nil))
 	return c, nil
 }
 

@@ -20,7 +20,7 @@ const (
 // Digest returns the digest that content has in a store.
 func Digest(content []byte) string {
 	sum := sha256.Sum256(content)
-	return format(sum[:])
+	return formatDigest(sum[:])
 }
 
 // CheckDigest refuses anything but "sha256:" and 64 lowercase hexadecimal digits.
@@ -32,7 +32,7 @@ func CheckDigest(digest string) error {
 	return nil
 }
 
-func format(sum []byte) string { return digestPrefix + hex.EncodeToString(sum) }
+func formatDigest(sum []byte) string { return digestPrefix + hex.EncodeToString(sum) }
 
 // keyOf spreads content over 256 folders, so that no directory grows huge.
 func keyOf(digest string) string {
@@ -61,7 +61,7 @@ func (v *verifier) Read(p []byte) (int, error) {
 	if !errors.Is(err, io.EOF) {
 		return n, unavailable(v.ctx, err)
 	}
-	if format(v.hash.Sum(nil)) != v.digest {
+	if formatDigest(v.hash.Sum(nil)) != v.digest {
 		return 0, fmt.Errorf("%w: %s", ErrCorrupt, v.digest)
 	}
 	return n, io.EOF

@@ -129,9 +129,9 @@ func (s *Store) removeLeftovers(ctx context.Context, before time.Time) error {
 	return nil
 }
 
-// confirm is the writer's side: it describes key, which was just put or renewed,
+// statAfterPruners is the writer's side: it describes key, which was just put or renewed,
 // once no pruner can still take it for old.
-func (s *Store) confirm(ctx context.Context, key string) (Object, error) {
+func (s *Store) statAfterPruners(ctx context.Context, key string) (Object, error) {
 	for {
 		claim, err := s.backend.Stat(ctx, claimOf(key))
 		if errors.Is(err, ErrMissing) || err == nil && time.Since(claim.Modified) > claimExpiry {

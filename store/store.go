@@ -95,7 +95,7 @@ func (s *Store) Put(ctx context.Context, r io.Reader) (digest string, size int64
 	key := keyOf(content.digest)
 	for range 2 {
 		if err = s.backend.Put(ctx, key, io.NewSectionReader(content, 0, content.Size())); err == nil {
-			_, err = s.confirm(ctx, key)
+			_, err = s.statAfterPruners(ctx, key)
 		}
 		if !errors.Is(err, ErrMissing) {
 			break
@@ -139,7 +139,7 @@ func (s *Store) Renew(ctx context.Context, digest string) (size int64, err error
 	}
 	var object Object
 	if err = s.backend.Renew(ctx, keyOf(digest)); err == nil {
-		object, err = s.confirm(ctx, keyOf(digest))
+		object, err = s.statAfterPruners(ctx, keyOf(digest))
 	}
 	return object.Size, s.explain(ctx, digest, err)
 }

@@ -58,9 +58,9 @@ func Needs[T any](t *Tool, choice *Choice[T]) *Tool {
 	if choice == nil {
 		return t
 	}
-	needy := *t
-	needy.needs = append(slices.Clip(t.needs), choice)
-	return &needy
+	bound := *t
+	bound.needs = append(slices.Clip(t.needs), choice)
+	return &bound
 }
 
 // CheckRun makes the choices that the tools need, each once, for the run that ctx

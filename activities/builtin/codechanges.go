@@ -20,8 +20,8 @@ import (
 	"github.com/toolloop/toolloop/workspace"
 )
 
-// keeper brings a program's changes into the workspace, under the rules of the file tools.
-type keeper struct {
+// changeSaver brings a program's changes into the workspace, under the rules of the file tools.
+type changeSaver struct {
 	view  fileview.View
 	root  *confine.Root // may be nil
 	own   *workspace.Workspace
@@ -32,31 +32,31 @@ type keeper struct {
 	refused []string
 }
 
-// keep fails only if the store does. A change that is refused is noted.
-func (k *keeper) keep(ctx context.Context, ran sandbox.Result) error {
+// save fails only if the store does. A change that is refused is noted.
+func (s *changeSaver) save(ctx context.Context, ran sandbox.Result) error {
 	// Removals come first: they make room, and a folder may take a file's place.
 	if err := inParallel(ctx, ran.Removed, func(ctx context.Context, name string) error {
-		return k.note(ctx, name, &k.changes.Removed, k.remove(ctx, name))
+		return s.record(ctx, name, &s.changes.Removed, s.remove(ctx, name))
 	}); err != nil {
 		return err
 	}
 	err := inParallel(ctx, ran.Changed, func(ctx context.Context, f filetree.File) error {
-		list, err := k.write(ctx, f)
-		return k.note(ctx, f.Name, list, err)
+		list, err := s.write(ctx, f)
+		return s.record(ctx, f.Name, list, err)
 	})
-	for _, list := range [][]string{k.changes.Added, k.changes.Modified, k.changes.Removed} {
+	for _, list := range [][]string{s.changes.Added, s.changes.Modified, s.changes.Removed} {
 		slices.Sort(list)
 	}
 	return err
 }
 
-// note adds name to list, if there is one, or else records the refusal.
-func (k *keeper) note(ctx context.Context, name string, list *[]string, err error) error {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+// record adds name to list, if there is one, or else records the refusal.
+func (s *changeSaver) record(ctx context.Context, name string, list *[]string, err error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if refusal, ok := errors.AsType[*tool.Error](fileError(ctx, err)); ok {
 		quoted := fmt.Sprintf("%.200q: ", name)
-		k.refused = append(k.refused, quoted+strings.TrimPrefix(refusal.Message, quoted))
+		s.refused = append(s.refused, quoted+strings.TrimPrefix(refusal.Message, quoted))
 		return nil
 	}
 	if err == nil && list != nil {
@@ -65,63 +65,63 @@ func (k *keeper) note(ctx context.Context, name string, list *[]string, err erro
 	return err
 }
 
-func (k *keeper) remove(ctx context.Context, name string) error {
-	target, err := k.view.Writable(ctx, name)
+func (s *changeSaver) remove(ctx context.Context, name string) error {
+	target, err := s.view.Writable(ctx, name)
 	switch {
 	case err != nil:
 		return err
 	case target != name:
 		return errors.New("it is a symbolic link, which cannot be removed")
 	}
-	if _, err := k.own.Stat(ctx, name); errors.Is(err, fs.ErrNotExist) {
-		return k.recordOriginal(ctx, name, target)
+	if _, err := s.own.Stat(ctx, name); errors.Is(err, fs.ErrNotExist) {
+		return s.recordOriginal(ctx, name, target)
 	}
-	return k.own.Remove(ctx, name)
+	return s.own.Remove(ctx, name)
 }
 
 // write returns the list that f belongs in, or nil if the workspace had it already.
-func (k *keeper) write(ctx context.Context, f filetree.File) (list *[]string, err error) {
-	target, err := k.view.Writable(ctx, f.Name)
+func (s *changeSaver) write(ctx context.Context, f filetree.File) (list *[]string, err error) {
+	target, err := s.view.Writable(ctx, f.Name)
 	if err != nil {
 		return nil, err
 	}
-	before, err := k.own.Stat(ctx, target)
+	before, err := s.own.Stat(ctx, target)
 	wasOwn := err == nil
 	if !wasOwn && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	var after workspace.Entry
-	_, wasGiven := k.given[f.Name]
+	_, wasGiven := s.given[f.Name]
 	err = withContent(ctx, f, func(r io.Reader) error {
 		if wasOwn || !wasGiven {
-			after, err = k.view.Write(ctx, f.Name, r, modeOf(f))
+			after, err = s.view.Write(ctx, f.Name, r, modeOf(f))
 			return err
 		}
-		if after, err = k.own.Write(ctx, target, r, modeOf(f)); err != nil {
+		if after, err = s.own.Write(ctx, target, r, modeOf(f)); err != nil {
 			return err
 		}
-		return k.recordOriginal(ctx, f.Name, target)
+		return s.recordOriginal(ctx, f.Name, target)
 	})
 	switch {
 	case err != nil || after.File == before.File:
 		return nil, err
 	case wasGiven || !before.Removed() || !wasOwn && after.Original != workspace.File{}:
-		return &k.changes.Modified, nil
+		return &s.changes.Modified, nil
 	}
-	return &k.changes.Added, nil
+	return &s.changes.Added, nil
 }
 
 // recordOriginal takes the original from what the program was given. If the root
 // has changed since, a diff against it would undo that change.
-func (k *keeper) recordOriginal(ctx context.Context, name, target string) error {
-	if k.root == nil {
+func (s *changeSaver) recordOriginal(ctx context.Context, name, target string) error {
+	if s.root == nil {
 		return nil
 	}
-	if _, err := k.root.Stat(target); errors.Is(err, fs.ErrNotExist) {
+	if _, err := s.root.Stat(target); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	given := k.given[name]
-	return withContent(ctx, given, func(r io.Reader) error { return k.own.Shadow(ctx, target, r, modeOf(given)) })
+	given := s.given[name]
+	return withContent(ctx, given, func(r io.Reader) error { return s.own.Shadow(ctx, target, r, modeOf(given)) })
 }
 
 // inParallel stops at the first error.

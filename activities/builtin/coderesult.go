@@ -34,8 +34,8 @@ type codeChanges struct {
 	More int `json:"more,omitempty"`
 }
 
-// brief lists as many changes as fit in maxBytes. It returns nil if there are none.
-func (c codeChanges) brief(maxBytes int) *codeChanges {
+// shortened lists as many changes as fit in maxBytes. It returns nil if there are none.
+func (c codeChanges) shortened(maxBytes int) *codeChanges {
 	total := c.count()
 	if total == 0 {
 		return nil
@@ -70,7 +70,7 @@ func (o codeOutcome) result() tool.Result {
 // report gives the list of outputs at most half of maxBytes, that of changes a
 // quarter, and stderr at least a third of the rest.
 func (o codeOutcome) report(maxBytes int) codeResult {
-	result := codeResult{ExitCode: o.ExitCode, TimedOut: o.TimedOut, Killed: o.Killed, Outputs: o.saved, Changes: o.changes.brief(maxBytes / 4)}
+	result := codeResult{ExitCode: o.ExitCode, TimedOut: o.TimedOut, Killed: o.Killed, Outputs: o.saved, Changes: o.changes.shortened(maxBytes / 4)}
 	result.OutputError = text.Abridge(o.OutputError, max(maxBytes/4, 200))
 	result.Note = text.Abridge(o.leftOut, max(maxBytes/4, 200))
 	for len(result.Outputs) > 0 && jsonSize(result.Outputs) > maxBytes/2 {

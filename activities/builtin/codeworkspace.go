@@ -15,8 +15,8 @@ import (
 	"github.com/toolloop/toolloop/workspace"
 )
 
-// litter matches what tools leave behind for themselves, and nobody wants in a diff.
-var litter = regexp.MustCompile(`(^|/)(__pycache__|\.(pytest_cache|mypy_cache|ruff_cache|hypothesis|cache|tox|venv)|[^/]+\.egg-info)/|\.pyc$|(^|/)\.coverage$`)
+// toolCaches matches what tools leave behind for themselves, and nobody wants in a diff.
+var toolCaches = regexp.MustCompile(`(^|/)(__pycache__|\.(pytest_cache|mypy_cache|ruff_cache|hypothesis|cache|tox|venv)|[^/]+\.egg-info)/|\.pyc$|(^|/)\.coverage$`)
 
 func (o CodeExecOptions) runInWorkspace(ctx context.Context, own *workspace.Workspace, a codeArguments) (codeOutcome, error) {
 	files, leftOut, err := o.filesToRunWith(ctx, own, a)
@@ -32,21 +32,21 @@ func (o CodeExecOptions) runInWorkspace(ctx context.Context, own *workspace.Work
 	defer spool.Close()
 
 	program, limits := a.program(), own.Limits()
-	program.Tree = &filetree.Tree{Files: files, Spool: spool, MaxFiles: limits.MaxFiles, MaxBytes: limits.MaxBytes, Ignore: litter.MatchString}
+	program.Tree = &filetree.Tree{Files: files, Spool: spool, MaxFiles: limits.MaxFiles, MaxBytes: limits.MaxBytes, Ignore: toolCaches.MatchString}
 	outcome, err := o.execute(ctx, program)
 	if err != nil {
 		return codeOutcome{}, err
 	}
-	k := keeper{view: fileview.New(ctx, o.Inputs), root: o.Inputs, own: own, given: map[string]filetree.File{}}
+	saver := changeSaver{view: fileview.New(ctx, o.Inputs), root: o.Inputs, own: own, given: map[string]filetree.File{}}
 	for _, f := range files {
-		k.given[f.Name] = f
+		saver.given[f.Name] = f
 	}
-	if err := k.keep(ctx, outcome.Result); err != nil {
+	if err := saver.save(ctx, outcome.Result); err != nil {
 		return codeOutcome{}, err
 	}
-	outcome.changes = k.changes
-	if len(k.refused) > 0 {
-		outcome.OutputError = strings.TrimPrefix(outcome.OutputError+"; not kept: "+firstFew(k.refused), "; ")
+	outcome.changes = saver.changes
+	if len(saver.refused) > 0 {
+		outcome.OutputError = strings.TrimPrefix(outcome.OutputError+"; not kept: "+firstFew(saver.refused), "; ")
 	}
 	if len(leftOut) > 0 {
 		outcome.leftOut = "Left out of the sandbox, for their names or for lack of room: " + firstFew(leftOut)

@@ -59,7 +59,7 @@ func (f fileTools) edit(ctx context.Context, a editArguments) (tool.Result, erro
 	if err != nil {
 		return tool.Result{}, err
 	}
-	opened, err := openViewed(ctx, found, named)
+	opened, err := openFile(ctx, found, named)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -107,7 +107,7 @@ func (e editedFile) find(ctx context.Context, a editArguments) ([]textfile.Span,
 
 func (e editedFile) explainMiss(ctx context.Context, a editArguments) error {
 	// Text shorter than this is in many files by chance.
-	const telling = 8
+	const minDistinctiveBytes = 8
 	const intro = "old is not in the file"
 	old := cmp.Or(strings.TrimLeftFunc(a.Old, unicode.IsSpace), a.Old)
 	spans, miss, err := e.locate(ctx, old)
@@ -118,7 +118,7 @@ func (e editedFile) explainMiss(ctx context.Context, a editArguments) error {
 		return fmt.Errorf("%s. It is at line %d, but with other white space before it; check for tabs and spaces", intro, spans[0].Line)
 	}
 	reason := "No place starts like it; read the file again, and copy the text exactly"
-	if miss.Matched >= min(telling, len(old)/2+1) {
+	if miss.Matched >= min(minDistinctiveBytes, len(old)/2+1) {
 		at := miss.Matched
 		for !utf8.RuneStart(old[at]) {
 			at--
@@ -130,7 +130,7 @@ func (e editedFile) explainMiss(ctx context.Context, a editArguments) error {
 		agreed := strings.ToValidUTF8(old[max(0, at-30):at], "")
 		reason = fmt.Sprintf("The closest place differs at line %d: after %q the file %s, and old has %.30q", miss.Line, agreed, next, old[at:])
 	}
-	if len(a.New) >= telling {
+	if len(a.New) >= minDistinctiveBytes {
 		if done, _, err := e.locate(ctx, a.New); err == nil && len(done) > 0 {
 			reason += fmt.Sprintf(". The text of new is at line %d, so the edit may have been made already", done[0].Line)
 		}

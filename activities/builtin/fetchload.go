@@ -25,7 +25,7 @@ const sniffBytes = 4 << 10
 // load reads a reply, or the one that its meta refresh leads to, and closes it.
 func (f *fetcher) load(ctx context.Context, stream *ssrf.Stream, full bool) (*fetchedPage, error) {
 	defer stream.Close()
-	if err := passingFailure(stream); err != nil {
+	if err := retryableStatus(stream); err != nil {
 		return nil, err
 	}
 	page := newFetchedPage(stream)
@@ -121,7 +121,7 @@ func looksLikeText(head []byte, declared string) bool {
 
 // refuse tells the model why a file was not read, and what it can do instead.
 func (f *fetcher) refuse(reason error) error {
-	if passing, ok := reason.(interface{ Temporary() bool }); ok && passing.Temporary() {
+	if cause, ok := reason.(interface{ Temporary() bool }); ok && cause.Temporary() {
 		return &tool.Fault{Message: reason.Error()}
 	}
 	if f.Workspace {

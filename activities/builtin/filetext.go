@@ -29,7 +29,7 @@ type openedFile struct {
 	markdown string // of a document, once it is converted
 }
 
-func openViewed(ctx context.Context, file fileview.File, named encoding.Encoding) (*openedFile, error) {
+func openFile(ctx context.Context, file fileview.File, named encoding.Encoding) (*openedFile, error) {
 	content, err := file.OpenAt(ctx)
 	if err != nil {
 		return nil, err

@@ -131,8 +131,8 @@ func (f *fetcher) read(ctx context.Context, a fetchArguments) (tool.Result, erro
 	return page.textResult(a.Offset), nil
 }
 
-// passingFailure picks out the statuses that another attempt may mend.
-func passingFailure(stream *ssrf.Stream) error {
+// retryableStatus picks out the statuses that another attempt may mend.
+func retryableStatus(stream *ssrf.Stream) error {
 	status := stream.Status
 	if status != http.StatusRequestTimeout && status != http.StatusTooManyRequests && status/100 != 5 {
 		return nil

@@ -49,7 +49,7 @@ func (f fileTools) read(ctx context.Context, a readArguments) (tool.Result, erro
 	if err != nil {
 		return tool.Result{}, err
 	}
-	file, err := openViewed(ctx, found, named)
+	file, err := openFile(ctx, found, named)
 	if err != nil {
 		return tool.Result{}, err
 	}

@@ -26,7 +26,7 @@ const (
 	countingTime = 5 * time.Second
 )
 
-type grepArguments struct {
+type searchArguments struct {
 	Pattern  string `json:"pattern" jsonschema:"a regular expression (RE2); start it with (?i) to ignore case"`
 	Path     string `json:"path,omitempty" jsonschema:"a file or directory; the root by default"`
 	Context  int    `json:"context,omitempty" jsonschema:"how many lines to show before and after each match"`
@@ -36,7 +36,7 @@ type grepArguments struct {
 
 // fileSearch is the state of one call of search_files.
 type fileSearch struct {
-	grepArguments
+	searchArguments
 	documents *document.Reader
 	named     encoding.Encoding
 	searcher  *textfile.Searcher
@@ -47,7 +47,7 @@ type fileSearch struct {
 	timer searchTimer
 }
 
-func (f fileTools) search(ctx context.Context, a grepArguments) (tool.Result, error) {
+func (f fileTools) search(ctx context.Context, a searchArguments) (tool.Result, error) {
 	s, err := newFileSearch(a, f.documents)
 	if err != nil {
 		return tool.Result{}, err
@@ -61,16 +61,16 @@ func (f fileTools) search(ctx context.Context, a grepArguments) (tool.Result, er
 	}
 
 	// A search that runs out of time returns what it has, and says where it stopped.
-	timely, stop := context.WithCancel(ctx)
+	searchCtx, stop := context.WithCancel(ctx)
 	defer stop()
 	s.timer = searchTimer{time.AfterFunc(f.searchTime, stop), time.Now().Add(f.searchTime)}
 	defer s.timer.Stop()
 	reached := start.Path
-	err = start.Walk(timely, func(file fileview.File) error {
+	err = start.Walk(searchCtx, func(file fileview.File) error {
 		reached = file.Path
-		return s.visit(timely, file, start.IsDir())
+		return s.visit(searchCtx, file, start.IsDir())
 	})
-	if err != nil && timely.Err() != nil && ctx.Err() == nil {
+	if err != nil && searchCtx.Err() != nil && ctx.Err() == nil {
 		s.stoppedAt, err = reached, nil
 	}
 	if err != nil {
@@ -80,7 +80,7 @@ func (f fileTools) search(ctx context.Context, a grepArguments) (tool.Result, er
 	return s.result(), nil
 }
 
-func newFileSearch(a grepArguments, documents *document.Reader) (*fileSearch, error) {
+func newFileSearch(a searchArguments, documents *document.Reader) (*fileSearch, error) {
 	if a.Offset < 0 || a.Context < 0 {
 		return nil, errors.New("offset and context must not be negative")
 	}
@@ -97,7 +97,7 @@ func newFileSearch(a grepArguments, documents *document.Reader) (*fileSearch, er
 		return nil, err
 	}
 	return &fileSearch{
-		grepArguments: a, documents: documents, named: named, searcher: searcher,
+		searchArguments: a, documents: documents, named: named, searcher: searcher,
 		searchFindings: searchFindings{skipped: a.Offset, matches: []searchMatch{}},
 		room:           pageRoom{bytes: filePageBytes * 7 / 8}, // the rest is for the summary
 	}, nil
@@ -112,7 +112,7 @@ func (s *fileSearch) visit(ctx context.Context, found fileview.File, inDirectory
 	if found.IsDir() {
 		return nil
 	}
-	file, err := openViewed(ctx, found, s.named)
+	file, err := openFile(ctx, found, s.named)
 	if err != nil && inDirectory && found.Digest == "" {
 		s.passOver(found.Path, err, true)
 		return nil

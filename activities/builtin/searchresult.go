@@ -16,7 +16,7 @@ const (
 	maxPassedFiles  = 5
 )
 
-type grepResult struct {
+type searchResult struct {
 	// Matches has those of one file together, in the order of Files.
 	Matches    []searchMatch `json:"matches"`
 	Truncated  bool          `json:"truncated"`
@@ -97,7 +97,7 @@ const (
 // result lets the runtime drop matches, and after them detail.
 func (f *searchFindings) result() tool.Result {
 	size := keepFirstMatch + len(f.matches)
-	return tool.Paged(size, func(keep int) grepResult {
+	return tool.Paged(size, func(keep int) searchResult {
 		page := f.page(min(len(f.matches), max(1, keep-keepFirstMatch)))
 		if keep == size {
 			return page
@@ -120,8 +120,8 @@ func (m searchMatch) bare() searchMatch {
 	return m
 }
 
-func (f *searchFindings) page(matches int) grepResult {
-	page := grepResult{
+func (f *searchFindings) page(matches int) searchResult {
+	page := searchResult{
 		Matches: f.matches[:matches], Truncated: f.stoppedAt != "",
 		Total: f.total, TotalFiles: f.totalFiles, Files: f.files,
 		PassedOver: f.passedOver, PassedOverFiles: f.passed, Note: f.note(),

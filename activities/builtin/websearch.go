@@ -8,12 +8,12 @@ import (
 	"github.com/toolloop/toolloop/tool"
 )
 
-type searchArguments struct {
+type webSearchArguments struct {
 	Query string `json:"query"`
 	K     int    `json:"k,omitempty" jsonschema:"how many results: 5 by default, 20 at most"`
 }
 
-type searchResult struct {
+type webSearchResult struct {
 	Results   []search.Result `json:"results"`
 	Truncated bool            `json:"truncated,omitempty"`
 }
@@ -23,12 +23,12 @@ type searchResult struct {
 func WebSearch(name, description string, provider search.Provider, policy tool.Policy) *tool.Tool {
 	policy.ReadOnly = true
 	const own = "Search the web. Each result has a title, a URL and a snippet."
-	return tool.New(name, describe(own, description), func(ctx context.Context, a searchArguments) (tool.Result, error) {
+	return tool.New(name, describe(own, description), func(ctx context.Context, a webSearchArguments) (tool.Result, error) {
 		found, err := provider.Search(ctx, a.Query, a.K)
 		if err != nil {
 			return tool.Result{}, asFault(err)
 		}
-		return tool.Paged(jsonSize(found), func(keep int) searchResult { return bestOf(found, keep) }), nil
+		return tool.Paged(jsonSize(found), func(keep int) webSearchResult { return bestOf(found, keep) }), nil
 	}, policy)
 }
 
@@ -48,8 +48,8 @@ func (c chosenProvider) Search(ctx context.Context, query string, k int) ([]sear
 }
 
 // bestOf drops results from the end, and then abridges the one that is left.
-func bestOf(found []search.Result, maxBytes int) searchResult {
-	best := searchResult{Results: append([]search.Result{}, found...)}
+func bestOf(found []search.Result, maxBytes int) webSearchResult {
+	best := webSearchResult{Results: append([]search.Result{}, found...)}
 	for len(best.Results) > 0 && jsonSize(best.Results) > maxBytes {
 		best.Truncated = true
 		if first := &best.Results[0]; len(best.Results) == 1 {

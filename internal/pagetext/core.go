@@ -35,10 +35,10 @@ func trimAroundCore(root *node) {
 			case !beforeTitle && (isSourceList(child) || introduces(previous, child)):
 			case !beforeTitle && !afterCore && child.letters > core.letters:
 				// The core is a note under a listing.
-			case beforeTitle && !over(child.prose, root.prose, 10), isSignpost(child), afterCore && isScraps(child):
+			case beforeTitle && !over(child.prose, root.prose, 10), isLinkList(child), afterCore && isLinksWithoutProse(child):
 				child.dropped, dropped = true, append(dropped, child)
 			default:
-				dropped = append(dropped, dropSignposts(child)...)
+				dropped = append(dropped, dropLinkLists(child)...)
 			}
 			if child.letters > 0 {
 				previous = child
@@ -61,8 +61,8 @@ func introduces(title, list *node) bool {
 		title.traits&heading != 0 && title.topic == topicNone && title.linked == 0 && title.tag != "h1"
 }
 
-// dropSignposts drops the outermost signposts under parent that no heading introduces.
-func dropSignposts(parent *node) (dropped []*node) {
+// dropLinkLists drops the outermost signposts under parent that no heading introduces.
+func dropLinkLists(parent *node) (dropped []*node) {
 	if isPreformatted(parent.tag) {
 		return nil
 	}
@@ -72,10 +72,10 @@ func dropSignposts(parent *node) (dropped []*node) {
 		case child.letters == 0:
 			continue
 		case isSourceList(child), introduces(previous, child):
-		case isSignpost(child):
+		case isLinkList(child):
 			child.dropped, dropped = true, append(dropped, child)
 		default:
-			dropped = append(dropped, dropSignposts(child)...)
+			dropped = append(dropped, dropLinkLists(child)...)
 		}
 		previous = child
 	}
@@ -111,8 +111,8 @@ func isRunningText(n *node) bool {
 	return n.traits&heading != 0 || n.running
 }
 
-// isSignpost reports whether n only points to other pages.
-func isSignpost(n *node) bool {
+// isLinkList reports whether n only points to other pages.
+func isLinkList(n *node) bool {
 	if n.blocks == 0 || n.holds&(holdsTitle|holdsCode|holdsSources) != 0 || n.tag == "table" || isTablePart(n.tag) {
 		return false
 	}
@@ -129,7 +129,7 @@ func isSignpost(n *node) bool {
 	return teasers >= minTeasers && over(teaserLetters, n.letters, 80)
 }
 
-func isScraps(n *node) bool {
+func isLinksWithoutProse(n *node) bool {
 	return n.traits&block != 0 && n.holds&(holdsTable|holdsCode|holdsTitle|holdsSources) == 0 && n.linked > 0 && !over(n.prose, n.letters, 20)
 }
 

@@ -23,10 +23,10 @@ const (
 	hintLandmark
 	// hintFaded marks a style that hides the element's own text.
 	hintFaded
-	// hintVeiled marks what a style sheet probably hides.
-	hintVeiled
-	// hintUnspoken marks aria-hidden, which is on decoration and on closed panels.
-	hintUnspoken
+	// hintHiddenClass marks what a style sheet probably hides.
+	hintHiddenClass
+	// hintAriaHidden marks aria-hidden, which is on decoration and on closed panels.
+	hintAriaHidden
 	hintMain
 )
 
@@ -35,10 +35,10 @@ func (h hint) isGuess() bool { return h >= hintAuthor && h <= hintFurniture }
 
 func hintFor(tag string, attrs *attributes) hint {
 	if attrs.ariaHidden {
-		return hintUnspoken
+		return hintAriaHidden
 	}
 	if classHides(attrs.class) {
-		return hintVeiled
+		return hintHiddenClass
 	}
 	if tag == "main" || attrs.role == "main" || attrs.itemprop == "articleBody" {
 		return hintMain

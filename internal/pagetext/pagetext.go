@@ -45,7 +45,7 @@ func Read(body []byte, opts Options) Page {
 	doc := parse(body, format)
 	measure(doc.root)
 	markRunningText(doc.root)
-	dropVeiled(doc.root)
+	dropProbablyHidden(doc.root)
 	visible := doc.root.size
 	if !opts.Full {
 		keepMainContent(doc.root, doc.declaresArticle)

@@ -55,7 +55,7 @@ func markInline(n *node) {
 	afterFormula := false
 	for child := range n.children() {
 		// A typeset formula comes twice: as MathML, then as glyphs that screen readers skip.
-		if !afterFormula || child.hint != hintUnspoken {
+		if !afterFormula || child.hint != hintAriaHidden {
 			markInline(child)
 		}
 		afterFormula = afterFormula || child.holds&holdsFormula != 0
@@ -64,7 +64,7 @@ func markInline(n *node) {
 
 func (n *node) keepAsText() {
 	n.running = true
-	if n.hint.isGuess() || n.hint == hintVeiled || n.hint == hintUnspoken {
+	if n.hint.isGuess() || n.hint == hintHiddenClass || n.hint == hintAriaHidden {
 		n.hint = hintNone
 	}
 }

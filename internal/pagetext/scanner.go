@@ -17,7 +17,7 @@ type scanner struct {
 	// tag is the name of the current start or end tag, and empty otherwise.
 	tag           string
 	hasAttributes bool
-	worn          bool
+	metLongTag    bool
 	atRawText     bool
 }
 
@@ -28,8 +28,8 @@ func newScanner(page []byte) *scanner {
 func (s *scanner) next() html.TokenType {
 	// A tokenizer clears its map of attribute names at every tag, at a cost set
 	// by the largest tag it has met, so it is replaced after a large one.
-	if s.worn && !s.atRawText {
-		s.Tokenizer, s.worn = html.NewTokenizer(bytes.NewReader(s.rest)), false
+	if s.metLongTag && !s.atRawText {
+		s.Tokenizer, s.metLongTag = html.NewTokenizer(bytes.NewReader(s.rest)), false
 	}
 	kind := s.Next()
 	size := len(s.Raw())
@@ -40,7 +40,7 @@ func (s *scanner) next() html.TokenType {
 		name, s.hasAttributes = s.TagName()
 		s.tag = atom.String(name)
 		s.atRawText = kind != html.EndTagToken && traitsOf(s.tag)&rawText != 0
-		s.worn = s.worn || size > longTagBytes
+		s.metLongTag = s.metLongTag || size > longTagBytes
 	}
 	return kind
 }

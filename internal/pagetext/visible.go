@@ -61,13 +61,13 @@ func styleFades(style string) (fades bool) {
 	return fades
 }
 
-// dropVeiled drops what is hidden in all likelihood from a measured tree.
-func dropVeiled(root *node) {
+// dropProbablyHidden drops what is hidden in all likelihood from a measured tree.
+func dropProbablyHidden(root *node) {
 	dropWhere(root, func(n *node) bool {
 		// A whole page is veiled while a dialog is open or a script loads.
 		wholePage := n.holds&(holdsMain|holdsHeading) != 0 && over(n.letters, root.letters, 50)
 		// Blocks inside a faded element often set a size of their own.
-		return (n.hint == hintVeiled || n.hint == hintUnspoken) && !wholePage || n.hint == hintFaded && n.blocks == 0
+		return (n.hint == hintHiddenClass || n.hint == hintAriaHidden) && !wholePage || n.hint == hintFaded && n.blocks == 0
 	})
 	measure(root)
 }

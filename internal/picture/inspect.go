@@ -46,7 +46,7 @@ func Inspect(data []byte) (Info, error) {
 	if len(data) > MaxInputBytes {
 		return Info{}, fmt.Errorf("the image has %d bytes, and the limit is %d", len(data), MaxInputBytes)
 	}
-	config, format, err := image.DecodeConfig(essentials(data))
+	config, format, err := image.DecodeConfig(withoutAncillaryChunks(data))
 	read, known := layouts[format]
 	if !known {
 		return Info{}, errFormat

@@ -38,7 +38,7 @@ func Fit(data []byte) (Picture, error) {
 	if err != nil {
 		return Picture{}, err
 	}
-	src, _, err := image.Decode(essentials(data))
+	src, _, err := image.Decode(withoutAncillaryChunks(data))
 	if err != nil {
 		return Picture{}, damaged(err)
 	}

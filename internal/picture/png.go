@@ -37,9 +37,9 @@ func pngLayout(data []byte) layout {
 	return l
 }
 
-// essentials leaves out those chunks of a PNG that do not affect its pixels. Browsers
+// withoutAncillaryChunks leaves out those chunks of a PNG that do not affect its pixels. Browsers
 // show an image in which one of them is damaged, and Go's decoder does not.
-func essentials(data []byte) io.Reader {
+func withoutAncillaryChunks(data []byte) io.Reader {
 	if !bytes.HasPrefix(data, []byte(pngSignature)) {
 		return bytes.NewReader(data)
 	}

@@ -23,8 +23,8 @@ const (
 )
 
 const (
-	// likeness is what a synonym or a longer word is worth, beside the word itself.
-	likeness       = 0.7
+	// synonymWeight is what a synonym or a longer word is worth, beside the word itself.
+	synonymWeight  = 0.7
 	shortestPrefix = 3
 	// pairWeight is what two words in a row add to what each is worth.
 	pairWeight = 0.5
@@ -100,7 +100,7 @@ func (x *Index) Search(query string) []string {
 		}
 	}
 	for _, term := range terms(question.ReplaceAllString(query, "get list")) {
-		add(x.score(term, x.alike(term)), 1)
+		add(x.score(term, x.related(term)), 1)
 	}
 	for _, pair := range pairs(query) {
 		add(x.score(pair, synonyms()[pair]), pairWeight)
@@ -111,36 +111,36 @@ func (x *Index) Search(query string) []string {
 }
 
 // score gives each tool the best of what a term and those like it are worth.
-func (x *Index) score(term string, alike []string) map[string]float64 {
+func (x *Index) score(term string, related []string) map[string]float64 {
 	best := map[string]float64{}
 	consider := func(term string, worth float64) {
 		for name, frequency := range x.frequencies[term] {
 			best[name] = max(best[name], worth*frequency/(saturation+frequency))
 		}
 	}
-	consider(term, x.rarity(term))
-	for _, other := range alike {
+	consider(term, x.idf(term))
+	for _, other := range related {
 		// A rare synonym says no more than the common word that was asked for.
-		consider(other, likeness*min(x.rarity(term), x.rarity(other)))
+		consider(other, synonymWeight*min(x.idf(term), x.idf(other)))
 	}
 	return best
 }
 
-// rarity is the inverse document frequency.
-func (x *Index) rarity(term string) float64 {
+// idf is the inverse document frequency.
+func (x *Index) idf(term string) float64 {
 	having := float64(len(x.frequencies[term]))
 	return math.Log(1 + (float64(x.size)-having+0.5)/(having+0.5))
 }
 
-// alike returns a term's synonyms, and the words that it may be short for, as "repo" is.
-func (x *Index) alike(term string) []string {
-	alike := slices.Clone(synonyms()[term])
+// related returns a term's synonyms, and the words that it may be short for, as "repo" is.
+func (x *Index) related(term string) []string {
+	related := slices.Clone(synonyms()[term])
 	start, _ := slices.BinarySearch(x.vocabulary, term)
 	for _, longer := range x.vocabulary[start:] {
 		if len(term) < shortestPrefix || !strings.HasPrefix(longer, term) {
 			break
 		}
-		alike = append(alike, longer)
+		related = append(related, longer)
 	}
-	return alike
+	return related
 }

@@ -10,14 +10,14 @@ import (
 var (
 	// word takes one character at a time from the scripts that put no space between words.
 	word = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}]|[^\P{L}\p{Han}\p{Hiragana}\p{Katakana}]+\p{N}*|\p{N}+`)
-	// hump is where a word starts inside listPullRequests.
-	hump = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
+	// camelCase is where a word starts inside listPullRequests.
+	camelCase = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
 	// question starts a query that wants a tool which reads.
 	question = regexp.MustCompile(`(?i)^\s*(who|what|which|when|where|why|how)\b`)
 )
 
 func words(text string) []string {
-	return word.FindAllString(strings.ToLower(hump.ReplaceAllString(text, "$1 $2")), -1)
+	return word.FindAllString(strings.ToLower(camelCase.ReplaceAllString(text, "$1 $2")), -1)
 }
 
 // terms returns the stems of a text's words, less those such as "the".

@@ -118,19 +118,19 @@ func calledTools(messages []llm.Message) []llm.Tool {
 // replay returns the parts of a turn that the API will take back.
 func (m *Model) replay(msg llm.Message, binding string) []provider.Part {
 	turn := provider.Replay(msg, m.format)
-	void := turn.Binding != binding || msg.Native.Stale
+	stale := turn.Binding != binding || msg.Native.Stale
 	// Without its blank text the turn would end in thinking, which is rejected too.
 	if msg.Text != "" && strings.TrimSpace(msg.Text) == "" && len(msg.Calls) == 0 {
-		void = true
+		stale = true
 	}
-	void = void || slices.ContainsFunc(turn.Parts, isEditedNote)
+	stale = stale || slices.ContainsFunc(turn.Parts, isEditedNote)
 	var parts []provider.Part
 	for _, part := range turn.Parts {
-		if void && part.Kind == provider.Text {
+		if stale && part.Kind == provider.Text {
 			part.Data = nil // A note goes back as plain text.
 		}
 		blank := part.Kind == provider.Text && part.Data == nil && strings.TrimSpace(part.Text) == ""
-		if !blank && (!void || !isThinking(part)) {
+		if !blank && (!stale || !isThinking(part)) {
 			parts = append(parts, part)
 		}
 	}

@@ -70,14 +70,14 @@ func connect(opts llm.Options, c Config, path string) (llm.Options, error) {
 	if key := strings.TrimSpace(opts.APIKey); key != "" && opts.Token == nil {
 		opts.APIKey, opts.Token = "", func(context.Context) (string, error) { return key, nil }
 	}
-	account.Credentials = sortedErrors{account.Credentials}
+	account.Credentials = classifiedCredentials{account.Credentials}
 	return platform.Wrap(opts, adapter{account}.roundTrip)
 }
 
-// sortedErrors tells credentials that need an operator from an outage.
-type sortedErrors struct{ chain aws.CredentialsProvider }
+// classifiedCredentials tells credentials that need an operator from an outage.
+type classifiedCredentials struct{ chain aws.CredentialsProvider }
 
-func (s sortedErrors) Retrieve(ctx context.Context) (aws.Credentials, error) {
+func (s classifiedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	attempt, cancel := context.WithTimeout(ctx, platform.SignInTimeout)
 	defer cancel()
 	credentials, err := s.chain.Retrieve(attempt)
@@ -88,13 +88,13 @@ func (s sortedErrors) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	case errors.As(err, &process):
 		// The SDK's error quotes what the program printed, which may be a secret key.
 		return credentials, platform.SignInError("AWS", llm.Rejected, "the profile's credential_process gave no credentials; run it to see why")
-	case attempt.Err() != nil, mayPass(err):
+	case attempt.Err() != nil, isRetryable(err):
 		return credentials, platform.SignInError("AWS", llm.Unavailable, err.Error())
 	}
 	return credentials, platform.SignInError("AWS", llm.Rejected, err.Error())
 }
 
-// mayPass asks the SDK, since STS reports throttling with the status of a refusal.
-func mayPass(err error) bool {
+// isRetryable asks the SDK, since STS reports throttling with the status of a refusal.
+func isRetryable(err error) bool {
 	return retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
 }

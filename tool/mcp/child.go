@@ -18,7 +18,7 @@ const grace = 2 * time.Second
 // only the process itself, which is often a wrapper such as npx.
 type child struct {
 	cmd           *exec.Cmd
-	family        *family
+	tree          *processTree
 	stdin, stdout *os.File
 	log           *childLog
 
@@ -42,7 +42,7 @@ func startChild(server Server) (*child, error) {
 	err := errors.Join(errIn, errOut, errErr)
 	if err == nil {
 		c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr = childIn, childOut, childErr
-		c.family, err = startFamily(c.cmd, server.Log)
+		c.tree, err = startProcessTree(c.cmd, server.Log)
 	}
 	if err != nil {
 		closeAll(stdin, stdout, stderr)
@@ -50,7 +50,7 @@ func startChild(server Server) (*child, error) {
 	}
 	c.stdin, c.stdout = stdin, stdout
 
-	kill := sync.OnceValue(c.family.kill)
+	kill := sync.OnceValue(c.tree.kill)
 	c.stop = sync.OnceValue(func() error {
 		defer closeAll(stdout, stderr)
 		return c.shutDown(kill)
@@ -77,7 +77,7 @@ func (c *child) transport() sdk.Transport {
 func (c *child) shutDown(kill func() error) error {
 	closeAll(c.stdin)
 	if !withinGrace(c.exited) {
-		c.family.terminate()
+		c.tree.terminate()
 		withinGrace(c.exited)
 	}
 	if err := kill(); err != nil {
@@ -90,8 +90,8 @@ func (c *child) shutDown(kill func() error) error {
 	return nil
 }
 
-// lastWords tells, after stop, how the child ended and what it printed last.
-func (c *child) lastWords() string {
+// exitReport tells, after stop, how the child ended and what it printed last.
+func (c *child) exitReport() string {
 	var words string
 	select {
 	case <-c.exited:

@@ -60,7 +60,7 @@ func open(ctx context.Context, server Server) (*session, error) {
 	}
 	closeErr := s.close()
 	if s.child != nil {
-		failure.lastWords = s.child.lastWords()
+		failure.exitReport = s.child.exitReport()
 	}
 	return nil, errors.Join(failure, closeErr)
 }
@@ -96,11 +96,11 @@ func (s *session) probe(ctx context.Context) error {
 	if s.endpoint != nil && s.client.ID() == "" {
 		return nil // a stateless server has no session to lose
 	}
-	patience := pingTimeout
+	timeout := pingTimeout
 	if deadline, ok := ctx.Deadline(); ok {
-		patience = min(patience, max(time.Second, time.Until(deadline)/2))
+		timeout = min(timeout, max(time.Second, time.Until(deadline)/2))
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	_, err := await(ctx, func() (struct{}, error) { return struct{}{}, s.client.Ping(ctx, nil) })
 	// The newest protocol has no ping, but a refusal is a sign of life too. Over
@@ -154,11 +154,11 @@ func await[T any](ctx context.Context, send func() (T, error)) (T, error) {
 
 // serverError keeps the server's words short and harmless, for a terminal.
 type serverError struct {
-	cause     error
-	lastWords string
+	cause      error
+	exitReport string
 }
 
-func (e *serverError) Error() string { return describe(e.cause) + e.lastWords }
+func (e *serverError) Error() string { return describe(e.cause) + e.exitReport }
 func (e *serverError) Unwrap() error { return e.cause }
 
 func describe(err error) string { return text.Line(err.Error(), 2<<10) }

@@ -83,7 +83,7 @@ func (p *Package) points(n *node) map[int]string {
 		}
 		// Categories of several levels have one point in each.
 		index := integer(point.attr("idx"), 0)
-		values[index] = p.repeat(strings.TrimSpace(text + " " + values[index]))
+		values[index] = p.countRepeated(strings.TrimSpace(text + " " + values[index]))
 	}
 	return values
 }

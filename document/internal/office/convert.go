@@ -53,9 +53,9 @@ func Markdown(ctx context.Context, data []byte) (string, error) {
 	return p.out.String(), nil
 }
 
-// repeat accounts for text that is stored once and used many times, such as a
+// countRepeated accounts for text that is stored once and used many times, such as a
 // shared string. Without it one row of a small file could fill the memory.
-func (p *Package) repeat(text string) string {
+func (p *Package) countRepeated(text string) string {
 	if p.repeatedBytes += len(text); p.repeatedBytes > 2*markdown.MaxBytes {
 		p.fail(errComplex)
 		return ""

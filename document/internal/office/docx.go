@@ -107,7 +107,7 @@ func (w *wordReader) paragraph(found []block, n *node, flat bool) []block {
 		}
 		b.markdown = markdown.Heading(style.heading, b.markdown)
 	case label != "":
-		b.markdown, b.item = markdown.Item(style.level, w.repeat(label), b.markdown), true
+		b.markdown, b.item = markdown.Item(style.level, w.countRepeated(label), b.markdown), true
 	}
 	if b.markdown != "" {
 		found = append(found, b)

@@ -94,7 +94,7 @@ func (l *inline) addLink(n *node) {
 	l.addChildren(n)
 	label := l.String()
 	l.phrase, l.inLink = outer, false
-	l.write(markdown.Link(label, l.repeat(url)))
+	l.write(markdown.Link(label, l.countRepeated(url)))
 }
 
 // addField handles the markers of a field. Its result is ordinary text between

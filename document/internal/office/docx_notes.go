@@ -42,7 +42,7 @@ func (w *wordReader) writeNotes(kind, part string) {
 func (w *wordReader) writeMargins(label string, parts []string) {
 	seen := map[string]bool{"": true}
 	for _, part := range parts {
-		w.transient(func() {
+		w.withTemporaryNodes(func() {
 			w.rels = w.relationships(part)
 			if text := w.flatText(w.tree(part)); !seen[text] && !w.out.Full() {
 				seen[text] = true

@@ -95,7 +95,7 @@ func (p *Package) runs(paragraph *node, rels relationships) string {
 		case "r", "fld":
 			words := run.child("t").content()
 			// A target with no scheme is another slide.
-			if url := p.repeat(rels.byID[properties.child("hlinkClick").relID()]); strings.Contains(url, ":") {
+			if url := p.countRepeated(rels.byID[properties.child("hlinkClick").relID()]); strings.Contains(url, ":") {
 				words = markdown.Link(words, url)
 			}
 			text.write(words)
@@ -121,7 +121,7 @@ func (p *Package) graphic(n *node, rels relationships) (found []string) {
 		}
 		return []string{markdown.Table(rows)}
 	}
-	p.transient(func() {
+	p.withTemporaryNodes(func() {
 		if chart := n.find("chart"); chart != nil {
 			found = p.chart(p.tree(rels.byID[chart.relID()]))
 		} else if diagram := n.find("relIds"); diagram != nil {
@@ -134,7 +134,7 @@ func (p *Package) graphic(n *node, rels relationships) (found []string) {
 		}
 	})
 	for i, text := range found {
-		found[i] = p.repeat(text)
+		found[i] = p.countRepeated(text)
 	}
 	return found
 }

@@ -18,23 +18,23 @@ import (
 )
 
 func TestHostileFilesAreRefused(t *testing.T) {
-	repeat, megabyte := strings.Repeat, strings.Repeat("x", 1<<20)
+	countRepeated, megabyte := strings.Repeat, strings.Repeat("x", 1<<20)
 	for name, test := range map[string]struct {
 		parts doctest.Parts
 		want  error
 	}{
-		"ZIP bomb": {doctest.Word(repeat(" ", 12<<20)), errInflates},
-		"one part read again and again": {doctest.PowerPoint(repeat("<!--"+megabyte+"-->", 4)).With(doctest.Parts{
-			"ppt/presentation.xml": `<presentation><sldIdLst>` + repeat(`<sldId r:id="rId1"/>`, 1000) + `</sldIdLst></presentation>`,
+		"ZIP bomb": {doctest.Word(countRepeated(" ", 12<<20)), errInflates},
+		"one part read again and again": {doctest.PowerPoint(countRepeated("<!--"+megabyte+"-->", 4)).With(doctest.Parts{
+			"ppt/presentation.xml": `<presentation><sldIdLst>` + countRepeated(`<sldId r:id="rId1"/>`, 1000) + `</sldIdLst></presentation>`,
 		}), errInflates},
-		"deep XML":     {doctest.Word(repeat("<w:p>", 100_000)), errDeep},
-		"deep styling": {doctest.Word("<w:p>" + repeat("<w:b>", 100_000)), errDeep},
+		"deep XML":     {doctest.Word(countRepeated("<w:p>", 100_000)), errDeep},
+		"deep styling": {doctest.Word("<w:p>" + countRepeated("<w:b>", 100_000)), errDeep},
 		"entities": {doctest.Word("").With(doctest.Parts{
 			"word/document.xml": `<!DOCTYPE d [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;">]><w:document>` + para("&b;") + `</w:document>`,
 		}), errDoctype},
 		"cut short":            {doctest.Word("").With(doctest.Parts{"word/document.xml": "<w:document>" + para("half")}), errDamaged},
-		"millions of elements": {doctest.Word("<w:p>" + repeat("<a/>", maxNodes+1) + "</w:p>"), errComplex},
-		"one long link used many times": {doctest.Word("<w:p>" + repeat(`<w:hyperlink r:id="rId1"/>`, 1000) + "</w:p>").With(doctest.Parts{
+		"millions of elements": {doctest.Word("<w:p>" + countRepeated("<a/>", maxNodes+1) + "</w:p>"), errComplex},
+		"one long link used many times": {doctest.Word("<w:p>" + countRepeated(`<w:hyperlink r:id="rId1"/>`, 1000) + "</w:p>").With(doctest.Parts{
 			"word/_rels/document.xml.rels": doctest.Rels("hyperlink https://" + megabyte),
 		}), errComplex},
 		"column past the last":     {excel(`<row><c r="ZZZZZZZZZZZZZZZZ1"><v>1</v></c></row>`), errDamaged},

@@ -27,7 +27,7 @@ func (p *Package) writePresentation() {
 		if p.stopped() {
 			return
 		}
-		p.transient(func() { r.writeSlide(i+1, rels.byID[id.relID()]) })
+		p.withTemporaryNodes(func() { r.writeSlide(i+1, rels.byID[id.relID()]) })
 	}
 }
 
@@ -64,7 +64,7 @@ func (r slideReader) writeSlide(number int, part string) {
 		for _, c := range r.tree(part).all("cm") {
 			for _, post := range append([]*node{c}, c.all("reply")...) {
 				text := cmp.Or(post.child("text").content(), r.textBody(post.child("txBody"), relationships{}, false))
-				r.out.Block(comment("", r.repeat(r.authors[post.attr("authorId")]), text))
+				r.out.Block(comment("", r.countRepeated(r.authors[post.attr("authorId")]), text))
 			}
 		}
 	}

@@ -44,7 +44,7 @@ func (p *Package) writeWorkbook() {
 			p.out.Block(markdown.Mark("this sheet is hidden"))
 		}
 		if part := rels.byID[sheet.relID()]; p.has(part, "sheet") {
-			p.transient(func() { b.writeSheet(part) })
+			p.withTemporaryNodes(func() { b.writeSheet(part) })
 		}
 	}
 }

@@ -21,14 +21,14 @@ func (b *workbook) writeSheet(part string) {
 				b.out.Cut()
 			}
 		case "hyperlink":
-			if url := b.repeat(rels.byID[n.relID()]); url != "" {
-				extras = append(extras, markdown.OneLine("Link on "+b.repeat(n.attr("ref"))+": "+url))
+			if url := b.countRepeated(rels.byID[n.relID()]); url != "" {
+				extras = append(extras, markdown.OneLine("Link on "+b.countRepeated(n.attr("ref"))+": "+url))
 				b.retain(1)
 			}
 		case "headerFooter":
 			for _, margin := range n.children {
 				if text := marginText(margin); text != "" {
-					extras = append(extras, b.repeat(text))
+					extras = append(extras, b.countRepeated(text))
 					b.retain(1)
 				}
 			}
@@ -65,14 +65,14 @@ func (b *workbook) writeComments(rels relationships) {
 	threaded := map[string]bool{}
 	for c := range b.tree(rels.first("threadedComment")).each("threadedComment") {
 		threaded[c.attr("ref")] = true
-		b.out.Block(comment(c.attr("ref"), b.repeat(b.people[c.attr("personId")]), c.child("text").content()))
+		b.out.Block(comment(c.attr("ref"), b.countRepeated(b.people[c.attr("personId")]), c.child("text").content()))
 	}
 	root := b.tree(rels.first("comments"))
 	authors := root.child("authors").elements()
 	for c := range root.child("commentList").each("comment") {
 		var author string
 		if i := integer(c.attr("authorId"), -1); i >= 0 && i < len(authors) {
-			author = b.repeat(authors[i].text)
+			author = b.countRepeated(authors[i].text)
 		}
 		if !threaded[c.attr("ref")] {
 			b.out.Block(comment(c.attr("ref"), author, strings.TrimPrefix(richText(c.child("text")), author+":")))

@@ -221,8 +221,8 @@ func (p *Package) stream(part string, visit func(*node), names ...string) {
 	}
 }
 
-// transient calls read, and then counts what it parsed as no longer in memory.
-func (p *Package) transient(read func()) {
+// withTemporaryNodes calls read, and then counts what it parsed as no longer in memory.
+func (p *Package) withTemporaryNodes(read func()) {
 	before := p.nodesLeft
 	read()
 	p.nodesLeft = before

@@ -57,17 +57,17 @@ func (e *Endpoint) Exchange(ctx context.Context, send Send, decoder Decoder) (ll
 
 	client, err := e.withToken(call)
 	if err != nil {
-		return llm.Reply{}, e.broken(call, err)
+		return llm.Reply{}, e.callError(call, err)
 	}
 	res, err := send(call, client)
 	if err != nil {
-		return llm.Reply{}, client.broken(call, err)
+		return llm.Reply{}, client.callError(call, err)
 	}
 	defer res.Body.Close()
 	body := &watchedBody{body: res.Body, watchdog: watchdog, idle: e.idle, left: maxStreamBytes}
 	reply, err := client.read(body, res.Header.Get("Content-Type"), decoder)
 	if err != nil {
-		return llm.Reply{Usage: decoder.Reported()}, client.broken(call, err)
+		return llm.Reply{Usage: decoder.Reported()}, client.callError(call, err)
 	}
 	return reply, nil
 }
@@ -102,8 +102,8 @@ func (e *Endpoint) read(body io.Reader, contentType string, decoder Decoder) (ll
 	return reply, err
 }
 
-// broken sorts whatever ended a call.
-func (e *Endpoint) broken(call context.Context, err error) error {
+// callError sorts whatever ended a call.
+func (e *Endpoint) callError(call context.Context, err error) error {
 	var (
 		known       *llm.Error
 		certificate *tls.CertificateVerificationError

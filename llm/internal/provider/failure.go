@@ -64,13 +64,13 @@ func readFailure(status int, header http.Header, body []byte) failure {
 		f.message = text
 	}
 	if status == http.StatusOK {
-		f.status = meantStatus(int(object.Get("code").Int()), strings.ToLower(f.code))
+		f.status = impliedStatus(int(object.Get("code").Int()), strings.ToLower(f.code))
 	}
 	f.wait = retryAfter(header, f.message+" "+object.Get("details.#.retryDelay").Raw)
 	return f
 }
 
-func meantStatus(number int, code string) int {
+func impliedStatus(number int, code string) int {
 	switch {
 	case number >= 400 && number < 600:
 		return number
@@ -88,8 +88,8 @@ func meantStatus(number int, code string) int {
 	return http.StatusOK
 }
 
-// sort returns a failure's kind, and its cause and likely fix in our words.
-func (f failure) sort() (llm.ErrorKind, string) {
+// classify returns a failure's kind, and its cause and likely fix in our words.
+func (f failure) classify() (llm.ErrorKind, string) {
 	text := strings.ToLower(f.code + " " + f.message)
 	switch {
 	case f.status == http.StatusPaymentRequired, containsAny(text, "insufficient_quota", "billing_error",
@@ -118,7 +118,7 @@ func (f failure) sort() (llm.ErrorKind, string) {
 }
 
 func (e *Endpoint) explain(f failure) *llm.Error {
-	kind, cause := f.sort()
+	kind, cause := f.classify()
 	words := cause
 	if f.status != http.StatusOK {
 		words += fmt.Sprintf(" (HTTP %d)", f.status)

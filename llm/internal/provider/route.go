@@ -40,16 +40,16 @@ func (e *Endpoint) Ask(ctx context.Context, send Send) (gjson.Result, error) {
 	defer cancel()
 	client, err := e.withToken(call)
 	if err != nil {
-		return gjson.Result{}, e.broken(call, err)
+		return gjson.Result{}, e.callError(call, err)
 	}
 	res, err := send(call, client)
 	if err != nil {
-		return gjson.Result{}, client.broken(call, err)
+		return gjson.Result{}, client.callError(call, err)
 	}
 	defer res.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(res.Body, maxEventBytes))
 	if err != nil {
-		return gjson.Result{}, client.broken(call, err)
+		return gjson.Result{}, client.callError(call, err)
 	}
 	return gjson.ParseBytes(body), nil
 }

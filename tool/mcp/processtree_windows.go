@@ -9,18 +9,18 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// family is a child and its descendants: a job, which Windows ends when its
+// processTree is a child and its descendants: a job, which Windows ends when its
 // handle closes, however this process dies.
-type family struct {
+type processTree struct {
 	job windows.Handle
 }
 
-func startFamily(cmd *exec.Cmd, _ *slog.Logger) (*family, error) {
+func startProcessTree(cmd *exec.Cmd, _ *slog.Logger) (*processTree, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	f := &family{job: job}
+	t := &processTree{job: job}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
@@ -29,19 +29,19 @@ func startFamily(cmd *exec.Cmd, _ *slog.Logger) (*family, error) {
 		err = cmd.Start()
 	}
 	if err != nil {
-		return nil, errors.Join(err, f.kill())
+		return nil, errors.Join(err, t.kill())
 	}
 	var assignErr error
 	err = cmd.Process.WithHandle(func(process uintptr) {
 		assignErr = windows.AssignProcessToJobObject(job, windows.Handle(process))
 	})
 	if err = errors.Join(err, assignErr); err != nil {
-		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait(), f.kill())
+		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait(), t.kill())
 	}
-	return f, nil
+	return t, nil
 }
 
 // terminate does nothing: Windows has no signal between closed input and a kill.
-func (f *family) terminate() {}
+func (t *processTree) terminate() {}
 
-func (f *family) kill() error { return windows.CloseHandle(f.job) }
+func (t *processTree) kill() error { return windows.CloseHandle(t.job) }

@@ -42,7 +42,7 @@ func TestCloseEndsTheChildAndItsChildren(t *testing.T) {
 	for _, role := range []string{"parent", "stubborn"} {
 		r := stdioRig(t, role)
 		c := r.connect()
-		pids := append(r.awaitProcesses(2), c.session.child.family.watchdog.Process.Pid)
+		pids := append(r.awaitProcesses(2), c.session.child.tree.watchdog.Process.Pid)
 		require.NoError(t, c.Close())
 		r.awaitEnded(pids...)
 	}
