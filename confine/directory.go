@@ -41,8 +41,8 @@ func newDirectory(root *os.Root, err error) (*directory, error) {
 
 func (d *directory) close() error { return errors.Join(d.self.Close(), d.root.Close()) }
 
-// enter opens the subdirectory that Lstat described. os.Root follows a link that
-// took its place, to .git for one, so what opened has to be compared.
+// enter opens the subdirectory that Lstat described. If a link, say to .git, has
+// taken its place since, os.Root follows it. So enter checks that it opened the same one.
 func (d *directory) enter(seen fs.FileInfo) (*directory, error) {
 	if d.depth >= maxDepth {
 		return nil, errTooDeep
@@ -95,7 +95,7 @@ func (d *directory) names() ([]string, error) {
 	return names, nil
 }
 
-// explain blames a failure to open on a swap, if there was one.
+// explain returns errChanged in place of err if the entry was replaced after Lstat saw it.
 func (d *directory) explain(seen fs.FileInfo, err error) error {
 	if now, statErr := d.root.Lstat(seen.Name()); statErr != nil || !os.SameFile(seen, now) || now.Mode().Type() != seen.Mode().Type() {
 		return errChanged

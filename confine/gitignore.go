@@ -36,8 +36,8 @@ func inheritedRules(dir *directory) ignoreRules {
 	return inheritedRules(dir.parent).with(dir)
 }
 
-// with adds the rules of dir's own file. They hide nothing, so a file that
-// cannot be read is as good as none.
+// with adds the rules of dir's own file. Rules only set [Item.Ignored] and deny
+// nothing, so it is safe to skip a file that cannot be read.
 func (rules ignoreRules) with(dir *directory) ignoreRules {
 	info, err := dir.root.Lstat(ignoreFile)
 	if err != nil {

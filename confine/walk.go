@@ -115,7 +115,7 @@ func (w walker) entry(ctx context.Context, parent Item, name string, rules ignor
 }
 
 // isPassedOver reports whether err only says that one entry cannot be read.
-// Any other error, such as a disk's, must not pass for an absence of matches.
+// Any other error, such as a disk's, must be reported, or it would read as "no matches".
 func isPassedOver(err error) bool {
 	return err != nil && slices.ContainsFunc([]error{
 		ErrDenied, ErrBinary, ErrOutside, fs.ErrNotExist, fs.ErrPermission,

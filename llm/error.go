@@ -6,7 +6,7 @@ import "time"
 type ErrorKind string
 
 const (
-	// Unavailable may pass: a rate limit, overload, a network fault, a cut stream.
+	// Unavailable is worth a retry: a rate limit, overload, a network fault, a cut stream.
 	Unavailable ErrorKind = "unavailable"
 	// Rejected needs an operator: a bad key, spent credit, an unknown model, a
 	// setting that the model does not take.

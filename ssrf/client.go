@@ -147,7 +147,8 @@ func (c *Client) follow(ctx context.Context, rawURL string, r route, timeout tim
 			return nil, r.failure(ctx, err)
 		}
 		if r.last != nil && r.last.origin != to.origin {
-			// They stay dropped: another origin must not steer them to a path of its choice.
+			// The headers stay dropped even if a later redirect leads back, since the
+			// other origin would choose the path that they are sent to.
 			r.headers = nil
 		}
 		r.last = to

@@ -129,8 +129,8 @@ func (s *Store) removeLeftovers(ctx context.Context, before time.Time) error {
 	return nil
 }
 
-// statAfterPruners is the writer's side: it describes key, which was just put or renewed,
-// once no pruner can still take it for old.
+// statAfterPruners waits until no pruner has a claim on key, which was just put
+// or renewed, and then looks whether it is still there.
 func (s *Store) statAfterPruners(ctx context.Context, key string) (Object, error) {
 	for {
 		claim, err := s.backend.Stat(ctx, claimOf(key))

@@ -144,7 +144,8 @@ func (s *Store) Renew(ctx context.Context, digest string) (size int64, err error
 	return object.Size, s.explain(ctx, digest, err)
 }
 
-// explain calls content missing only if the store itself is still there.
+// explain returns ErrMissing only if the store itself is still there. A lost mount
+// also lacks every key, and that is ErrUnavailable.
 func (s *Store) explain(ctx context.Context, digest string, err error) error {
 	if !errors.Is(err, ErrMissing) {
 		return unavailable(ctx, err)

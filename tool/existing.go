@@ -16,8 +16,9 @@ type Target struct {
 	// Positional lists all of the schema's properties, to pass as separate arguments
 	// in this order. By default the target gets one argument, the whole object.
 	Positional []string
-	// WithProof passes a protocol.Proof as one more argument. No worker of ours
-	// stands before the target, so this is its only way to check a grant: see [Tool.Verify].
+	// WithProof passes a protocol.Proof as one more argument. The workflow calls the
+	// target directly, so no Toolloop worker checks the grants first. With the proof the
+	// target can check them itself: see [Tool.Verify].
 	WithProof bool
 	// WithContext passes the run's context, an object of strings, as the last argument.
 	WithContext bool

@@ -63,6 +63,7 @@ type Policy struct {
 	// Deferred keeps the tool out of the prompt. The model finds it by a search.
 	Deferred bool `yaml:"deferred"`
 
+	// TaskQueue sends calls to the workers of another task queue.
 	TaskQueue string `yaml:"task_queue"`
 	// QueueTimeout is how long a call waits for a worker on TaskQueue. The default
 	// is five minutes.

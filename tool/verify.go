@@ -26,7 +26,7 @@ func (t *Tool) Verify(ctx context.Context, approvers *approval.Approvers, namesp
 	}
 	call := approval.Call{Arguments: proof.Arguments, Context: proof.Context, RequestedBy: proof.RequestedBy, Private: proof.PrivateData}
 	if t.policy.Rules != nil {
-		// A rule must read what the tool will, whatever repeated keys a sender has tried.
+		// Check refuses repeated keys, with which a rule and the tool could read different values.
 		arguments, err := t.Check(string(proof.Arguments))
 		if err != nil {
 			return nil, &Error{Message: err.Error()}

@@ -22,7 +22,7 @@ type page struct {
 	changed []Entry // in place of Digest, until Commit
 }
 
-// endsPage picks one path in 64. As the cuts depend on the paths alone, equal
+// endsPage is true of one path in 64. As the cuts depend on the paths alone, equal
 // trees have equal pages, in whatever order they were written.
 func endsPage(path string) bool { return sha256.Sum256([]byte(path))[0]%64 == 0 }
 

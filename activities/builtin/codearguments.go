@@ -54,7 +54,7 @@ func isShell(language string) bool {
 
 func (a codeArguments) ReadsPrivateData() bool { return len(a.Inputs) > 0 }
 
-// fileNames returns the paths that files takes, in place of any other file there.
+// fileNames returns the clean paths of a.Files. They replace any other file at those paths.
 func (a codeArguments) fileNames() map[string]bool {
 	names := map[string]bool{}
 	for name := range a.Files {

@@ -32,7 +32,7 @@ type changeSaver struct {
 	refused []string
 }
 
-// save fails only if the store does. A change that is refused is noted.
+// save fails only if the store does. A change that the rules refuse is added to s.refused.
 func (s *changeSaver) save(ctx context.Context, ran sandbox.Result) error {
 	// Removals come first: they make room, and a folder may take a file's place.
 	if err := inParallel(ctx, ran.Removed, func(ctx context.Context, name string) error {

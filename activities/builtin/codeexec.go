@@ -68,7 +68,8 @@ func (o CodeExecOptions) description() string {
 	return "Run a program in a fresh sandbox. Nothing carries over between calls."
 }
 
-// review refuses a call that could not run, and with a workspace fixes its files.
+// review refuses a call that could not run, and with a workspace takes a snapshot
+// of its files, for the approver to see and the call to run with.
 func (o CodeExecOptions) review(ctx context.Context, a codeArguments) (_ tool.Review, err error) {
 	if o.Sandbox == nil {
 		return tool.Review{}, errNoSandbox

@@ -31,7 +31,7 @@ func (f *fetcher) load(ctx context.Context, stream *ssrf.Stream, full bool) (*fe
 	page := newFetchedPage(stream)
 	err := f.readBody(ctx, stream, page, full)
 	if stream.Status >= http.StatusMultipleChoices {
-		// The status is the news, even if the page that explains it cannot be read.
+		// The model needs the status, even if the error page cannot be read.
 		if fault, ok := errors.AsType[*tool.Fault](asFault(err)); ok && !fault.Permanent {
 			return nil, fault
 		}

@@ -64,7 +64,7 @@ func (s *spooled) spill(start *bytes.Buffer, rest io.Reader) (size int64, err er
 	return io.Copy(s.file, io.MultiReader(start, rest))
 }
 
-// bytes waits until the call may use that much memory, and returns the body.
+// bytes reserves memory for the call, waiting if need be, and returns the body.
 func (s *spooled) bytes(ctx context.Context, memory int64) ([]byte, error) {
 	if err := tool.Reserve(ctx, memory); err != nil {
 		return nil, err

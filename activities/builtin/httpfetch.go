@@ -84,7 +84,7 @@ func fetchTool[A any](f *fetcher, name, description string, run func(*fetcher, c
 	return tool.Needs(tool.Needs(t, f.ClientFor), f.RootFor)
 }
 
-// allowedHosts spares the model the calls that would be refused.
+// allowedHosts names the hosts in the tool's description, so that the model tries no others.
 func allowedHosts(client *ssrf.Client) string {
 	const maxNamed = 50
 	if client == nil {
@@ -131,7 +131,7 @@ func (f *fetcher) read(ctx context.Context, a fetchArguments) (tool.Result, erro
 	return page.textResult(a.Offset), nil
 }
 
-// retryableStatus picks out the statuses that another attempt may mend.
+// retryableStatus returns a fault for a status that another attempt may mend, or nil.
 func retryableStatus(stream *ssrf.Stream) error {
 	status := stream.Status
 	if status != http.StatusRequestTimeout && status != http.StatusTooManyRequests && status/100 != 5 {

@@ -146,7 +146,8 @@ func (s *fileSearch) searchText(ctx context.Context, found fileview.File, file *
 		return err
 	}
 	var shown []searchMatch
-	// The context is not known yet, so a copy of the room bounds what is gathered.
+	// A match's size is known only once its lines of context are added. Until then, a
+	// copy of the room bounds how many are gathered.
 	before, guess := s.total, s.room
 	err = s.searcher.Search(ctx, norm.NFC.Reader(content), func(hit textfile.Hit) error {
 		if s.total++; s.total > s.Offset && !guess.full {

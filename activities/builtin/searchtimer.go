@@ -15,7 +15,7 @@ func (t *searchTimer) shorten(d time.Duration) {
 	}
 }
 
-// pause is for a wait during which the call's clock stands still too.
+// pause stops the timer while the call waits for memory, when its timeout is stopped too.
 func (t *searchTimer) pause() (resume func()) {
 	t.Stop()
 	left := time.Until(t.deadline)

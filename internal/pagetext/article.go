@@ -44,8 +44,8 @@ func dropTeasers(root *node) {
 	measure(root)
 }
 
-// trimAfterArticle drops what sites put under an article: the author's life,
-// offers, and ways to other articles.
+// trimAfterArticle drops what sites put under an article: the author's biography,
+// offers, and links to other articles.
 func trimAfterArticle(root *node) {
 	dropTeasers(root)
 	before := root.prose

@@ -61,7 +61,7 @@ func introduces(title, list *node) bool {
 		title.traits&heading != 0 && title.topic == topicNone && title.linked == 0 && title.tag != "h1"
 }
 
-// dropLinkLists drops the outermost signposts under parent that no heading introduces.
+// dropLinkLists drops the outermost lists of links under parent that no heading introduces.
 func dropLinkLists(parent *node) (dropped []*node) {
 	if isPreformatted(parent.tag) {
 		return nil

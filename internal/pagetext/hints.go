@@ -10,7 +10,7 @@ type hint uint8
 
 const (
 	hintNone hint = iota
-	// hintAuthor marks a byline, which is content, or the author's life, which is not.
+	// hintAuthor marks a byline, which is content, or the author's biography, which is not.
 	hintAuthor
 	// hintComments marks readers' comments, which are furniture under an
 	// article and content in a discussion.

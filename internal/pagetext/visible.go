@@ -64,7 +64,7 @@ func styleFades(style string) (fades bool) {
 // dropProbablyHidden drops what is hidden in all likelihood from a measured tree.
 func dropProbablyHidden(root *node) {
 	dropWhere(root, func(n *node) bool {
-		// A whole page is veiled while a dialog is open or a script loads.
+		// A whole page is hidden while a dialog is open or a script loads.
 		wholePage := n.holds&(holdsMain|holdsHeading) != 0 && over(n.letters, root.letters, 50)
 		// Blocks inside a faded element often set a size of their own.
 		return (n.hint == hintHiddenClass || n.hint == hintAriaHidden) && !wholePage || n.hint == hintFaded && n.blocks == 0

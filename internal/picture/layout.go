@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 )
 
-// layout is what the decoders know of a file and do not tell.
+// layout is what a file's headers say and image.DecodeConfig does not return.
 type layout struct {
 	exif     []byte
 	copies   int64 // of the pixels, that the decoder holds at once

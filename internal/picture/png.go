@@ -37,8 +37,9 @@ func pngLayout(data []byte) layout {
 	return l
 }
 
-// withoutAncillaryChunks leaves out those chunks of a PNG that do not affect its pixels. Browsers
-// show an image in which one of them is damaged, and Go's decoder does not.
+// withoutAncillaryChunks leaves out those chunks of a PNG that do not affect its
+// pixels. Browsers show an image in which one of them is damaged, and Go's decoder
+// does not.
 func withoutAncillaryChunks(data []byte) io.Reader {
 	if !bytes.HasPrefix(data, []byte(pngSignature)) {
 		return bytes.NewReader(data)

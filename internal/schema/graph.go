@@ -12,7 +12,7 @@ import (
 type node = jsonschema.Schema
 
 // graph is a schema's subschemas and the references between them, which the
-// validator knows and does not tell.
+// validator keeps private.
 type graph struct {
 	nodes   []*node
 	targets map[*node]*node // of each $ref

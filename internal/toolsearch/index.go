@@ -126,7 +126,7 @@ func (x *Index) score(term string, related []string) map[string]float64 {
 	return best
 }
 
-// idf is the inverse document frequency.
+// idf is the inverse document frequency: the fewer tools have a term, the higher.
 func (x *Index) idf(term string) float64 {
 	having := float64(len(x.frequencies[term]))
 	return math.Log(1 + (float64(x.size)-having+0.5)/(having+0.5))

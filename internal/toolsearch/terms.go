@@ -10,7 +10,7 @@ import (
 var (
 	// word takes one character at a time from the scripts that put no space between words.
 	word = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}]|[^\P{L}\p{Han}\p{Hiragana}\p{Katakana}]+\p{N}*|\p{N}+`)
-	// camelCase is where a word starts inside listPullRequests.
+	// camelCase matches where a word starts inside listPullRequests.
 	camelCase = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
 	// question starts a query that wants a tool which reads.
 	question = regexp.MustCompile(`(?i)^\s*(who|what|which|when|where|why|how)\b`)

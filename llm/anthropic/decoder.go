@@ -33,7 +33,7 @@ type block struct {
 	// body is the block's text, thinking or input.
 	body      strings.Builder
 	signature strings.Builder
-	// gap parts a note from the text before it, or text from a note.
+	// gap is the blank line that comes before the block where a note meets other text.
 	gap  strings.Builder
 	note bool
 }
@@ -114,7 +114,7 @@ func (d *decoder) add(b *block, text, thinking string) {
 	d.Say(&b.body, text)
 }
 
-// count takes running totals, of which an event may leave any out.
+// count takes an event's running totals of tokens. One that it leaves out stays as it was.
 func (d *decoder) count(totals sdk.MessageDeltaUsage) {
 	d.totals.InputTokens = cmp.Or(totals.InputTokens, d.totals.InputTokens)
 	d.totals.OutputTokens = cmp.Or(totals.OutputTokens, d.totals.OutputTokens)

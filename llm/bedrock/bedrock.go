@@ -74,7 +74,8 @@ func connect(opts llm.Options, c Config, path string) (llm.Options, error) {
 	return platform.Wrap(opts, adapter{account}.roundTrip)
 }
 
-// classifiedCredentials tells credentials that need an operator from an outage.
+// classifiedCredentials reports a failure to get credentials as an [*llm.Error],
+// whose kind says whether it needs an operator or is an outage.
 type classifiedCredentials struct{ chain aws.CredentialsProvider }
 
 func (s classifiedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {

@@ -40,7 +40,8 @@ func (c *Connection) call(ctx context.Context, name string, arguments json.RawMe
 	return encoded, err
 }
 
-// failed sorts the errors of a call that was handed to the transport.
+// failed classifies the error of a call that was handed to the transport. The server's
+// own refusal is a result for the model, and a broken exchange is a fault.
 func (c *Connection) failed(err error) error {
 	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" {
 		return c.notSent(err)
@@ -51,7 +52,9 @@ func (c *Connection) failed(err error) error {
 	return c.fault(err)
 }
 
-// notSent spares the model an "outcome unknown" where a fault would not be retried.
+// notSent is the error for a call that never reached the server. If the call can be
+// retried, that is a fault. If not, a fault would tell the model that the outcome is
+// unknown, so it is told that the call did not run.
 func (c *Connection) notSent(cause error) error {
 	if policy := c.tools[0].Policy(); policy.Attempts > 1 {
 		return c.fault(cause)

@@ -11,8 +11,8 @@ const maxNameBytes = 64
 
 // localNames maps distinct names of the server's to distinct names that every
 // provider accepts, whatever their order. A name that is valid as it stands is
-// kept. One that a server built to equal another's hashed form displaces that
-// other, which is then missing from the map.
+// kept. One that is too long or would clash gets a hash as its suffix. If that
+// clashes too, as a hostile server can arrange, it is left out of the map.
 func localNames(prefix string, remote []string) map[string]string {
 	plain := func(name string) string { return prefix + "_" + text.Name(name) }
 	wanted := map[string]int{}

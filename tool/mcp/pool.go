@@ -17,7 +17,7 @@ const maxPooled = 64
 
 type headersKey [sha256.Size]byte
 
-// pooled is the connection for one set of headers. The pool's lock guards the rest.
+// pooled is the connection for one set of headers. The parent's mu guards calls and usedAt.
 type pooled struct {
 	connection *Connection
 	calls      int

@@ -59,7 +59,7 @@ func render(reply *sdk.CallToolResult) (json.RawMessage, []tool.Image, error) {
 		}
 	}
 	out := result{room: maxResultBytes}
-	if !reply.IsError { // An error is words alone.
+	if !reply.IsError { // An error carries no images.
 		out.imageRoom = maxImages
 	}
 	out.fill(strings.Join(paragraphs, "\n"), reply.StructuredContent)

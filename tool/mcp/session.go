@@ -84,9 +84,9 @@ func (s *session) handshake(ctx context.Context, server Server, transport sdk.Tr
 	return err
 }
 
-// probe returns why the session is of no more use, or nil. It runs before a call
-// because no error after one proves that it was not delivered: a broken reply
-// can end in ErrSessionMissing, and a server can itself cause ErrConnectionClosed.
+// probe returns why the session is of no more use, or nil. It runs before each call,
+// because a call that has failed is never safe to send again on a new session: even
+// ErrSessionMissing and ErrConnectionClosed can come after the server has received it.
 func (s *session) probe(ctx context.Context) error {
 	select {
 	case <-s.ended:

@@ -78,8 +78,8 @@ func Open(r io.ReaderAt, size int64) (*Package, error) {
 		p.parts[partKey(f.Name)] = f
 	}
 	p.main = p.relationships("").first("officeDocument")
-	// The folder is only a convention, so it is the second choice. It lets a
-	// document whose XML is refused be refused as a document.
+	// The folder is only a convention, so it is the second choice. It names the kind
+	// of a document whose XML is refused, so that converting it reports the real reason.
 	folder, _, _ := strings.Cut(p.main, "/")
 	switch root := p.rootName(p.main); {
 	case p.parts[partKey(p.main)] == nil:
@@ -105,7 +105,8 @@ func (p *Package) fail(err error) {
 	}
 }
 
-// stopped reports whether work should end. Loops that read no XML have to ask.
+// stopped reports whether work should end. The parser checks for itself, so call it in
+// loops that read no XML.
 func (p *Package) stopped() bool {
 	if p.ctx.Err() != nil {
 		p.fail(context.Cause(p.ctx))

@@ -49,7 +49,7 @@ func (s *Server) IsOllama(ctx context.Context) (bool, error) {
 }
 
 // IsOllamaV1 is [Server.IsOllama] for OpenAI's formats. Ollama serves those only
-// under /v1, so any other base URL needs no question.
+// under /v1, so a server at any other base URL is not probed.
 func (s *Server) IsOllamaV1(ctx context.Context) (bool, error) {
 	if !strings.HasSuffix(s.endpoint.URL.Path, "/v1") {
 		return false, nil

@@ -102,7 +102,7 @@ func (e *Endpoint) read(body io.Reader, contentType string, decoder Decoder) (ll
 	return reply, err
 }
 
-// callError sorts whatever ended a call.
+// callError makes an [*llm.Error] of whatever ended a call, unless the caller's context did.
 func (e *Endpoint) callError(call context.Context, err error) error {
 	var (
 		known       *llm.Error
