@@ -4,6 +4,6 @@ package sandbox
 
 import "context"
 
-func (s *Subprocess) execute(context.Context, string, []string, []string) (Result, error) {
+func (s *Subprocess) execute(context.Context, Program, []string) (Result, error) {
 	return Result{}, errNeedsUnix
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -36,7 +35,7 @@ type Subprocess struct {
 // NewSubprocess returns a Subprocess. It fails on Windows.
 func NewSubprocess(o SubprocessOptions) (*Subprocess, error) {
 	if !o.Unsafe {
-		return nil, errors.New("the subprocess sandbox isolates nothing: use the docker sandbox, or accept that with unsafe: true")
+		return nil, errors.New("the subprocess sandbox isolates nothing: use the bubblewrap or docker sandbox, or accept that with unsafe: true")
 	}
 	if runtime.GOOS == "windows" {
 		return nil, errNeedsUnix
@@ -77,36 +76,12 @@ func (s *Subprocess) Run(ctx context.Context, p Program) (Result, error) {
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return Result{}, err
 	}
-	dir, err := os.MkdirTemp("", "toolloop-run-")
+	result, err := s.execute(ctx, p, argv)
+	if source, ok := errors.AsType[*transfer.SourceError](err); ok {
+		return Result{}, source.Err
+	}
 	if err != nil {
-		return Result{}, Outage("the sandbox could not store the program", err)
-	}
-	defer removeWorkDir(dir)
-	files := newTransfer(p)
-	if err := fillWorkDir(dir, files); err != nil {
-		if source, ok := errors.AsType[*transfer.SourceError](err); ok {
-			return Result{}, source.Err
-		}
-		return Result{}, Outage("the sandbox could not store the program", err)
-	}
-
-	result, err := s.execute(ctx, dir, argv, p.Env)
-	switch {
-	case ctx.Err() != nil:
-		return Result{}, ctx.Err()
-	case err != nil:
-		return Result{}, Outage("the sandbox could not start the program", err)
-	}
-	if files.Wanted() != "" {
-		finish := files.Keep
-		if result.Killed != "" {
-			finish = files.Discard
-		}
-		left := finish(readWorkDir(dir, files))
-		result.Changed, result.Removed, result.OutputError = left.Changed, left.Removed, left.Problem
-		for _, saved := range left.Outputs {
-			result.Outputs = append(result.Outputs, Output(saved))
-		}
+		return Result{}, cmp.Or[error](ctx.Err(), Outage("the sandbox could not start the program", err))
 	}
 	return result, nil
 }
