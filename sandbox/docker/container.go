@@ -1,12 +1,10 @@
 package docker
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"io"
-	"net"
 	"strings"
 	"time"
 
@@ -14,45 +12,25 @@ import (
 	containertypes "github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
 
-	"github.com/toolloop/toolloop/sandbox"
-	"github.com/toolloop/toolloop/sandbox/internal/capture"
-	"github.com/toolloop/toolloop/sandbox/internal/transfer"
+	"github.com/toolloop/toolloop/sandbox/internal/runner"
 )
 
-// container is our end of the conversation with one runner.
+// container holds one runner.
 type container struct {
+	*runner.Session
 	name         string
 	created      time.Time
-	timeout      time.Duration
-	maxArchive   int64
 	interpreters []string
-	files        *transfer.Transfer // once it has a program
-	// mark ends the program's output. A program that digs it out of the runner's
-	// memory can forge its own result, and nothing else.
-	mark []byte
-
-	conn       net.Conn
-	hangUp     func()
-	stdout     *bufio.Reader
-	stderr     *capture.Buffer
-	stderrDone chan struct{} // closed at stderr's mark, or its end
-	ended      chan struct{} // closed when the streams have ended
-	taken      chan struct{} // closed when it leaves the pool for a run
+	taken        chan struct{} // closed when it leaves the pool for a run
 }
 
 // start returns a container whose runner waits for a program.
 func (e *engine) start(ctx context.Context, img *image) (*container, error) {
 	c := &container{
-		name:       "toolloop-" + strings.ToLower(rand.Text()),
-		created:    time.Now().Round(0), // the wall clock counts a laptop's sleep
-		timeout:    e.options.Limits.Timeout,
-		maxArchive: maxArchiveBytes(e.options.Limits),
-		mark:       []byte("\x1e" + rand.Text()),
-		hangUp:     func() {},
-		stderr:     capture.New(e.options.Limits.OutputBytes),
-		stderrDone: make(chan struct{}),
-		ended:      make(chan struct{}),
-		taken:      make(chan struct{}),
+		Session: runner.NewSession(e.options.Limits),
+		name:    "toolloop-" + strings.ToLower(rand.Text()),
+		created: time.Now().Round(0), // the wall clock counts a laptop's sleep
+		taken:   make(chan struct{}),
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -84,61 +62,14 @@ func (e *engine) launch(ctx context.Context, c *container, img *image) error {
 	if err != nil {
 		return err
 	}
-	c.attach(streams.Conn, streams.Reader)
-	defer context.AfterFunc(ctx, c.hangUp)()
+	c.Attach(streams.Conn, func(stdout, stderr io.Writer) {
+		_, _ = stdcopy.StdCopy(stdout, stderr, streams.Reader) // the readers see an early end
+	})
+	defer context.AfterFunc(ctx, c.HangUp)()
 	if err := e.client.ContainerStart(ctx, c.name, containertypes.StartOptions{}); err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintf(c.conn, "%s\n", c.mark) // a failure shows in the reply
-	c.interpreters, err = c.expect("ready")
-	return err
-}
-
-func (c *container) attach(conn net.Conn, multiplexed io.Reader) {
-	stdoutR, stdoutW := io.Pipe()
-	stderrR, stderrW := io.Pipe()
-	c.conn, c.stdout = conn, bufio.NewReaderSize(stdoutR, 32<<10)
-	c.hangUp = func() {
-		conn.Close()
-		stdoutW.Close()
-	}
-	go func() {
-		_, _ = stdcopy.StdCopy(stdoutW, stderrW, multiplexed) // the readers see an early end
-		stdoutW.Close()
-		stderrW.Close()
-		close(c.ended)
-	}()
-	go func() {
-		_, _ = io.Copy(c.stderr, &section{r: bufio.NewReader(stderrR), mark: c.mark})
-		close(c.stderrDone)
-		_, _ = io.Copy(io.Discard, stderrR)
-	}()
-}
-
-// expect reads a line that starts with word, and returns its other words.
-func (c *container) expect(word string) ([]string, error) {
-	line, err := readLine(c.stdout)
-	if words := strings.Fields(line); err == nil && len(words) > 0 && words[0] == word {
-		return words[1:], nil
-	}
-	c.hangUp()
-	<-c.stderrDone
-	said, _ := c.stderr.Text()
-	return nil, fmt.Errorf("the container ended before it was %s, saying %.300q", word, strings.TrimSpace(line+" "+said))
-}
-
-// load hands over the program and returns once it is starting.
-func (c *container) load(ctx context.Context, p sandbox.Program) error {
-	c.files = newTransfer(p)
-	input := archive{runFile(p, c.timeout, c.files.Wanted()), c.files}
-	size := input.size()
-	ctx, cancel := context.WithTimeout(ctx, transferTime(size))
-	defer cancel()
-	defer context.AfterFunc(ctx, c.hangUp)()
-	if err := input.send(c.conn, size); err != nil {
-		return fmt.Errorf("sending the program: %w", err)
-	}
-	_, err := c.expect("started")
+	c.interpreters, err = c.Greet()
 	return err
 }
 
@@ -146,7 +77,7 @@ func (c *container) load(ctx context.Context, p sandbox.Program) error {
 func (e *engine) remove(c *container) {
 	ctx, cancel := context.WithTimeout(context.Background(), removeTime)
 	defer cancel()
-	c.hangUp()
+	c.HangUp()
 	if err := e.removeByName(ctx, c.name); err != nil {
 		// It ends by itself, and the engine or a sweep removes it.
 		e.options.Log.Debug("a sandbox container could not be removed", "container", c.name, "error", err)

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/toolloop/toolloop/sandbox"
+	"github.com/toolloop/toolloop/sandbox/internal/runner"
 	"github.com/toolloop/toolloop/sandbox/internal/transfer"
 )
 
@@ -107,7 +108,8 @@ func (s *Sandbox) Check(p sandbox.Program) error {
 	if !s.pools[p.Language].image.has(p.Language) {
 		return sandbox.Refusal("%s is not installed in the sandbox", p.Language)
 	}
-	return checkRoom(newTransfer(p).Files(), s.engine.options.Limits)
+	l := s.engine.options.Limits
+	return runner.CheckRoom(p, l.FileSizeMB, min(l.ScratchMB, l.MemoryMB/2), "this sandbox's scratch space or half its memory")
 }
 
 // Run implements [sandbox.Sandbox]. Past [Options.MaxRunning] it waits its
@@ -154,7 +156,7 @@ func (s *Sandbox) run(ctx context.Context, p sandbox.Program) (sandbox.Result, e
 // load returns a container in which the program has just started.
 func (s *Sandbox) load(ctx context.Context, from *pool, p sandbox.Program) (*container, error) {
 	if c := from.take(); c != nil {
-		err := c.load(ctx, p)
+		err := c.Load(ctx, p)
 		if err == nil {
 			s.warmHits.Add(1)
 			return c, nil
@@ -170,7 +172,7 @@ func (s *Sandbox) load(ctx context.Context, from *pool, p sandbox.Program) (*con
 	if err != nil {
 		return nil, err
 	}
-	return c, c.load(ctx, p)
+	return c, c.Load(ctx, p)
 }
 
 // enter takes a slot, waiting for one if it must.

@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	containertypes "github.com/docker/docker/api/types/container"
+
+	"github.com/toolloop/toolloop/sandbox/internal/runner"
 )
 
 const (
@@ -27,8 +29,8 @@ func (e *engine) containerConfig(img *image) *containertypes.Config {
 		// Beyond mode none, this saves the engine's network set-up and keeps the
 		// host's resolv.conf out.
 		NetworkDisabled: true,
-		Entrypoint:      []string{"sh", "-c", bootScript},
-		Cmd:             runnerCommand(e.options.Limits),
+		Entrypoint:      []string{"sh", "-c", runner.BootScript},
+		Cmd:             runner.Arguments(e.options.Limits),
 		// The engine closes stdin when we go away, and that ends the runner.
 		OpenStdin: true, StdinOnce: true,
 		AttachStdin: true, AttachStdout: true, AttachStderr: true,
@@ -36,7 +38,7 @@ func (e *engine) containerConfig(img *image) *containertypes.Config {
 		// This replaces the image's check with a last deadline. The engine starts
 		// it, so it holds even against a program that has killed the runner's.
 		Healthcheck: &containertypes.HealthConfig{
-			Test:     []string{"CMD", "sh", "-c", expireScript},
+			Test:     []string{"CMD", "sh", "-c", runner.ExpireScript},
 			Interval: e.lifetime,
 		},
 		// That check counts from the start, and the sweep from the creation.

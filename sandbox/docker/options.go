@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolloop/toolloop/sandbox"
+	"github.com/toolloop/toolloop/sandbox/internal/runner"
 )
 
 const (
@@ -50,20 +51,11 @@ const (
 	// idleTime is the age at which a container that nobody took is replaced, so
 	// that a much older one is known to have no owner.
 	idleTime = 10 * time.Minute
-	// stopTime is how long the runner has to stop a program, before its container is killed.
-	stopTime = 2 * time.Second
-	// deadlineMargin puts the container's own deadline behind the one outside.
-	deadlineMargin = 5 * time.Second
 )
-
-// transferTime bounds moving that many bytes to or from a container.
-func transferTime(bytes int64) time.Duration {
-	return 15*time.Second + time.Duration(bytes>>20)*time.Second
-}
 
 // lifetime is longer than any container of a live Sandbox runs.
 func lifetime(l sandbox.Limits) time.Duration {
-	return idleTime + 2*transferTime(maxArchiveBytes(l)) + l.Timeout + removeTime
+	return idleTime + runner.LongestRun(l) + removeTime
 }
 
 func (o Options) resolve() (Options, error) {

@@ -59,7 +59,7 @@ func (p *pool) keepOne(ctx context.Context) {
 func (p *pool) hold(ctx context.Context, c *container) {
 	select {
 	case <-c.taken:
-	case <-c.ended:
+	case <-c.Ended():
 	case <-time.After(p.engine.idleTime - time.Since(c.created)):
 	case <-ctx.Done():
 	}
@@ -68,7 +68,7 @@ func (p *pool) hold(ctx context.Context, c *container) {
 		return
 	}
 	select {
-	case <-c.ended:
+	case <-c.Ended():
 	case <-time.After(refillDelay):
 	}
 }

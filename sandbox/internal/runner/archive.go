@@ -1,4 +1,4 @@
-package docker
+package runner
 
 import (
 	"archive/tar"

@@ -1,4 +1,7 @@
-package docker
+// Package runner runs a program for a sandbox that can start one command far away and
+// carry its three streams. That command is a shell script, the runner, which takes
+// the files, starts the program, and sends back what it left.
+package runner
 
 import (
 	_ "embed"
@@ -20,17 +23,18 @@ import (
 var runnerScript string
 
 const (
-	// bootScript runs its arguments without the image's environment. Numerical
+	// BootScript runs its arguments without the image's environment. Numerical
 	// libraries would start a thread for each of the host's cores, and on a large
 	// host fail at the process limit.
-	bootScript = `exec env -i PATH="$PATH" HOME=/tmp/home LANG=C.UTF-8 OMP_NUM_THREADS="$0" sh -c "$@"`
-	// expireScript ends the container from inside. The runner sees the alarm once
+	BootScript = `exec env -i PATH="$PATH" HOME=/tmp/home LANG=C.UTF-8 OMP_NUM_THREADS="$0" sh -c "$@"`
+	// ExpireScript ends the container from inside. The runner sees the alarm once
 	// the program is dead.
-	expireScript = `kill -ALRM 1; kill -9 -1`
+	ExpireScript = `kill -ALRM 1; kill -9 -1`
 )
 
-func runnerCommand(l sandbox.Limits) []string {
-	command := []string{fmt.Sprint(math.Ceil(l.CPUs)), runnerScript, "sh", expireScript}
+// Arguments follow sh -c [BootScript], which must be process 1 of its namespace.
+func Arguments(l sandbox.Limits) []string {
+	command := []string{fmt.Sprint(math.Ceil(l.CPUs)), runnerScript, "sh", ExpireScript}
 	for _, language := range lang.All() {
 		command = append(command, language.Interpreter)
 	}
@@ -47,21 +51,23 @@ func newTransfer(p sandbox.Program) *transfer.Transfer {
 	return files
 }
 
-// checkRoom refuses input that would run into a limit before the program began.
-func checkRoom(files []filetree.File, l sandbox.Limits) error {
+// CheckRoom refuses input that would run into a limit before the program began.
+// roomIs tells a model where the limit on all files together comes from.
+func CheckRoom(p sandbox.Program, fileSizeMB, roomMB int, roomIs string) error {
 	const page = 4 << 10
+	files := newTransfer(p).Files()
 	size, largest := int64(sandbox.MaxEnvBytes), filetree.File{}
 	for _, f := range files {
 		if size += f.Size + page; f.Size > largest.Size {
 			largest = f
 		}
 	}
-	if largest.Size > int64(l.FileSizeMB)<<20 {
-		return sandbox.Refusal("the file %.80q is larger than %d MiB, this sandbox's limit for a file", largest.Name, l.FileSizeMB)
+	if largest.Size > int64(fileSizeMB)<<20 {
+		return sandbox.Refusal("the file %.80q is larger than %d MiB, this sandbox's limit for a file", largest.Name, fileSizeMB)
 	}
-	if room := min(l.ScratchMB, l.MemoryMB/2); size > int64(room)<<20 {
-		return sandbox.Refusal("the input files do not fit in %d MiB, which is this sandbox's scratch space or half its memory; the largest of the %d is %.80q, with %d bytes",
-			room, len(files)-1, largest.Name, largest.Size)
+	if size > int64(roomMB)<<20 {
+		return sandbox.Refusal("the input files do not fit in %d MiB, which is %s; the largest of the %d is %.80q, with %d bytes",
+			roomMB, roomIs, len(files)-1, largest.Name, largest.Size)
 	}
 	return nil
 }

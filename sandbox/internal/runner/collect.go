@@ -1,4 +1,4 @@
-package docker
+package runner
 
 import (
 	"archive/tar"
@@ -14,7 +14,7 @@ import (
 	"github.com/toolloop/toolloop/sandbox/internal/transfer"
 )
 
-// maxArchiveBytes bounds what a container may send back: out/ with the inputs that
+// maxArchiveBytes bounds what a runner may send back: out/ with the inputs that
 // were put in it, or its whole scratch space, and as much again for headers.
 func maxArchiveBytes(l sandbox.Limits) int64 {
 	return max(sandbox.MaxOutputBytes+sandbox.MaxInputBytes+outdir.MaxEntries*2048, 2*int64(l.ScratchMB)<<20)
@@ -23,17 +23,17 @@ func maxArchiveBytes(l sandbox.Limits) int64 {
 var errUnreadable = errors.New("the files could not be read to their end")
 
 // collect reads the files that the runner sends, and returns why they are refused.
-func (c *container) collect(said report, within time.Duration) error {
-	if !said.hasOutputs && c.files.Wanted() == "." {
+func (s *Session) collect(said report, within time.Duration) error {
+	if !said.hasOutputs && s.files.Wanted() == "." {
 		return errUnreadable
 	} else if !said.hasOutputs {
 		return nil
 	}
-	defer time.AfterFunc(within, c.hangUp).Stop()
-	refusal := readOutputs(c.stdout, c.mark, c.files, c.maxArchive)
+	defer time.AfterFunc(within, s.HangUp).Stop()
+	refusal := readOutputs(s.stdout, s.mark, s.files, maxArchiveBytes(s.limits))
 	// The rest must not block stderr, which shares the connection.
-	go func() { _, _ = io.Copy(io.Discard, c.stdout) }()
-	<-c.stderrDone
+	go func() { _, _ = io.Copy(io.Discard, s.stdout) }()
+	<-s.stderrDone
 	return refusal
 }
 

@@ -1,4 +1,4 @@
-package docker
+package runner
 
 import (
 	"bufio"
@@ -64,7 +64,7 @@ func readReport(r *bufio.Reader) (report, error) {
 	var exitCode, outputs uint8
 	var kills uint64
 	if _, err := fmt.Sscanf(line, "%d %d %d", &exitCode, &kills, &outputs); err != nil {
-		return report{}, fmt.Errorf("the container's report reads %.40q", line)
+		return report{}, fmt.Errorf("the runner's report reads %.40q", line)
 	}
 	return report{exitCode: int(exitCode), oom: kills > 0, hasOutputs: outputs > 0}, nil
 }
