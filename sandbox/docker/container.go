@@ -48,7 +48,7 @@ func (e *engine) start(ctx context.Context, img *image) (*container, error) {
 
 func (e *engine) launch(ctx context.Context, c *container, img *image) error {
 	host := e.hostConfig(img)
-	if _, err := e.client.ContainerCreate(ctx, e.containerConfig(img), host, nil, nil, c.name); err != nil {
+	if err := e.create(ctx, c.name, e.containerConfig(img), host); err != nil {
 		return err
 	}
 	made, err := e.client.ContainerInspect(ctx, c.name)
@@ -70,6 +70,14 @@ func (e *engine) launch(ctx context.Context, c *container, img *image) error {
 		return err
 	}
 	c.interpreters, err = c.Greet()
+	return err
+}
+
+func (e *engine) create(ctx context.Context, name string, config *containertypes.Config, host *containertypes.HostConfig) error {
+	if e.podman != nil {
+		return e.podman.create(ctx, newPodmanSpec(name, config, host))
+	}
+	_, err := e.client.ContainerCreate(ctx, config, host, nil, nil, name)
 	return err
 }
 

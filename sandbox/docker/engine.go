@@ -19,6 +19,7 @@ import (
 // engine is a Docker engine that was found able to enforce the options.
 type engine struct {
 	client   *client.Client
+	podman   *podman // nil unless the engine is Podman
 	options  Options
 	owner    string // labels this sandbox's containers
 	idleTime time.Duration
@@ -75,15 +76,35 @@ func newClient(host string) (*client.Client, error) {
 func (e *engine) check(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	info, err := e.client.Info(ctx)
+	fault, err := e.examine(ctx)
 	if err != nil {
 		return fmt.Errorf("no Docker engine answers at %s: start Docker, or point DOCKER_HOST or the Docker context "+
 			"at an engine that this user may use (%w)", e.client.DaemonHost(), err)
 	}
-	if fault := unfit(info, e.client.ClientVersion(), e.options); fault != "" {
+	if fault != "" {
 		return fmt.Errorf("the Docker engine at %s %s", e.client.DaemonHost(), fault)
 	}
 	return nil
+}
+
+// examine learns which engine this is, and why it will not do, if it will not.
+func (e *engine) examine(ctx context.Context) (fault string, err error) {
+	info, err := e.client.Info(ctx)
+	if err != nil {
+		return "", err
+	}
+	if e.podman, err = findPodman(ctx, e.client); e.podman == nil {
+		return unfit(info, e.client.ClientVersion(), e.options), err
+	}
+	host, err := e.podman.host(ctx)
+	if err != nil {
+		return "", err
+	}
+	if host.hasDefaultSeccomp() {
+		e.options.Log.Warn("Podman's default seccomp profile lets a program make user namespaces, and so reach more of the kernel; " +
+			"name Docker's profile as seccomp_profile in containers.conf")
+	}
+	return host.unfit(info, e.client.ClientVersion(), e.options), nil
 }
 
 const cgroupFix = "turn on that cgroup controller (a rootless engine needs cgroup v2 with cpu, memory and pids delegated)"
@@ -107,6 +128,8 @@ func unfit(info system.Info, apiVersion string, o Options) string {
 		return "cannot limit processes: " + cgroupFix
 	case !info.CPUCfsQuota:
 		return "cannot limit CPU: " + cgroupFix
+	case !seccomp && info.OperatingSystem == "Docker Desktop":
+		return "applies no seccomp profile: upgrade Docker Desktop to 4.42 or later, and set no seccomp-profile in its engine's settings"
 	case !seccomp:
 		return "applies no seccomp profile: remove seccomp-profile from its daemon.json, or use a kernel with seccomp"
 	case o.Limits.CPUs > float64(info.NCPU):

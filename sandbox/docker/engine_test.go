@@ -173,9 +173,31 @@ func TestUnfitEngines(t *testing.T) {
 		"processes": func(i *system.Info) { i.PidsLimit = false },
 		"CPU":       func(i *system.Info) { i.CPUCfsQuota = false },
 		"seccomp":   func(i *system.Info) { i.SecurityOptions = []string{"name=seccomp,profile=unconfined"} },
+		"upgrade Docker Desktop to 4.42": func(i *system.Info) {
+			i.OperatingSystem, i.SecurityOptions = "Docker Desktop", []string{"name=seccomp,profile=unconfined"}
+		},
 	} {
 		info := fit
 		spoil(&info)
 		assert.Contains(t, unfit(info, "1.51", Options{}), want)
+	}
+}
+
+func TestUnfitPodman(t *testing.T) {
+	// As Podman describes itself to Docker's clients on cgroup v2.
+	info := system.Info{OSType: "linux", NCPU: 2, SecurityOptions: []string{"name=seccomp,profile=default"}}
+	fit := podmanHost{CgroupManager: "systemd", CgroupControllers: []string{"cpu", "memory", "pids"}}
+	fit.Security.Rootless = true
+	assert.Empty(t, fit.unfit(info, "1.41", Options{}))
+	for want, spoil := range map[string]func(*podmanHost){
+		"cannot limit CPU":       func(h *podmanHost) { h.CgroupControllers = []string{"memory", "pids"} },
+		"cannot limit memory":    func(h *podmanHost) { h.CgroupControllers = []string{"cpu", "pids"} },
+		"cannot limit processes": func(h *podmanHost) { h.CgroupControllers = []string{"cpu", "memory"} },
+		"enforces no limits":     func(h *podmanHost) { h.CgroupManager = "cgroupfs" },
+		"no seccomp profile":     func(h *podmanHost) { h.Security.SeccompProfilePath = "unconfined" },
+	} {
+		host := fit
+		spoil(&host)
+		assert.Contains(t, host.unfit(info, "1.41", Options{}), want)
 	}
 }

@@ -5,16 +5,19 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	containertypes "github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/versions"
 
 	"github.com/toolloop/toolloop/sandbox/internal/runner"
 )
 
 const (
-	nobody   = "65534:65534"
-	scratch  = "/tmp"
-	shmBytes = 16 << 20 // Python's multiprocessing needs some
+	nobody    = "65534:65534"
+	scratch   = "/tmp"
+	shmBytes  = 16 << 20 // Python's multiprocessing needs some
+	cpuPeriod = 100_000  // in microseconds; what Docker rations CPU time by
 
 	ownerLabel    = "toolloop.sandbox.owner"
 	lifetimeLabel = "toolloop.sandbox.lifetime" // in seconds
@@ -34,16 +37,23 @@ func (e *engine) containerConfig(img *image) *containertypes.Config {
 		// The engine closes stdin when we go away, and that ends the runner.
 		OpenStdin: true, StdinOnce: true,
 		AttachStdin: true, AttachStdout: true, AttachStderr: true,
-		StopSignal: "SIGKILL",
-		// This replaces the image's check with a last deadline. The engine starts
-		// it, so it holds even against a program that has killed the runner's.
-		Healthcheck: &containertypes.HealthConfig{
-			Test:     []string{"CMD", "sh", "-c", runner.ExpireScript},
-			Interval: e.lifetime,
-		},
-		// That check counts from the start, and the sweep from the creation.
+		StopSignal:  "SIGKILL",
+		Healthcheck: e.deadline(),
+		// The deadline counts from the start, and the sweep from the creation.
 		Labels: map[string]string{ownerLabel: e.owner, lifetimeLabel: strconv.Itoa(int((startTime + e.lifetime).Seconds()))},
 	}
+}
+
+// deadline replaces the image's health check with a last deadline. The engine
+// starts it, so it holds even against a program that has killed the runner's.
+func (e *engine) deadline() *containertypes.HealthConfig {
+	check := &containertypes.HealthConfig{Test: []string{"CMD", "sh", "-c", runner.ExpireScript}, Interval: e.lifetime}
+	// Newer engines check sooner during a start period, and take from the image
+	// whatever is zero here. Older ones do not know the start interval.
+	if !versions.LessThan(e.client.ClientVersion(), "1.44") {
+		check.StartPeriod, check.StartInterval = e.lifetime, e.lifetime
+	}
+	return check
 }
 
 func (e *engine) hostConfig(img *image) *containertypes.HostConfig {
@@ -90,14 +100,17 @@ func (e *engine) hostConfig(img *image) *containertypes.HostConfig {
 // with no more than a warning when its kernel lacks one. It returns "" for none.
 func dropped(want, got *containertypes.HostConfig) string {
 	lacksUlimit := func(u *containertypes.Ulimit) bool {
-		return !slices.ContainsFunc(got.Ulimits, func(g *containertypes.Ulimit) bool { return *g == *u })
+		return !slices.ContainsFunc(got.Ulimits, func(g *containertypes.Ulimit) bool {
+			// Podman's name for nofile is RLIMIT_NOFILE.
+			return strings.EqualFold(strings.TrimPrefix(g.Name, "RLIMIT_"), u.Name) && g.Soft == u.Soft && g.Hard == u.Hard
+		})
 	}
 	switch {
 	case got == nil || got.Memory != want.Memory:
 		return "memory"
 	case got.MemorySwap != want.MemorySwap:
 		return "swap"
-	case got.NanoCPUs != want.NanoCPUs:
+	case cpuQuota(got) != cpuQuota(want):
 		return "CPU"
 	case got.PidsLimit == nil || *got.PidsLimit != *want.PidsLimit:
 		return "processes"
@@ -106,3 +119,6 @@ func dropped(want, got *containertypes.HostConfig) string {
 	}
 	return ""
 }
+
+// cpuQuota is how many microseconds of each cpuPeriod a container may run.
+func cpuQuota(host *containertypes.HostConfig) int64 { return host.NanoCPUs * cpuPeriod / 1e9 }

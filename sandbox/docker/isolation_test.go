@@ -3,6 +3,7 @@ package docker
 import (
 	"crypto/rand"
 	"fmt"
+	"log/slog"
 	"net"
 	"strings"
 	"sync"
@@ -97,6 +98,25 @@ func TestAnImageCannotLoosenTheSandbox(t *testing.T) {
 	assert.Contains(t, got.Stderr, "Read-only file system")
 
 	on.Docker(t, "run", "--rm", "--network=none", "--read-only", "--user", nobody, "--entrypoint=touch", image, "/var/tmp/x")
+}
+
+// Only an engine with API 1.44 or later acts on the start period: see make test-vm.
+func TestAnImagesHealthCheckDoesNotEndAProgram(t *testing.T) {
+	image := derive(t, dockertest.Shared(t), "HEALTHCHECK --interval=1s --start-period=1h CMD true")
+	r := sharedRig(t, func(o *Options) { o.Images["python"] = image })
+	assert.Equal(t, sandbox.Result{Stdout: "alive\n"}, r.sh(t, "sleep 7; echo alive"), "such an image is first checked after 5 s")
+}
+
+func TestUserNamespacesAreRefusedOrWarnedOf(t *testing.T) {
+	var log strings.Builder
+	r := sharedRig(t, func(o *Options) { o.Log = slog.New(slog.NewTextHandler(&log, nil)) })
+	got := r.sh(t, "unshare --user true")
+	require.NoError(t, r.Close())
+	if strings.Contains(log.String(), "user namespaces") {
+		assert.Equal(t, sandbox.Result{}, got, "the warning is true")
+	} else {
+		assert.Contains(t, got.Stderr, "Operation not permitted")
+	}
 }
 
 func TestFiftyRunsAtOnceSeeNothingOfEachOther(t *testing.T) {

@@ -13,6 +13,9 @@ import (
 	"github.com/toolloop/toolloop/sandbox/internal/runner"
 )
 
+// exitPodmanTimeout is the exit code that Podman reports at its own deadline.
+const exitPodmanTimeout = "-1"
+
 // supervise follows a started program to its end, or ends it.
 func (e *engine) supervise(ctx context.Context, c *container) (sandbox.Result, error) {
 	return c.Supervise(ctx, runner.Host{
@@ -41,7 +44,7 @@ func (e *engine) causeOfDeath(ctx context.Context, c *container) (killed string,
 				return "", errors.New("it was killed through the engine")
 			case events.ActionDie:
 				exitCode = m.Actor.Attributes["exitCode"]
-			case events.ActionDestroy:
+			case events.ActionDestroy, events.ActionRemove: // Docker's word, and Podman's
 				return causeOfExit(exitCode)
 			}
 		}
@@ -50,7 +53,7 @@ func (e *engine) causeOfDeath(ctx context.Context, c *container) (killed string,
 
 func causeOfExit(code string) (killed string, err error) {
 	switch code {
-	case fmt.Sprint(runner.ExitExpired):
+	case fmt.Sprint(runner.ExitExpired), exitPodmanTimeout:
 		return sandbox.KilledTimeout, nil
 	case fmt.Sprint(runner.ExitKilled):
 		// Under cgroup v2 the event can be missing. A program cannot kill process 1.
