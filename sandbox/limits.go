@@ -20,11 +20,11 @@ const (
 type Limits struct {
 	// Timeout is the program's wall clock. The default is 10 seconds.
 	Timeout time.Duration
-	// MemoryMB defaults to 256. A container's scratch files count towards it.
-	// A Subprocess applies it to each process, on Linux only.
+	// MemoryMB defaults to 256. A cgroup applies it to all processes and scratch
+	// files together. Without one it holds for each process, on Linux only.
 	MemoryMB int
-	// CPUs defaults to 1. A container is slowed down to it. Each process of a
-	// Subprocess is killed a second past CPUs times Timeout of processor time.
+	// CPUs defaults to 1. A cgroup slows a program down to it. Without one, each
+	// process is killed a second past CPUs times Timeout of processor time.
 	CPUs float64
 	// OutputBytes caps stdout, and stderr likewise. The default is 64 KiB.
 	OutputBytes int
@@ -32,9 +32,9 @@ type Limits struct {
 	OpenFiles int
 	// FileSizeMB is for each file, and defaults to 128.
 	FileSizeMB int
-	// ScratchMB is for all files together, and defaults to 128. Containers only.
+	// ScratchMB is for all files together, and defaults to 128. Docker and bubblewrap only.
 	ScratchMB int
-	// Processes counts threads too, and defaults to 128. Containers only.
+	// Processes counts threads too, and defaults to 128. Docker and bubblewrap only.
 	Processes int
 }
 

@@ -8,8 +8,8 @@
 //   - only regular files come out, and none in [Program.OutputDir] is hidden or executable;
 //   - a program that fails is a [Result], and a sandbox that fails is an [Error].
 //
-// Isolation is up to the implementation. Package docker provides it.
-// [Subprocess] provides none.
+// Isolation is up to the implementation. Packages docker, bubblewrap and e2b
+// provide it. [Subprocess] provides none.
 package sandbox
 
 import (
@@ -39,7 +39,7 @@ const (
 	KilledOutput  = "output"  // it printed more than Limits.OutputBytes
 	KilledOOM     = "oom"     // it, or a child of it, outgrew Limits.MemoryMB
 	KilledCrash   = "crash"   // it took its container down, as too many processes do under gVisor
-	KilledCPU     = "cpu"     // a Subprocess used up its processor time
+	KilledCPU     = "cpu"     // it used up its processor time, where no cgroup slows it down
 )
 
 // Result is how a program ended.

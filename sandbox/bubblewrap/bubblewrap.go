@@ -87,7 +87,7 @@ func (s *Sandbox) Check(p sandbox.Program) error {
 	if len(p.Env) > maxEnvEntries {
 		return sandbox.Refusal("the environment has %d entries; the limit is %d", len(p.Env), maxEnvEntries)
 	}
-	return prepare.CheckRoom(prepare.Transfer(p).Files(), s.limits)
+	return prepare.CheckScratch(p, s.limits)
 }
 
 // Run implements [sandbox.Sandbox]. Past [Options.MaxRunning] it waits its

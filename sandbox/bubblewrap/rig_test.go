@@ -44,7 +44,7 @@ func TestMain(m *testing.M) {
 
 func open(tb testing.TB, o Options) *Sandbox {
 	tb.Helper()
-	need.Program(tb, "bwrap")
+	need.Bubblewrap(tb)
 	if o.Limits.Timeout == 0 {
 		o.Limits.Timeout = contract.Patient
 	}

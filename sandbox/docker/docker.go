@@ -22,7 +22,7 @@ import (
 	"time"
 
 	"github.com/toolloop/toolloop/sandbox"
-	"github.com/toolloop/toolloop/sandbox/internal/runner"
+	"github.com/toolloop/toolloop/sandbox/internal/prepare"
 	"github.com/toolloop/toolloop/sandbox/internal/transfer"
 )
 
@@ -108,8 +108,7 @@ func (s *Sandbox) Check(p sandbox.Program) error {
 	if !s.pools[p.Language].image.has(p.Language) {
 		return sandbox.Refusal("%s is not installed in the sandbox", p.Language)
 	}
-	l := s.engine.options.Limits
-	return runner.CheckRoom(p, l.FileSizeMB, min(l.ScratchMB, l.MemoryMB/2), "this sandbox's scratch space or half its memory")
+	return prepare.CheckScratch(p, s.engine.options.Limits)
 }
 
 // Run implements [sandbox.Sandbox]. Past [Options.MaxRunning] it waits its
@@ -180,18 +179,8 @@ func (s *Sandbox) enter(ctx context.Context, onQueue func() func()) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	select {
-	case s.slots <- struct{}{}:
-	default:
-		if onQueue != nil {
-			dequeued := onQueue()
-			defer dequeued()
-		}
-		select {
-		case s.slots <- struct{}{}:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	if err := prepare.TakeSlot(ctx, s.slots, onQueue); err != nil {
+		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -25,7 +25,7 @@ import (
 
 	"github.com/toolloop/toolloop/sandbox"
 	"github.com/toolloop/toolloop/sandbox/internal/lang"
-	"github.com/toolloop/toolloop/sandbox/internal/runner"
+	"github.com/toolloop/toolloop/sandbox/internal/prepare"
 	"github.com/toolloop/toolloop/sandbox/internal/transfer"
 )
 
@@ -92,7 +92,7 @@ func (s *Sandbox) Check(p sandbox.Program) error {
 	if slices.ContainsFunc(p.Env, func(entry string) bool { return strings.Contains(entry, s.client.APIKey) }) {
 		return sandbox.Refusal("the program's environment holds the sandbox's own API key: the operator should remove it")
 	}
-	return runner.CheckRoom(p, s.limits.FileSizeMB, maxInputMB, "the most that this sandbox sends to a machine")
+	return prepare.CheckRoom(p, s.limits.FileSizeMB, maxInputMB, "the most that this sandbox sends to a machine")
 }
 
 // Run implements [sandbox.Sandbox]. Past [Options.MaxRunning] it waits its turn,
@@ -101,7 +101,7 @@ func (s *Sandbox) Run(ctx context.Context, p sandbox.Program) (sandbox.Result, e
 	if err := s.Check(p); err != nil {
 		return sandbox.Result{}, err
 	}
-	if err := s.enter(ctx, p.OnQueue); err != nil {
+	if err := prepare.TakeSlot(ctx, s.slots, p.OnQueue); err != nil {
 		return sandbox.Result{}, err
 	}
 	defer func() { <-s.slots }()
@@ -133,23 +133,4 @@ func (s *Sandbox) run(ctx context.Context, p sandbox.Program) (sandbox.Result, e
 	}
 	defer r.HangUp()
 	return r.run(ctx, p)
-}
-
-// enter takes a slot, waiting for one if it must.
-func (s *Sandbox) enter(ctx context.Context, onQueue func() func()) error {
-	select {
-	case s.slots <- struct{}{}:
-		return nil
-	default:
-	}
-	if onQueue != nil {
-		dequeued := onQueue()
-		defer dequeued()
-	}
-	select {
-	case s.slots <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -22,21 +22,28 @@ func Transfer(p sandbox.Program) *transfer.Transfer {
 	return files
 }
 
+// CheckScratch is [CheckRoom] for a sandbox that keeps a program's files in memory.
+func CheckScratch(p sandbox.Program, l sandbox.Limits) error {
+	return CheckRoom(p, l.FileSizeMB, min(l.ScratchMB, l.MemoryMB/2), "this sandbox's scratch space or half its memory")
+}
+
 // CheckRoom refuses input that would run into a limit before the program began.
-func CheckRoom(files []filetree.File, l sandbox.Limits) error {
+// roomIs tells a model where the limit on all files together comes from.
+func CheckRoom(p sandbox.Program, fileSizeMB, roomMB int, roomIs string) error {
 	const page = 4 << 10
+	files := Transfer(p).Files()
 	size, largest := int64(sandbox.MaxEnvBytes), filetree.File{}
 	for _, f := range files {
 		if size += f.Size + page; f.Size > largest.Size {
 			largest = f
 		}
 	}
-	if largest.Size > int64(l.FileSizeMB)<<20 {
-		return sandbox.Refusal("the file %.80q is larger than %d MiB, this sandbox's limit for a file", largest.Name, l.FileSizeMB)
+	if largest.Size > int64(fileSizeMB)<<20 {
+		return sandbox.Refusal("the file %.80q is larger than %d MiB, this sandbox's limit for a file", largest.Name, fileSizeMB)
 	}
-	if room := min(l.ScratchMB, l.MemoryMB/2); size > int64(room)<<20 {
-		return sandbox.Refusal("the input files do not fit in %d MiB, which is this sandbox's scratch space or half its memory; the largest of the %d is %.80q, with %d bytes",
-			room, len(files)-1, largest.Name, largest.Size)
+	if size > int64(roomMB)<<20 {
+		return sandbox.Refusal("the input files do not fit in %d MiB, which is %s; the largest of the %d is %.80q, with %d bytes",
+			roomMB, roomIs, len(files)-1, largest.Name, largest.Size)
 	}
 	return nil
 }

@@ -11,10 +11,7 @@ import (
 	"time"
 
 	"github.com/toolloop/toolloop/sandbox"
-	"github.com/toolloop/toolloop/sandbox/filetree"
 	"github.com/toolloop/toolloop/sandbox/internal/lang"
-	"github.com/toolloop/toolloop/sandbox/internal/outdir"
-	"github.com/toolloop/toolloop/sandbox/internal/transfer"
 )
 
 // runnerScript describes the protocol that this package speaks with it.
@@ -39,37 +36,6 @@ func Arguments(l sandbox.Limits) []string {
 		command = append(command, language.Interpreter)
 	}
 	return command
-}
-
-func newTransfer(p sandbox.Program) *transfer.Transfer {
-	language, _ := lang.Find(p.Language)
-	files := transfer.New(p.Tree, language.Script, p.OutputDir, outdir.New(sandbox.MaxOutputFiles, sandbox.MaxOutputBytes))
-	files.Add(language.Script, []byte(p.Code))
-	for _, f := range p.Files {
-		files.Add(f.Name, f.Data)
-	}
-	return files
-}
-
-// CheckRoom refuses input that would run into a limit before the program began.
-// roomIs tells a model where the limit on all files together comes from.
-func CheckRoom(p sandbox.Program, fileSizeMB, roomMB int, roomIs string) error {
-	const page = 4 << 10
-	files := newTransfer(p).Files()
-	size, largest := int64(sandbox.MaxEnvBytes), filetree.File{}
-	for _, f := range files {
-		if size += f.Size + page; f.Size > largest.Size {
-			largest = f
-		}
-	}
-	if largest.Size > int64(fileSizeMB)<<20 {
-		return sandbox.Refusal("the file %.80q is larger than %d MiB, this sandbox's limit for a file", largest.Name, fileSizeMB)
-	}
-	if size > int64(roomMB)<<20 {
-		return sandbox.Refusal("the input files do not fit in %d MiB, which is %s; the largest of the %d is %.80q, with %d bytes",
-			roomMB, roomIs, len(files)-1, largest.Name, largest.Size)
-	}
-	return nil
 }
 
 // runFile returns the script that tells the runner what to start and what to send back.

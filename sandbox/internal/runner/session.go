@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolloop/toolloop/sandbox"
 	"github.com/toolloop/toolloop/sandbox/internal/capture"
+	"github.com/toolloop/toolloop/sandbox/internal/prepare"
 	"github.com/toolloop/toolloop/sandbox/internal/transfer"
 )
 
@@ -109,7 +110,7 @@ func (s *Session) Expect(word string) ([]string, error) {
 
 // Load hands over the program and returns once it is starting.
 func (s *Session) Load(ctx context.Context, p sandbox.Program) error {
-	s.files = newTransfer(p)
+	s.files = prepare.Transfer(p)
 	input := archive{runFile(p, s.limits.Timeout, s.files.Wanted()), s.files}
 	size := input.size()
 	ctx, cancel := context.WithTimeout(ctx, transferTime(size))
