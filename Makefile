@@ -12,7 +12,7 @@ SERVER_GO := GOFLAGS="-tags=disable_grpc_modules '-ldflags=-s -w' '-gcflags=all=
 	-gcflags=std= -gcflags=modernc.org/...=-dwarf=false \
 	$(foreach sdk,k8s.io github.com/aws cloud.google.com,'-gcflags=$(sdk)/...=-N -l -dwarf=false')"
 
-.PHONY: build demo test lint apidiff chaos fuzz bench dist devserver check-devserver clean
+.PHONY: build demo test test-vm lint apidiff chaos fuzz bench dist devserver check-devserver clean
 
 build: $(SERVER)
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -23,6 +23,9 @@ demo: build
 # Packages run one at a time, since each starts servers of its own.
 test: build
 	TOOLLOOP_TEST_BIN=$(CURDIR)/bin scripts/test -p 1 -timeout 30m ./...
+
+test-vm:
+	test/vm/run
 
 lint:
 	golangci-lint run
@@ -42,6 +45,7 @@ bench: build
 	TOOLLOOP_TEST_BIN=$(CURDIR)/bin go test -run '^$$' -bench . -benchtime 1x -timeout 90m ./test/bench
 	go test -run '^$$' -bench Latency -benchtime 50x ./sandbox/docker
 	go test -run '^$$' -bench Drained -benchtime 3x ./sandbox/docker
+	go test -run '^$$' -bench Latency -benchtime 300x ./sandbox/bubblewrap
 	go test -run '^$$' -bench . -p 1 ./internal/pagetext ./confine ./guard ./ssrf ./tool/mcp
 	go test -run '^$$' -bench . -p 1 ./approval ./internal/toolsearch ./workspace ./document/...
 	go test -run '^$$' -bench 'Fetch|Search|OneFile' -benchtime 3x ./activities/builtin

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolloop/toolloop/internal/testkit/dockertest"
+	"github.com/toolloop/toolloop/internal/testkit/e2btest"
 	"github.com/toolloop/toolloop/internal/testkit/modelmock"
 	"github.com/toolloop/toolloop/internal/testkit/rig"
 )
@@ -95,4 +96,19 @@ func TestDoctorChecksTheEngineAndTheImage(t *testing.T) {
 	found := s.diagnose()
 	assert.Regexp(t, "^ok the engine enforces every limit", found["boxed"])
 	assert.Regexp(t, "^failed .*docker pull toolloop-absent:none", found["bare"])
+}
+
+func TestDoctorTriesBubblewrapAndE2B(t *testing.T) {
+	t.Parallel()
+	service, s := e2btest.New(t), newSite(t, parrot())
+	s.env = append(s.env, "E2B_API_KEY="+e2btest.Key)
+	s.configure("", fmt.Sprintf(`local: {type: code_exec, sandbox: bubblewrap}
+  rootless: {type: code_exec, sandbox: bubblewrap, root: files}
+  remote: {type: code_exec, sandbox: e2b, api_url: %[1]q, sandbox_url: %[2]q}
+  unknown: {type: code_exec, sandbox: e2b, api_url: %[1]q, sandbox_url: %[2]q, template: absent}`, service.APIURL, service.SandboxURL))
+	found := s.diagnose()
+	assert.Regexp(t, "^(ok bubblewrap isolated a trial program$|warning .*There is no cgroup.*Delegate=yes)", found["local"])
+	assert.Regexp(t, "^failed .*must hold a system", found["rootless"])
+	assert.Regexp(t, "^ok E2B made and removed a machine.*512 MB", found["remote"])
+	assert.Regexp(t, "^failed .*template 'absent' not found", found["unknown"])
 }

@@ -97,10 +97,21 @@ func (s *site) leftNothing(printed string) {
 	assert.Empty(s.t, left)
 }
 
-func TestDemoWithoutDocker(t *testing.T) {
+func TestDemoPrefersBubblewrapToASubprocess(t *testing.T) {
+	t.Parallel()
+	need.Bubblewrap(t)
+	out := bareSite(t).ok("demo")
+	assert.Equal(t, "The sum is 5050.\n", out.stdout)
+	assert.Contains(t, out.stderr, "Code runs in the bubblewrap sandbox.")
+}
+
+func TestDemoWithNoIsolation(t *testing.T) {
 	t.Parallel()
 	need.Program(t, "python3")
 	s := bareSite(t)
+	broken := rig.WriteFile(t, s.dir, "bin/bwrap", "#!/bin/sh\nexit 1\n")
+	require.NoError(t, os.Chmod(broken, 0o755))
+	s.env[0] = strings.Replace(s.env[0], "PATH=", "PATH="+filepath.Dir(broken)+":", 1)
 	out := s.ok("demo")
 	assert.Equal(t, "The sum is 5050.\n", out.stdout)
 	assert.Regexp(t, "(?s)model is scripted.*subprocess sandbox.*outside the allowed directory.*still pending.*the demo grants it.*← code_exec 5050", out.stderr)

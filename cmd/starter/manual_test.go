@@ -45,6 +45,7 @@ var (
 // configuration that its page shows last, or else the README's.
 func TestTheManualsCommandsRun(t *testing.T) {
 	need.Program(t, "temporal") // Not parallel, since local servers compete for the default port.
+	need.Bubblewrap(t)
 	engine := dockertest.Shared(t)
 	readmeConfig, samples := "", 0
 	for _, path := range rig.Manual(t) {
@@ -123,7 +124,10 @@ func keepLocal(t *testing.T, config, modelURL, image string) string {
 		code := map[string]any{}
 		given, _ := keys.(map[string]any) // It is nil if the key has nothing under it.
 		maps.Copy(code, given)
-		code["images"], code["pull"] = map[string]string{"python": image}, false
+		if code["sandbox"] == nil {
+			code["images"], code["pull"] = map[string]string{"python": image}, false
+		}
+		require.NotEqual(t, "e2b", code["sandbox"], "a sample that is run must not reach E2B")
 		file.Tools["code_exec"] = code
 	}
 	local, err := yaml.Marshal(file)

@@ -36,10 +36,7 @@ func New(ctx context.Context, c *config.Config, only []string, log *slog.Logger)
 	if err != nil {
 		return nil, err
 	}
-	a := &Assembly{Queues: map[string]worker.Options{}, Host: tools.NewHost(c.TaskQueue, c.CacheDir, log), config: c, shared: shared, toolbox: Toolbox{}, log: log}
-	if !c.Store.IsURL() {
-		a.StoreDir = string(c.Store)
-	}
+	a := &Assembly{Queues: map[string]worker.Options{}, Host: c.NewHost(log), config: c, shared: shared, toolbox: Toolbox{}, log: log}
 	build := a.main
 	if len(only) > 0 {
 		build = func(ctx context.Context) error { return a.dedicated(ctx, only) }

@@ -52,7 +52,7 @@ func (f *Flags) AddWorker(set *pflag.FlagSet) {
 	set.StringVar((*string)(&f.model.APIKeyEnv), "api-key-env", "", "without a file: the `variable` that holds the key for --base-url")
 	set.IntVar(&f.model.ContextTokens, "context-tokens", 0, "without a file: the size of the model's context (default 128000)")
 	set.StringVar(&f.files, "files", "", "without a file: a `directory` that the model may read")
-	set.StringVar(&f.sandbox, "sandbox", "", "without a file: run approved code in docker, or in a subprocess with --unsafe")
+	set.StringVar(&f.sandbox, "sandbox", "", "without a file: run approved code in docker, bubblewrap or e2b, or in a subprocess with --unsafe")
 	set.BoolVar(&f.unsafe, "unsafe", false, "accept that the subprocess sandbox is no isolation")
 	set.StringVar(&f.image, "image", "", "without a file: the Docker `image` that code runs in")
 	set.StringVar(&f.outputs, "output-dir", "", "without a file: the `directory` for the files that code makes")
@@ -133,6 +133,10 @@ func (f *Flags) code() (*tools.Code, error) {
 	}
 	if _, ok := code.Sandbox.(*tools.Subprocess); ok && !f.unsafe {
 		return nil, errors.New("--sandbox subprocess runs code as your own user, with no isolation; to accept that, add --unsafe")
+	}
+	if remote, ok := code.Sandbox.(*tools.E2B); ok {
+		// As with E2B's SDKs, the key of a self-hosted cluster goes to that cluster.
+		remote.Domain, remote.APIURL, remote.SandboxURL = os.Getenv("E2B_DOMAIN"), os.Getenv("E2B_API_URL"), os.Getenv("E2B_SANDBOX_URL")
 	}
 	if f.image != "" {
 		docker, ok := code.Sandbox.(*tools.Docker)

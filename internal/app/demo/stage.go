@@ -18,6 +18,7 @@ import (
 	"github.com/toolloop/toolloop/internal/app/localserver"
 	"github.com/toolloop/toolloop/protocol"
 	"github.com/toolloop/toolloop/sandbox"
+	"github.com/toolloop/toolloop/sandbox/bubblewrap"
 	"github.com/toolloop/toolloop/sandbox/docker"
 	"github.com/toolloop/toolloop/ssrf"
 	"github.com/toolloop/toolloop/tool"
@@ -73,7 +74,12 @@ func (s *stage) chooseSandbox(ctx context.Context, image string) (sandbox.Sandbo
 		s.sandbox, s.closers = "the Docker sandbox, with "+image, append(s.closers, pool.Close)
 		return pool, nil
 	}
-	s.sandbox = "the subprocess sandbox, which is no isolation, since no Docker engine has " + image
+	box, err := bubblewrap.New(ctx, bubblewrap.Options{})
+	if err == nil && box.Check(sandbox.Program{Language: "python"}) == nil {
+		s.sandbox = "the bubblewrap sandbox"
+		return box, nil
+	}
+	s.sandbox = "the subprocess sandbox, which is no isolation, since bubblewrap cannot run Python here and no Docker engine has " + image
 	return sandbox.NewSubprocess(sandbox.SubprocessOptions{Unsafe: true, Path: setting.SearchPath()})
 }
 

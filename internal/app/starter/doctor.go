@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -164,12 +165,11 @@ func (d *doctor) checkQueue(ctx context.Context, queue, fix string) {
 func (d *doctor) checkTool(ctx context.Context, t tools.Entry) ([]*tool.Tool, finding) {
 	ctx, cancel := context.WithTimeout(ctx, toolCheckTimeout)
 	defer cancel()
-	host := tools.NewHost(d.config.TaskQueue, "", slog.New(slog.DiscardHandler))
-	if !d.config.Store.IsURL() {
-		host.StoreDir = string(d.config.Store)
-	}
+	host := d.config.NewHost(slog.New(slog.DiscardHandler))
 	built, fine, err := host.Probe(ctx, t)
 	switch err = d.config.At(t.Line, "tools."+t.Name, errors.Join(err, host.Close())); {
+	case err == nil && len(host.Warnings) > 0:
+		return built, finding{t.Name, statusWarning, fine + ". " + strings.Join(host.Warnings, " ")}
 	case err == nil:
 		return built, finding{t.Name, statusOK, fine}
 	case t.HasOwnQueue(d.config.TaskQueue):

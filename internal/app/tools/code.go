@@ -16,6 +16,8 @@ import (
 
 // sandboxes are the values of code_exec's sandbox key.
 var sandboxes = map[string]func() Sandbox{
+	"bubblewrap": func() Sandbox { return &Bubblewrap{} },
+	"e2b":        func() Sandbox { return &E2B{} },
 	"docker":     func() Sandbox { return &Docker{} },
 	"subprocess": func() Sandbox { return &Subprocess{} },
 }
@@ -75,6 +77,15 @@ func (c *Code) Validate() error {
 		return setting.Errorf("unsafe", "is for the subprocess sandbox only")
 	}
 	return c.Sandbox.accept(c)
+}
+
+// Secrets implements [Spec].
+func (c *Code) Secrets() []setting.Variable {
+	secrets := c.Environment.Secrets()
+	if remote, ok := c.Sandbox.(*E2B); ok {
+		secrets = append(secrets, remote.APIKeyEnv)
+	}
+	return secrets
 }
 
 // Isolated reports whether a program has no effect outside its sandbox.

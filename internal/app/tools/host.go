@@ -19,6 +19,10 @@ type Host struct {
 	Pools map[string]*docker.Sandbox
 	// StoreDir is denied in any file root that holds it, or one run could read another's files.
 	StoreDir string
+	// OwnPaths are the worker's files and folders, which a sandbox on this host must hide.
+	OwnPaths []string
+	// Warnings say what is weaker on this host than it could be. They are also logged.
+	Warnings []string
 
 	mainQueue string
 	log       *slog.Logger
@@ -79,3 +83,8 @@ func (h *Host) Close() error {
 }
 
 func (h *Host) onClose(release func() error) { h.closers = append(h.closers, release) }
+
+func (h *Host) warn(e Entry, warning string) {
+	h.log.Warn(warning, "tool", e.Name)
+	h.Warnings = append(h.Warnings, warning)
+}

@@ -51,7 +51,7 @@ type Server struct {
 // New starts a Server with one template, "base".
 func New(tb testing.TB) *Server {
 	tb.Helper()
-	need.Program(tb, "bwrap")
+	need.Bubblewrap(tb)
 	s := &Server{tb: tb, dir: tb.TempDir(), machines: map[string]*machine{}, interceptors: map[string]Interceptor{}}
 	if command(tb.Context(), s.dir, "/", nil, "unshare", "--map-current-user", "python3", "-V").Run() != nil {
 		need.Missing(tb, "user namespaces that nest, and unshare and python3 in /usr")

@@ -46,3 +46,11 @@ func NodeModule(tb testing.TB, name string) string {
 	Missing(tb, "npm's "+name+" on NODE_PATH")
 	return ""
 }
+
+// Bubblewrap needs a bwrap that is new enough, and that the host lets make namespaces.
+func Bubblewrap(tb testing.TB) {
+	tb.Helper()
+	if exec.Command("bwrap", "--unshare-all", "--unshare-user", "--disable-userns", "--ro-bind", "/", "/", "/usr/bin/python3", "-V").Run() != nil {
+		Missing(tb, "bubblewrap 0.8 or later, user namespaces, and /usr/bin/python3")
+	}
+}
