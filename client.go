@@ -26,6 +26,11 @@ type Options struct {
 	// DataConverter must be the Temporal client's, if that has one of its own:
 	// following and listing runs reads their histories and memos.
 	DataConverter converter.DataConverter
+	// Namespace is the Temporal client's. Without it, DataConverter is given no
+	// serialization context.
+	Namespace string
+	// ExternalStorage must be the Temporal client's, if that has any. Its drivers are only read from.
+	ExternalStorage converter.ExternalStorage
 	// Store is the workers' store. It is needed to read a run's files, to attach
 	// large ones, and to prune.
 	Store *store.Store
@@ -36,7 +41,9 @@ type Options struct {
 type Client struct {
 	temporal  client.Client
 	taskQueue string
+	namespace string
 	converter converter.DataConverter
+	drivers   []converter.StorageDriver
 	store     *store.Store
 }
 
@@ -45,7 +52,9 @@ func NewClient(temporal client.Client, options Options) *Client {
 	return &Client{
 		temporal:  temporal,
 		taskQueue: cmp.Or(options.TaskQueue, protocol.DefaultTaskQueue),
+		namespace: options.Namespace,
 		converter: cmp.Or(options.DataConverter, converter.GetDefaultDataConverter()),
+		drivers:   options.ExternalStorage.Drivers,
 		store:     options.Store,
 	}
 }

@@ -1,12 +1,13 @@
 package toolloop
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
-	"go.temporal.io/sdk/converter"
 
 	"github.com/toolloop/toolloop/internal/eventid"
 	"github.com/toolloop/toolloop/internal/wire"
@@ -15,8 +16,8 @@ import (
 
 // eventDecoder turns one execution's history into events.
 type eventDecoder struct {
-	converter converter.DataConverter
-	runID     string
+	payloads historyPayloads
+	runID    string
 	// seen is the last history event that the reader has had. Those up to it are decoded, but not reported.
 	seen int64
 	// open holds, by the id of the event that scheduled it, the event that each
@@ -26,28 +27,23 @@ type eventDecoder struct {
 	reply *liveReply
 }
 
-func (c *Client) newEventDecoder(runID string, after eventid.ID) *eventDecoder {
-	return &eventDecoder{converter: c.converter, runID: runID, seen: after.Within(runID), open: map[int64]protocol.Event{}}
+func (c *Client) newEventDecoder(id, runID string, after eventid.ID) *eventDecoder {
+	return &eventDecoder{payloads: c.newHistoryPayloads(id), runID: runID, seen: after.Within(runID), open: map[int64]protocol.Event{}}
 }
 
 // decode returns an event with no Kind for history that means nothing to a reader.
-func (d *eventDecoder) decode(h *history.HistoryEvent) (event protocol.Event, err error) {
+func (d *eventDecoder) decode(ctx context.Context, h *history.HistoryEvent) (event protocol.Event, err error) {
+	payloads := d.payloads.of(h)
 	switch h.GetEventType() {
 	case enums.EVENT_TYPE_WORKFLOW_EXECUTION_STARTED:
-		event = d.started(h.GetWorkflowExecutionStartedEventAttributes())
+		event, err = startedEvent(ctx, payloads, h.GetWorkflowExecutionStartedEventAttributes())
 	case enums.EVENT_TYPE_MARKER_RECORDED:
-		// A side effect that is no event decodes to one with no kind.
-		if marker := h.GetMarkerRecordedEventAttributes(); marker.GetMarkerName() == "SideEffect" {
-			var recorded protocol.Event
-			if d.converter.FromPayloads(marker.GetDetails()["data"], &recorded) == nil {
-				event = recorded
-			}
-		}
+		event, err = markedEvent(ctx, payloads, h.GetMarkerRecordedEventAttributes())
 	case enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED:
-		event, err = d.scheduled(h.GetEventId(), h.GetActivityTaskScheduledEventAttributes())
+		event, err = d.scheduled(ctx, payloads, h.GetEventId(), h.GetActivityTaskScheduledEventAttributes())
 	case enums.EVENT_TYPE_ACTIVITY_TASK_COMPLETED:
 		completed := h.GetActivityTaskCompletedEventAttributes()
-		event, err = d.completed(d.close(completed.GetScheduledEventId()), completed.GetResult())
+		event, err = completedEvent(ctx, payloads, d.close(completed.GetScheduledEventId()), completed.GetResult())
 	case enums.EVENT_TYPE_ACTIVITY_TASK_FAILED:
 		d.close(h.GetActivityTaskFailedEventAttributes().GetScheduledEventId())
 	case enums.EVENT_TYPE_ACTIVITY_TASK_TIMED_OUT:
@@ -72,13 +68,35 @@ func plain(raw json.RawMessage) json.RawMessage {
 	return json.RawMessage(wire.PlainJSON(raw))
 }
 
-func (d *eventDecoder) started(started *history.WorkflowExecutionStartedEventAttributes) protocol.Event {
+func startedEvent(ctx context.Context, payloads payloadReader, started *history.WorkflowExecutionStartedEventAttributes) (protocol.Event, error) {
+	if predecessor(started) != "" {
+		return protocol.Event{}, nil
+	}
 	var task recordedTask
 	// An input that does not decode fails the run, which says why.
-	if predecessor(started) != "" || d.converter.FromPayloads(started.GetInput(), &task) != nil {
-		return protocol.Event{}
+	if err := payloads.read(ctx, &task, started.GetInput().GetPayloads()...); err != nil {
+		return protocol.Event{}, ifNotRetrieved(err)
 	}
-	return protocol.Event{Kind: protocol.EventTask, Text: string(task)}
+	return protocol.Event{Kind: protocol.EventTask, Text: string(task)}, nil
+}
+
+// markedEvent has no kind if the marker is a side effect that is no event.
+func markedEvent(ctx context.Context, payloads payloadReader, marker *history.MarkerRecordedEventAttributes) (event protocol.Event, _ error) {
+	if marker.GetMarkerName() != "SideEffect" {
+		return event, nil
+	}
+	if err := payloads.read(ctx, &event, marker.GetDetails()["data"].GetPayloads()...); err != nil {
+		return protocol.Event{}, ifNotRetrieved(err)
+	}
+	return event, nil
+}
+
+// ifNotRetrieved drops an error that says no more than that a payload has another form.
+func ifNotRetrieved(err error) error {
+	if errors.Is(err, errNotRetrieved) {
+		return err
+	}
+	return nil
 }
 
 // recordedTask reads the task alone, since an input may have keys that only a later release knows.
@@ -102,25 +120,25 @@ func predecessor(started *history.WorkflowExecutionStartedEventAttributes) strin
 	return started.GetContinuedExecutionRunId()
 }
 
-func (d *eventDecoder) scheduled(id int64, activity *history.ActivityTaskScheduledEventAttributes) (protocol.Event, error) {
+func (d *eventDecoder) scheduled(ctx context.Context, payloads payloadReader, id int64, activity *history.ActivityTaskScheduledEventAttributes) (protocol.Event, error) {
 	name, callID := wire.WithoutAgent(activity.GetActivityType().GetName()), activity.GetActivityId()
 	switch {
 	case name == wire.ActivityModel:
 		var input wire.ModelInput
-		err := d.converter.FromPayloads(activity.GetInput(), &input)
+		err := payloads.read(ctx, &input, activity.GetInput().GetPayloads()...)
 		d.open[id] = protocol.Event{Kind: protocol.EventReply, Step: input.Step}
-		d.reply = &liveReply{activityID: activity.GetActivityId(), step: input.Step, attempt: 1}
+		d.reply = &liveReply{activityID: activity.GetActivityId(), step: input.Step, attempt: 1, payloads: payloads}
 		return protocol.Event{}, err
 	case name == wire.ActivityCompact:
 		d.open[id] = protocol.Event{Kind: protocol.EventCompacted}
 	case name == wire.ActivityScreenResult:
 		var input wire.ExistingResult
-		err := d.converter.FromPayloads(activity.GetInput(), &input)
+		err := payloads.read(ctx, &input, activity.GetInput().GetPayloads()...)
 		d.open[id] = protocol.Event{Kind: protocol.EventResult, CallID: callID, Tool: input.Tool}
 		return protocol.Event{}, err
 	case wire.RunsOwnTool(name, callID):
 		var input wire.ToolInput
-		err := d.converter.FromPayloads(activity.GetInput(), &input)
+		err := payloads.read(ctx, &input, activity.GetInput().GetPayloads()...)
 		d.open[id] = protocol.Event{Kind: protocol.EventResult, CallID: callID, Tool: name}
 		return protocol.Event{Kind: protocol.EventCall, CallID: callID, Tool: name, Arguments: input.Arguments}, err
 	}
@@ -136,19 +154,19 @@ func (d *eventDecoder) close(scheduledID int64) protocol.Event {
 	return event
 }
 
-func (d *eventDecoder) completed(event protocol.Event, result *common.Payloads) (_ protocol.Event, err error) {
+func completedEvent(ctx context.Context, payloads payloadReader, event protocol.Event, result *common.Payloads) (_ protocol.Event, err error) {
 	switch event.Kind {
 	case protocol.EventReply:
 		var turn wire.Turn
-		err = d.converter.FromPayloads(result, &turn)
+		err = payloads.read(ctx, &turn, result.GetPayloads()...)
 		event.Text, event.Model = turn.Message.Text, turn.Model
 	case protocol.EventCompacted:
 		var compacted wire.Compacted
-		err = d.converter.FromPayloads(result, &compacted)
+		err = payloads.read(ctx, &compacted, result.GetPayloads()...)
 		event.Text = compacted.Summary
 	case protocol.EventResult:
 		var output wire.ToolOutput
-		err = d.converter.FromPayloads(result, &output)
+		err = payloads.read(ctx, &output, result.GetPayloads()...)
 		event.Result, event.Failed, event.Files = output.Result, output.Failed, output.Files
 	}
 	return event, err

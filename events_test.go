@@ -20,11 +20,13 @@ func TestEventsMayHaveFieldsOfALaterRelease(t *testing.T) {
 		require.NoError(t, err)
 		return encoded
 	}
-	decoder := NewClient(nil, Options{}).newEventDecoder("", eventid.ID{})
+	decoder := NewClient(nil, Options{}).newEventDecoder("", "", eventid.ID{})
 	for _, input := range []string{`"Add."`, `{"task":"Add.","new":1}`} {
-		assert.Equal(t, "Add.", decoder.started(&history.WorkflowExecutionStartedEventAttributes{Input: payloads(input)}).Text)
+		event, err := startedEvent(t.Context(), decoder.payloads.own, &history.WorkflowExecutionStartedEventAttributes{Input: payloads(input)})
+		require.NoError(t, err)
+		assert.Equal(t, "Add.", event.Text)
 	}
-	event, err := decoder.decode(&history.HistoryEvent{
+	event, err := decoder.decode(t.Context(), &history.HistoryEvent{
 		EventId:   1,
 		EventType: enums.EVENT_TYPE_MARKER_RECORDED,
 		Attributes: &history.HistoryEvent_MarkerRecordedEventAttributes{MarkerRecordedEventAttributes: &history.MarkerRecordedEventAttributes{

@@ -54,10 +54,10 @@ func (c *Client) Workspace(ctx context.Context, id string) (*workspace.Workspace
 	if err != nil {
 		return nil, err
 	}
-	tracker := c.newTreeTracker()
+	tracker := c.newTreeTracker(id)
 	for event, err := range c.history(ctx, id, info.GetExecution().GetRunId(), false) {
 		if err == nil {
-			err = tracker.advance(event)
+			err = tracker.advance(ctx, event)
 		}
 		if err != nil {
 			return nil, err

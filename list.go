@@ -47,7 +47,7 @@ func (c *Client) Describe(ctx context.Context, id string) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	return c.runOf(info), nil
+	return c.runOf(ctx, info), nil
 }
 
 // latest describes the newest execution with an id, unless it is another workflow's.
@@ -171,7 +171,7 @@ func (c *Client) page(ctx context.Context, condition string, filter Filter, size
 	}
 	page, err := c.temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: query, PageSize: int32(size), NextPageToken: token})
 	for _, info := range page.GetExecutions() {
-		if run := c.runOf(info); filter.matches(run) {
+		if run := c.runOf(ctx, info); filter.matches(run) {
 			runs = append(runs, run)
 		}
 	}
@@ -181,15 +181,16 @@ func (c *Client) page(ctx context.Context, condition string, filter Filter, size
 // unreadableTask stands in for the task of a run whose memo cannot be decoded.
 const unreadableTask = "(unreadable without the run's data converter)"
 
-func (c *Client) runOf(info *workflow.WorkflowExecutionInfo) Run {
+func (c *Client) runOf(ctx context.Context, info *workflow.WorkflowExecutionInfo) Run {
+	payloads := c.payloadsOf(info.GetExecution().GetWorkflowId())
 	run := Run{
 		ID:        info.GetExecution().GetWorkflowId(),
 		TaskQueue: info.GetTaskQueue(),
 		Status:    strings.ToLower(info.GetStatus().String()),
 		StartedAt: info.GetStartTime().AsTime(),
-		Summary:   c.summaryIn(info.GetMemo()),
+		Summary:   payloads.summaryIn(ctx, info.GetMemo()),
 	}
-	if payload := info.GetMemo().GetFields()[protocol.ContextMemoKey]; payload != nil && c.converter.FromPayload(payload, &run.Context) != nil {
+	if payload := info.GetMemo().GetFields()[protocol.ContextMemoKey]; payload != nil && payloads.read(ctx, &run.Context, payload) != nil {
 		run.Task = unreadableTask
 	}
 	// A run that was terminated had no chance to say so.
@@ -199,9 +200,9 @@ func (c *Client) runOf(info *workflow.WorkflowExecutionInfo) Run {
 	return run
 }
 
-func (c *Client) summaryIn(memo *common.Memo) protocol.Summary {
+func (r payloadReader) summaryIn(ctx context.Context, memo *common.Memo) protocol.Summary {
 	summary := protocol.Summary{State: protocol.StateRunning}
-	if payload := memo.GetFields()[protocol.MemoKey]; payload != nil && c.converter.FromPayload(payload, &summary) != nil {
+	if payload := memo.GetFields()[protocol.MemoKey]; payload != nil && r.read(ctx, &summary, payload) != nil {
 		summary.Task = unreadableTask
 	}
 	return summary

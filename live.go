@@ -21,7 +21,7 @@ func (w *watcher) pollReply(ctx context.Context, runID string, reply *liveReply)
 			continue
 		}
 		var beat wire.Live
-		if w.converter.FromPayloads(activity.GetHeartbeatDetails(), &beat) != nil {
+		if reply.payloads.read(ctx, &beat, activity.GetHeartbeatDetails().GetPayloads()...) != nil {
 			return nil
 		}
 		return reply.update(int(activity.GetAttempt()), activity.GetLastFailure().GetMessage(), beat)
@@ -34,6 +34,7 @@ type liveReply struct {
 	activityID              string
 	step, attempt, restarts int
 	shown                   string
+	payloads                payloadReader
 }
 
 // update returns what is new. A later attempt that writes the same words again

@@ -103,12 +103,12 @@ func (c *Client) findReferences(ctx context.Context, found references) error {
 }
 
 func (c *Client) scanExecution(ctx context.Context, execution *common.WorkflowExecution, found references) error {
-	tracker := c.newTreeTracker()
+	tracker := c.newTreeTracker(execution.GetWorkflowId())
 	for event, err := range c.history(ctx, execution.GetWorkflowId(), execution.GetRunId(), false) {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(tracker.advance(event), c.scanEvent(ctx, event, found)); err != nil {
+		if err := errors.Join(tracker.advance(ctx, event), scanEvent(ctx, tracker.payloads.of(event), event, found)); err != nil {
 			return err
 		}
 		found.trees[tracker.digest] = true
@@ -118,11 +118,11 @@ func (c *Client) scanExecution(ctx context.Context, execution *common.WorkflowEx
 
 // scanEvent passes over payloads that are not JSON, such as another team's results
 // or a stray signal. The run's own input shows whether the converter is the right one.
-func (c *Client) scanEvent(ctx context.Context, event *history.HistoryEvent, found references) error {
+func scanEvent(ctx context.Context, reader payloadReader, event *history.HistoryEvent, found references) error {
 	visit := func(_ *proxy.VisitPayloadsContext, payloads []*common.Payload) ([]*common.Payload, error) {
 		for _, payload := range payloads {
 			var raw json.RawMessage
-			if err := c.converter.FromPayload(payload, &raw); err != nil && isInput(event, payload) {
+			if err := reader.read(ctx, &raw, payload); errors.Is(err, errNotRetrieved) || err != nil && isInput(event, payload) {
 				return nil, unreadable(event, err)
 			}
 			for _, match := range digestInJSON.FindAllSubmatch(raw, -1) {

@@ -36,11 +36,11 @@ func (c *Client) TranscriptAfter(ctx context.Context, id, eventID string) iter.S
 			}
 		}
 		for _, runID := range rest.runIDs {
-			decoder := c.newEventDecoder(runID, rest.after)
+			decoder := c.newEventDecoder(id, runID, rest.after)
 			for h, err := range c.history(ctx, id, runID, false) {
 				var event protocol.Event
 				if err == nil {
-					event, err = decoder.decode(h)
+					event, err = decoder.decode(ctx, h)
 				}
 				if (event.Kind != "" || err != nil) && !yield(event, err) || err != nil {
 					return

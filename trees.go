@@ -1,12 +1,11 @@
 package toolloop
 
 import (
-	"fmt"
+	"context"
 
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
-	"go.temporal.io/sdk/converter"
 
 	"github.com/toolloop/toolloop/internal/wire"
 )
@@ -14,18 +13,19 @@ import (
 // treeTracker follows the digest of a run's workspace through one execution's
 // history, as the workflow did.
 type treeTracker struct {
-	converter converter.DataConverter
-	digest    string
+	payloads historyPayloads
+	digest   string
 	// writers holds the ids of the events that scheduled activities which can
 	// change the workspace. Nobody else's result may name the run's files.
 	writers map[int64]bool
 }
 
-func (c *Client) newTreeTracker() *treeTracker {
-	return &treeTracker{converter: c.converter, writers: map[int64]bool{}}
+func (c *Client) newTreeTracker(id string) *treeTracker {
+	return &treeTracker{payloads: c.newHistoryPayloads(id), writers: map[int64]bool{}}
 }
 
-func (t *treeTracker) advance(event *history.HistoryEvent) error {
+func (t *treeTracker) advance(ctx context.Context, event *history.HistoryEvent) error {
+	reader := t.payloads.of(event)
 	var payloads []*common.Payload
 	switch event.GetEventType() {
 	case enums.EVENT_TYPE_WORKFLOW_EXECUTION_STARTED:
@@ -53,7 +53,7 @@ func (t *treeTracker) advance(event *history.HistoryEvent) error {
 		Workspace *string       `json:"workspace"`
 		Attached  wire.Attached `json:"attached"`
 	}
-	if err := t.converter.FromPayload(payloads[0], &changed); err != nil {
+	if err := reader.read(ctx, &changed, payloads[0]); err != nil {
 		return unreadable(event, err)
 	}
 	if changed.Workspace != nil {
@@ -62,8 +62,4 @@ func (t *treeTracker) advance(event *history.HistoryEvent) error {
 		t.digest = changed.Attached.Workspace
 	}
 	return nil
-}
-
-func unreadable(event *history.HistoryEvent, err error) error {
-	return fmt.Errorf("event %d cannot be read; does the run use a data converter of its own? %w", event.GetEventId(), err)
 }

@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/toolloop/toolloop/internal/eventid"
 	"github.com/toolloop/toolloop/protocol"
@@ -32,7 +33,7 @@ func (c *Client) Watch(ctx context.Context, id string) iter.Seq2[protocol.Event,
 	return func(yield func(protocol.Event, error) bool) {
 		// A wait that was carried across continue-as-new began in an earlier execution, with its request.
 		runIDs, _, err := c.chain(ctx, id, func(_ string, started *history.WorkflowExecutionStartedEventAttributes) bool {
-			return c.summaryIn(started.GetMemo()).State != protocol.StateRunning
+			return c.payloadsOf(id).summaryIn(ctx, started.GetMemo()).State != protocol.StateRunning
 		})
 		if err == nil {
 			w := watcher{Client: c, id: id, yield: yield}
@@ -109,7 +110,7 @@ func (w *watcher) follow(ctx context.Context, runID string, after eventid.ID) (n
 	health := time.NewTicker(healthInterval)
 	defer health.Stop()
 
-	decoder := w.newEventDecoder(runID, after)
+	decoder := w.newEventDecoder(w.id, runID, after)
 	var first, last *history.HistoryEvent
 	var unclaimed <-chan time.Time
 	for err == nil {
@@ -132,7 +133,7 @@ func (w *watcher) follow(ctx context.Context, runID string, after eventid.ID) (n
 				unclaimed = time.After(unclaimedAfter)
 			}
 			var event protocol.Event
-			if event, err = decoder.decode(last); err == nil {
+			if event, err = decoder.decode(ctx, last); err == nil {
 				err = w.emit(event)
 			}
 		case <-ticker.C:
@@ -162,7 +163,8 @@ func (w *watcher) interrupted(err error) error {
 func (w *watcher) checkHealth(ctx context.Context) error {
 	checkCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	_, err := w.temporal.CheckHealth(checkCtx, nil)
+	// Every client makes this call as it connects. Temporal Cloud refuses CheckHealth to a namespace's key.
+	_, err := w.temporal.WorkflowService().GetSystemInfo(checkCtx, &workflowservice.GetSystemInfoRequest{})
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()

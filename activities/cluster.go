@@ -8,6 +8,7 @@ import (
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 
@@ -72,7 +73,12 @@ func (s *server) hasSearchAttribute(ctx context.Context) bool {
 func (*server) heartbeatLive(ctx context.Context, live wire.Live) bool {
 	callCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	err := activity.GetClient(ctx).RecordActivityHeartbeat(callCtx, activity.GetInfo(ctx).TaskToken, live)
+	info := activity.GetInfo(ctx)
+	err := activity.GetClient(ctx).RecordActivityHeartbeatWithOptions(callCtx, client.RecordActivityHeartbeatOptions{
+		TaskToken: info.TaskToken, Details: []any{live},
+		// These make up the serialization context, which the next attempt and a watcher decode with.
+		Namespace: info.Namespace, WorkflowID: info.WorkflowExecution.ID, WorkflowType: info.WorkflowType.Name, ActivityType: info.ActivityType.Name, TaskQueue: info.TaskQueue,
+	})
 	var gone *serviceerror.NotFound
 	return !temporal.IsCanceledError(err) && !errors.As(err, &gone)
 }
