@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"crypto/ed25519"
 	"crypto/tls"
 	"crypto/x509"
@@ -42,21 +43,28 @@ func (s *site) certificate(name string) tls.Certificate {
 	return pair
 }
 
-// gateway puts TLS in front of the server and, given a key, demands it of every request.
-func (s *site) gateway(settings *tls.Config, key string) (address string) {
+// authorizer returns the error with which a gateway refuses a request.
+type authorizer func(ctx context.Context, method string) error
+
+func hasKey(ctx context.Context, key string) bool {
+	return slices.Contains(metadata.ValueFromIncomingContext(ctx, "authorization"), "Bearer "+key)
+}
+
+// gateway puts TLS and an authorizer in front of the server.
+func (s *site) gateway(settings *tls.Config, authorize authorizer) (address string) {
 	server, err := grpc.NewClient(temporal.Server(s.T).Address, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(s, err)
 	s.Cleanup(func() { server.Close() })
 	relay := func(_ any, stream grpc.ServerStream) error {
-		if key != "" && !slices.Contains(metadata.ValueFromIncomingContext(stream.Context(), "authorization"), "Bearer "+key) {
-			return status.Error(codes.Unauthenticated, "the API key is wrong")
+		method, _ := grpc.MethodFromServerStream(stream)
+		if err := authorize(stream.Context(), method); err != nil {
+			return err
 		}
 		// An empty message keeps every field that it does not know.
 		var request, reply emptypb.Empty
 		if err := stream.RecvMsg(&request); err != nil {
 			return err
 		}
-		method, _ := grpc.MethodFromServerStream(stream)
 		if err := server.Invoke(stream.Context(), method, &request, &reply); err != nil {
 			return err
 		}
@@ -65,11 +73,21 @@ func (s *site) gateway(settings *tls.Config, key string) (address string) {
 	return s.serveGRPC(grpc.NewServer(grpc.Creds(credentials.NewTLS(settings)), grpc.UnknownServiceHandler(relay)))
 }
 
-// secured puts a gateway in the site's environment, with all that is needed to trust it.
+// securedAs puts a gateway in the site's environment, with all that is needed to trust it.
+func (s *site) securedAs(name string, settings *tls.Config, authorize authorizer) {
+	settings.Certificates = []tls.Certificate{s.certificate(name)}
+	s.env = append(s.env, "TEMPORAL_ADDRESS="+s.gateway(settings, authorize),
+		"TEMPORAL_TLS_SERVER_NAME="+name, "TEMPORAL_TLS_SERVER_CA_CERT_PATH="+s.dir+"/"+name+".crt")
+}
+
+// secured has a gateway that, given a key, demands it of every request.
 func (s *site) secured(settings *tls.Config, key string) {
-	settings.Certificates = []tls.Certificate{s.certificate("temporal.test")}
-	s.env = append(s.env, "TEMPORAL_ADDRESS="+s.gateway(settings, key),
-		"TEMPORAL_TLS_SERVER_NAME=temporal.test", "TEMPORAL_TLS_SERVER_CA_CERT_PATH="+s.dir+"/temporal.test.crt")
+	s.securedAs("temporal.test", settings, func(ctx context.Context, _ string) error {
+		if key != "" && !hasKey(ctx, key) {
+			return status.Error(codes.Unauthenticated, "the API key is wrong")
+		}
+		return nil
+	})
 	s.configure("tools: {files: {root: .}}")
 }
 
@@ -96,7 +114,7 @@ func TestAPIKey(t *testing.T) {
 	const key = "quince-alder-finch-0815"
 	s.secured(&tls.Config{}, key)
 	s.write("note.txt", "Temporal's key is "+key)
-	assert.Contains(t, s.refusal("TEMPORAL_API_KEY=another"), "the API key is wrong")
+	assert.Regexp(t, "was refused by .* TEMPORAL_API_KEY .*the API key is wrong", s.refusal("TEMPORAL_API_KEY=another"))
 	p := s.worker("TEMPORAL_API_KEY="+key, "--log-level", "debug")
 	id := s.start(readFile("note.txt"))
 	assert.Contains(t, s.results(id)[0], "Temporal's key is [redacted")

@@ -145,7 +145,7 @@ func TestReadinessFollowsTemporal(t *testing.T) {
 	p := s.worker()
 	s.awaitStatus(p, "/readyz", http.StatusOK)
 	server.Kill(t)
-	assert.Equal(t, "Temporal does not answer\n", s.awaitStatus(p, "/readyz", http.StatusServiceUnavailable))
+	assert.Equal(t, "Temporal does not answer, or refuses this worker\n", s.awaitStatus(p, "/readyz", http.StatusServiceUnavailable))
 	s.awaitStatus(p, "/healthz", http.StatusOK)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
@@ -25,8 +26,19 @@ func HasAttribute(ctx context.Context, c client.Client) (bool, error) {
 	return err == nil, err
 }
 
-// Advice says how to add the attribute.
+// Advice says how to add the attribute. A namespace on Temporal Cloud is called
+// NAME.ACCOUNT, but so may one elsewhere be, and such a name gets both commands.
 func Advice(namespace string) string {
-	return fmt.Sprintf("Runs work, but cannot be filtered by state until the namespace has the search attribute: "+
-		"temporal operator search-attribute create --namespace %s --name %s --type Keyword", namespace, protocol.SearchAttribute)
+	command := fmt.Sprintf("temporal operator search-attribute create --namespace %s --name %s --type Keyword", namespace, protocol.SearchAttribute)
+	if strings.Contains(namespace, ".") {
+		return CloudAdvice(namespace) + " (on Temporal Cloud), or " + command + " (on a server of your own)"
+	}
+	return withoutAttribute + command
 }
+
+// CloudAdvice is [Advice] for a server that is known to be Temporal Cloud.
+func CloudAdvice(namespace string) string {
+	return withoutAttribute + fmt.Sprintf("tcld namespace search-attributes add --namespace %s --search-attribute %s=Keyword", namespace, protocol.SearchAttribute)
+}
+
+const withoutAttribute = "Runs work, but cannot be filtered by state until the namespace has the search attribute: "

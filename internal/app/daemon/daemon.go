@@ -138,7 +138,7 @@ func (d *daemon) serve(ctx context.Context, settings *config.Config, options lau
 		return err
 	}
 	if indexed, err := visibility.HasAttribute(ctx, connection); err == nil && !indexed && len(d.only) == 0 {
-		log.Warn(visibility.Advice(connection.Namespace))
+		log.Warn(connection.AttributeAdvice())
 	}
 
 	temporalworker.SetStickyWorkflowCacheSize(cachedRuns)
@@ -150,7 +150,7 @@ func (d *daemon) serve(ctx context.Context, settings *config.Config, options lau
 		for name, pool := range assembly.Pools {
 			monitor.AddPool(name, pool)
 		}
-		monitor.SetReady(connection)
+		monitor.SetReady(connection.Ping)
 		context.AfterFunc(ctx, func() { monitor.SetReady(nil) })
 	}
 	log.Info("The worker is ready", "task_queues", queues, "namespace", connection.Namespace, "version", command.Version())

@@ -4,12 +4,12 @@ package launch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/log"
@@ -38,6 +38,7 @@ type Connection struct {
 	client.Client
 	Address, Namespace string
 	Local              *localserver.Server
+	cloud              bool
 }
 
 // Connect fails within seconds, naming the fix, if no server answers.
@@ -55,13 +56,13 @@ func Connect(ctx context.Context, o Options) (_ *Connection, err error) {
 		return nil, err
 	}
 	options.Logger, options.MetricsHandler, options.Interceptors = log.NewStructuredLogger(o.Log), o.Metrics, o.Interceptors
-	c.Address, c.Namespace = options.HostPort, options.Namespace
+	c.Address, c.Namespace, c.cloud = options.HostPort, options.Namespace, isCloud(options)
 
 	dialCtx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	if c.Client, err = client.DialContext(dialCtx, options); err != nil {
 		c.Close()
-		return nil, fmt.Errorf("no Temporal server answers at %s: pass --dev for a local one, or set TEMPORAL_ADDRESS and its TLS settings (%w)", c.Address, err)
+		return nil, c.unreachable(err)
 	}
 	return c, nil
 }
@@ -95,6 +96,8 @@ func (c *Connection) Pollers(ctx context.Context, queue string) (int, error) {
 	var missing *serviceerror.NamespaceNotFound
 	if errors.As(err, &missing) {
 		return 0, c.NoNamespace()
+	} else if IsRefusal(err) {
+		return 0, c.Refused(err)
 	}
 	live := 0
 	for _, poller := range described.GetPollers() {
@@ -113,7 +116,9 @@ func (c *Connection) Pollers(ctx context.Context, queue string) (int, error) {
 	return live, err
 }
 
-// NoNamespace names the fix for a server that lacks the namespace.
-func (c *Connection) NoNamespace() error {
-	return fmt.Errorf("the server has no namespace %q: set TEMPORAL_NAMESPACE, or run: temporal operator namespace create --namespace %[1]s", c.Namespace)
+// Ping succeeds if the server answers, and these credentials are good for the namespace.
+// The SDK's CheckHealth shows neither on Temporal Cloud, which refuses it to a namespace's key.
+func (c *Connection) Ping(ctx context.Context) error {
+	_, err := c.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.Namespace})
+	return err
 }

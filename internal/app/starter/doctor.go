@@ -132,7 +132,7 @@ func (d *doctor) checkTemporal(ctx context.Context) {
 	if indexed, err := visibility.HasAttribute(ctx, d.connection); indexed || err != nil {
 		d.report("search attribute", "runs can be filtered by state", err)
 	} else {
-		d.add(finding{"search attribute", statusWarning, visibility.Advice(d.connection.Namespace)})
+		d.add(finding{"search attribute", statusWarning, d.connection.AttributeAdvice()})
 	}
 
 	startWorker := d.workerCommand(d.config.TaskQueue)

@@ -110,6 +110,8 @@ func (s *starter) explain(err error, args []string) error {
 	switch {
 	case errors.As(err, &noNamespace):
 		return s.connection.NoNamespace()
+	case launch.IsRefusal(err):
+		return s.connection.Refused(err)
 	case errors.As(err, &missing) && len(args) > 0 && strings.Contains(missing.Message, "completed"):
 		return fmt.Errorf("run %s has ended", args[0])
 	case missing != nil && len(args) > 0:

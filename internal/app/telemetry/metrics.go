@@ -28,7 +28,7 @@ type Monitor struct {
 
 	registry *prometheus.Registry
 	server   *http.Server
-	ready    atomic.Pointer[client.Client]
+	ready    atomic.Pointer[func(context.Context) error]
 }
 
 // Listen starts a monitor, which is not ready until it is told so.
@@ -80,19 +80,19 @@ func (m *Monitor) AddPool(name string, pool *docker.Sandbox) {
 	)
 }
 
-// SetReady makes /readyz succeed for as long as this client reaches Temporal. Nil ends that.
-func (m *Monitor) SetReady(c client.Client) { m.ready.Store(&c) }
+// SetReady makes /readyz succeed for as long as ping reaches Temporal. Nil ends that.
+func (m *Monitor) SetReady(ping func(context.Context) error) { m.ready.Store(&ping) }
 
 func (m *Monitor) serveReadiness(w http.ResponseWriter, r *http.Request) {
-	c := m.ready.Load()
-	if c == nil || *c == nil {
+	ping := m.ready.Load()
+	if ping == nil || *ping == nil {
 		http.Error(w, "the worker is not polling", http.StatusServiceUnavailable)
 		return
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()
-	if _, err := (*c).CheckHealth(ctx, nil); err != nil {
-		http.Error(w, "Temporal does not answer", http.StatusServiceUnavailable)
+	if err := (*ping)(ctx); err != nil {
+		http.Error(w, "Temporal does not answer, or refuses this worker", http.StatusServiceUnavailable)
 		return
 	}
 	fmt.Fprintln(w, "ok")

@@ -84,6 +84,13 @@ func (s *Server) Restart(tb testing.TB) {
 func (s *Server) Namespace(tb testing.TB) string {
 	tb.Helper()
 	name := "test-" + rand.Text()
+	s.AddNamespace(tb, name)
+	return name
+}
+
+// AddNamespace is [Server.Namespace] for a test that picks the name.
+func (s *Server) AddNamespace(tb testing.TB, name string) {
+	tb.Helper()
 	service := s.Client(tb, client.Options{}).WorkflowService()
 	_, err := service.RegisterNamespace(tb.Context(), &workflowservice.RegisterNamespaceRequest{
 		Namespace:                        name,
@@ -93,5 +100,4 @@ func (s *Server) Namespace(tb testing.TB) string {
 	require.EventuallyWithT(tb, func(c *assert.CollectT) {
 		assert.NoError(c, localserver.CheckNamespace(tb.Context(), service, name))
 	}, time.Minute, 20*time.Millisecond)
-	return name
 }
