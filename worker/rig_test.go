@@ -29,7 +29,7 @@ import (
 	"github.com/toolloop/toolloop/worker"
 )
 
-var server temporaltest.Shared
+var server = temporaltest.Shared{DynamicConfig: temporaltest.QuickDrainage}
 
 func TestMain(m *testing.M) { os.Exit(server.Run(m)) }
 

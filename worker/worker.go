@@ -5,6 +5,8 @@ package worker
 import (
 	"context"
 	"fmt"
+	"strings"
+	"sync"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -27,10 +29,15 @@ type ModelCall = activities.ModelCall
 
 // Plugin registers ToolLoop and its activities. It changes none of the worker's
 // options, so they run under its data converter and interceptors.
+//
+// On a worker that uses versioning, ToolLoop is auto-upgrade whatever the worker's
+// default: a run may wait for weeks, and if pinned would keep its version alive.
 type Plugin struct {
 	temporalworker.PluginBase
 	activities *activities.Set
 	hasModel   bool
+	// workers holds the options of each worker that has yet to start, by its instance key.
+	workers sync.Map
 }
 
 // NewPlugin returns a plugin for the Plugins of a Temporal worker's options, or
@@ -45,6 +52,13 @@ func NewPlugin(options Options) (*Plugin, error) {
 
 // Name implements Temporal's plugin interface.
 func (*Plugin) Name() string { return "toolloop" }
+
+// ConfigureWorker implements Temporal's plugin interface.
+func (p *Plugin) ConfigureWorker(_ context.Context, options temporalworker.PluginConfigureWorkerOptions) error {
+	// They are read at the start, since a later plugin may change them.
+	p.workers.Store(options.WorkerInstanceKey, options.WorkerOptions)
+	return nil
+}
 
 // StartWorker implements Temporal's plugin interface.
 func (p *Plugin) StartWorker(ctx context.Context, options temporalworker.PluginStartWorkerOptions, next func(context.Context, temporalworker.PluginStartWorkerOptions) error) error {
@@ -61,8 +75,13 @@ func (p *Plugin) register(options temporalworker.PluginStartWorkerOptions) (err 
 			err = fmt.Errorf("toolloop: %v", clash)
 		}
 	}()
+	registration := workflow.RegisterOptions{Name: protocol.Workflow}
+	// The server refuses a behaviour from a worker that has a version and does not use versioning.
+	if own, ok := p.workers.LoadAndDelete(options.WorkerInstanceKey); ok && own.(*temporalworker.Options).DeploymentOptions.UseVersioning {
+		registration.VersioningBehavior = workflow.VersioningBehaviorAutoUpgrade
+	}
 	if p.hasModel {
-		options.WorkerRegistry.RegisterWorkflowWithOptions(workflows.ToolLoop, workflow.RegisterOptions{Name: protocol.Workflow})
+		options.WorkerRegistry.RegisterWorkflowWithOptions(workflows.ToolLoop, registration)
 	}
 	p.activities.Register(options.WorkerRegistry)
 	return nil
@@ -90,12 +109,39 @@ func (p *Plugin) RegisterForTest(env TestEnvironment) {
 // New returns a worker for one task queue, ready to start. Without a model it
 // serves tools and runs no workflows.
 func New(c client.Client, taskQueue string, options Options) (temporalworker.Worker, error) {
+	return newWorker(c, taskQueue, options, temporalworker.DeploymentOptions{})
+}
+
+// NewVersioned is [New] for one version of a worker deployment. The worker gets
+// tasks once that version is made current or ramping.
+func NewVersioned(c client.Client, taskQueue string, options Options, version temporalworker.WorkerDeploymentVersion) (temporalworker.Worker, error) {
+	if err := checkVersion(version); err != nil {
+		return nil, err
+	}
+	return newWorker(c, taskQueue, options, temporalworker.DeploymentOptions{UseVersioning: true, Version: version})
+}
+
+// checkVersion has the server's rules. A worker that breaks them would start, and poll in vain.
+func checkVersion(version temporalworker.WorkerDeploymentVersion) error {
+	for _, name := range []string{version.DeploymentName, version.BuildID} {
+		if name == "" || len(name) > 255 || strings.HasPrefix(name, "__") {
+			return fmt.Errorf("a deployment name and a build id each have 1 to 255 bytes, and do not start with __; %.64q will not do", name)
+		}
+	}
+	if strings.ContainsAny(version.DeploymentName, ".:") {
+		return fmt.Errorf("a deployment name cannot contain '.' or ':', as %.64q does", version.DeploymentName)
+	}
+	return nil
+}
+
+func newWorker(c client.Client, taskQueue string, options Options, deployment temporalworker.DeploymentOptions) (temporalworker.Worker, error) {
 	plugin, err := NewPlugin(options)
 	if err != nil {
 		return nil, err
 	}
 	return temporalworker.New(c, taskQueue, temporalworker.Options{
 		Plugins:               []temporalworker.Plugin{plugin},
+		DeploymentOptions:     deployment,
 		DisableWorkflowWorker: options.Model == nil,
 		// A cancel reaches an activity in the reply to a heartbeat.
 		MaxHeartbeatThrottleInterval: 2 * time.Second,

@@ -28,7 +28,7 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-var temporal temporaltest.Shared
+var temporal = temporaltest.Shared{DynamicConfig: temporaltest.QuickDrainage}
 
 func TestMain(m *testing.M) { os.Exit(temporal.Run(m)) }
 

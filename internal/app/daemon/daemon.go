@@ -29,6 +29,7 @@ const cachedRuns = 500
 
 type daemon struct {
 	flags               config.Flags
+	version             config.VersionFlags
 	dev                 bool
 	only                []string
 	logLevel, logFormat string
@@ -47,6 +48,7 @@ func Command() *cobra.Command {
 	flags := cmd.Flags()
 	d.flags.AddFile(flags)
 	d.flags.AddWorker(flags)
+	d.version.Add(flags)
 	flags.BoolVar(&d.dev, "dev", false, "start or join a local Temporal server")
 	flags.StringSliceVar(&d.only, "only", nil, "serve only these `tools`, on their own task queues, with no model")
 	flags.StringVar(&d.logLevel, "log-level", "info", "debug, info, warn or error")
@@ -76,6 +78,9 @@ func (d *daemon) run(ctx context.Context, _ []string) error {
 		return err
 	}
 	options := launch.Options{Dev: d.dev, Log: log}
+	if options.Version, err = d.version.Load(d.dev); err != nil {
+		return err
+	}
 	// The monitor comes first, so that a probe finds the worker alive while it pulls an image.
 	var monitor *telemetry.Monitor
 	if metrics := settings.Metrics; metrics.On {
@@ -152,6 +157,9 @@ func (d *daemon) serve(ctx context.Context, settings *config.Config, options lau
 		}
 		monitor.SetReady(connection.Ping)
 		context.AfterFunc(ctx, func() { monitor.SetReady(nil) })
+	}
+	if version := options.Version; version != nil {
+		log.Info("This version gets work while it is current or ramping", "make_current", connection.MakeCurrent(*version))
 	}
 	log.Info("The worker is ready", "task_queues", queues, "namespace", connection.Namespace, "version", command.Version())
 	return wait()

@@ -5,14 +5,17 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/taskqueue/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/log"
+	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/internal/app/localserver"
@@ -31,6 +34,8 @@ type Options struct {
 	Log          *slog.Logger
 	Metrics      client.MetricsHandler
 	Interceptors []interceptor.ClientInterceptor
+	// Version, if not nil, is that of every worker on the connection.
+	Version *temporalworker.WorkerDeploymentVersion
 }
 
 // Connection is a client, and the hold on the local server if there is one.
@@ -39,11 +44,12 @@ type Connection struct {
 	Address, Namespace string
 	Local              *localserver.Server
 	cloud              bool
+	version            *temporalworker.WorkerDeploymentVersion
 }
 
 // Connect fails within seconds, naming the fix, if no server answers.
 func Connect(ctx context.Context, o Options) (_ *Connection, err error) {
-	c := &Connection{}
+	c := &Connection{version: o.Version}
 	var options client.Options
 	if o.Dev {
 		if c.Local, err = startLocal(ctx); err == nil {
@@ -88,23 +94,10 @@ func (c *Connection) Close() {
 // Pollers counts the workers that have lately asked a queue for activities,
 // which the main worker and a dedicated one both do. Those with --dev count as one.
 func (c *Connection) Pollers(ctx context.Context, queue string) (int, error) {
-	// A live worker polls at least once a minute, and a dead one stays listed for five.
-	const stale = 75 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	described, err := c.DescribeTaskQueue(ctx, queue, enums.TASK_QUEUE_TYPE_ACTIVITY)
-	var missing *serviceerror.NamespaceNotFound
-	if errors.As(err, &missing) {
-		return 0, c.NoNamespace()
-	} else if IsRefusal(err) {
-		return 0, c.Refused(err)
-	}
-	live := 0
-	for _, poller := range described.GetPollers() {
-		if time.Since(poller.GetLastAccessTime().AsTime()) < stale && (c.Local == nil || poller.GetIdentity() != devIdentity) {
-			live++
-		}
-	}
+	described, err := c.describeQueue(ctx, queue)
+	live := len(described.GetPollers())
 	if err != nil || c.Local == nil {
 		return live, err
 	}
@@ -114,6 +107,25 @@ func (c *Connection) Pollers(ctx context.Context, queue string) (int, error) {
 		live++
 	}
 	return live, err
+}
+
+// describeQueue leaves out the pollers that have gone, and those with --dev.
+func (c *Connection) describeQueue(ctx context.Context, queue string) (*workflowservice.DescribeTaskQueueResponse, error) {
+	// A live worker polls at least once a minute, and a dead one stays listed for five.
+	const stale = 75 * time.Second
+	described, err := c.DescribeTaskQueue(ctx, queue, enums.TASK_QUEUE_TYPE_ACTIVITY)
+	switch {
+	case errors.As(err, new(*serviceerror.NamespaceNotFound)):
+		return nil, c.NoNamespace()
+	case IsRefusal(err):
+		return nil, c.Refused(err)
+	case err != nil:
+		return nil, err
+	}
+	described.Pollers = slices.DeleteFunc(described.Pollers, func(poller *taskqueue.PollerInfo) bool {
+		return time.Since(poller.GetLastAccessTime().AsTime()) >= stale || c.Local != nil && poller.GetIdentity() == devIdentity
+	})
+	return described, nil
 }
 
 // Ping succeeds if the server answers, and these credentials are good for the namespace.

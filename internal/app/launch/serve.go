@@ -46,7 +46,12 @@ func Serve(ctx context.Context, c *Connection, queues map[string]worker.Options)
 
 // start returns a worker that is polling. Call release when it has stopped.
 func (c *Connection) start(ctx context.Context, queue string, options worker.Options) (w temporalworker.Worker, release func(), err error) {
-	if w, err = worker.New(c.Client, queue, options); err != nil {
+	if c.version == nil {
+		w, err = worker.New(c.Client, queue, options)
+	} else {
+		w, err = worker.NewVersioned(c.Client, queue, options, *c.version)
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	release = func() {}

@@ -33,7 +33,7 @@ func demoCommand() *cobra.Command {
 		if err := printAnswer(answer); err != nil {
 			return err
 		}
-		serve := "TOOLLOOP_DEV_DIR=" + commandLine([]string{options.ServerDir, os.Args[0], "serve", "--dev"})
+		serve := "TOOLLOOP_DEV_DIR=" + command.Line(options.ServerDir, os.Args[0], "serve", "--dev")
 		fmt.Fprintf(os.Stderr, "\nThe run is kept until you delete its folder. To see it in the inbox, under Runs:\n  %s\n", text.Visible(serve))
 		return nil
 	})

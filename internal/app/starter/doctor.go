@@ -158,6 +158,8 @@ func (d *doctor) checkQueue(ctx context.Context, queue, fix string) {
 	}
 	if err == nil && pollers == 0 {
 		err = fmt.Errorf("no worker is polling; start: %s", fix)
+	} else if err == nil {
+		err = d.connection.CheckVersions(ctx, queue)
 	}
 	d.report("task queue "+queue, fmt.Sprintf("workers polling: %d", pollers), err)
 }

@@ -3,13 +3,13 @@ package starter
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/toolloop/toolloop/internal/app/command"
 	"github.com/toolloop/toolloop/internal/app/config"
 )
 
@@ -19,20 +19,8 @@ func (s *starter) hint(name string, args ...string) string {
 	if s.dev {
 		words = append(words, "--dev")
 	}
-	return commandLine(append(words, args...))
+	return command.Line(append(words, args...)...)
 }
-
-// commandLine quotes words for a POSIX shell.
-func commandLine(words []string) string {
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:=@,+-]+$`)
 
 // storeHint is a hint that also reaches the same store.
 func (s *starter) storeHint(name string, args ...string) string {

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/toolloop/toolloop/internal/app/assemble"
+	"github.com/toolloop/toolloop/internal/app/command"
 	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/internal/app/launch"
 	"github.com/toolloop/toolloop/internal/app/telemetry"
@@ -114,5 +115,5 @@ func (s *starter) workerCommand(queue string) string {
 	if s.flags.TaskQueue != "" || queue != s.config.TaskQueue {
 		words = append(words, "--task-queue", queue)
 	}
-	return commandLine(words)
+	return command.Line(words...)
 }
