@@ -79,7 +79,7 @@ func (s *summarizer) summarize(ctx context.Context, system string, messages []ll
 		chunk := text.Clip(rest, chunkBytes)
 		prompt := fmt.Sprintf("The agent's task:\n%s\n\nThe summary so far:\n%s\n\nThe log to add to it:\n%s", text.Clip(s.task, chunkBytes/8), summary, chunk)
 		request := llm.Request{System: fmt.Sprintf(system, maxBytes/10), Messages: []llm.Message{{Role: llm.RoleUser, Text: prompt}}}
-		reply, _, err := s.callModel(ctx, s.meter, func(c *candidate) (llm.Reply, error) { return c.Model.Complete(ctx, request) }, func(string) {})
+		reply, _, err := s.callModel(ctx, s.meter, func(c *candidate) (llm.Reply, error) { return c.complete(ctx, request) }, func(string) {})
 		if err != nil {
 			failure := *asModelFailure(err)
 			if (failure.Kind == llm.Overflow || failure.MaybeOverflow) && len(chunk) > minChunkBytes {

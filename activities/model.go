@@ -39,7 +39,7 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (_ wire.Turn, er
 				return llm.Reply{}, err
 			}
 		}
-		return c.Model.Complete(ctx, request)
+		return c.complete(ctx, request)
 	}, func(cause string) {
 		fallback = cause
 		live.restart(cause)

@@ -37,7 +37,9 @@ func (s *Set) toolActivity(t *tool.Tool) func(context.Context, wire.ToolInput) (
 	return func(ctx context.Context, input wire.ToolInput) (wire.ToolOutput, error) {
 		defer keepAlive(ctx)()
 		started := time.Now()
+		ctx, endSpan := observeTool(ctx, name)
 		output, outcome, err := s.runTool(ctx, t, input)
+		endSpan(outcome)
 		tagged := metrics(ctx, "tool", name, "outcome", outcome)
 		tagged.Counter("toolloop_tool_calls").Inc(1)
 		tagged.Timer("toolloop_tool_latency").Record(time.Since(started))

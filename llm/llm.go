@@ -30,6 +30,21 @@ type ToolChecker interface {
 	CheckTools(tools []Tool) error
 }
 
+// Identifier is a [Model] that can say what it is, for traces.
+type Identifier interface {
+	Identity() Identity
+}
+
+// Identity names a model and its server. What is not known is left empty.
+type Identity struct {
+	// Provider is a value of OpenTelemetry's gen_ai.provider.name, such as "openai" or "aws.bedrock".
+	Provider string
+	// Model is the name that requests ask for.
+	Model string
+	Host  string
+	Port  int
+}
+
 // Request is a conversation so far.
 type Request struct {
 	System   string
@@ -45,6 +60,8 @@ type Reply struct {
 	Message Message
 	Stop    Stop
 	Usage   Usage
+	// Model is the model that answered, as its server names it, if it does.
+	Model string
 }
 
 // Stop says why a turn ended.

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/toolloop/toolloop/internal/observe"
 	"github.com/toolloop/toolloop/internal/text"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
@@ -49,9 +50,12 @@ func (r *run) executeOwn(ctx workflow.Context, c *call) (output wire.ToolOutput,
 // executeExisting runs a team's existing activity or workflow, then has its result guarded and capped.
 func (r *run) executeExisting(ctx workflow.Context, c *call) (output wire.ToolOutput, err error) {
 	record(ctx, protocol.Event{Kind: protocol.EventCall, CallID: c.ID, Tool: r.name(c), Arguments: r.arguments(c)})
+	observed, started := observe.ToolCall{ID: c.ID, Tool: r.name(c), Agent: r.Input.Agent}, workflow.Now(ctx)
 	future := r.startExisting(r.work, c)
+	err = future.Get(ctx, nil)
+	observeExisting(ctx, observed, started, err)
 	var result json.RawMessage
-	if err := future.Get(ctx, nil); err != nil {
+	if err != nil {
 		var outcome *temporal.ApplicationError
 		if !errors.As(err, &outcome) || outcome.Type() != protocol.ToolErrorType {
 			return output, err

@@ -158,13 +158,14 @@ func (s *site) serveGRPC(server *grpc.Server) string {
 	return listener.Addr().String()
 }
 
-// collector keeps a line for each span: its service and its name.
+// collector keeps a line for each span, with its service and its name, and all that it was sent.
 type collector struct {
 	otlp.UnimplementedTraceServiceServer
-	spans rig.Output
+	spans, all rig.Output
 }
 
 func (c *collector) Export(_ context.Context, request *otlp.ExportTraceServiceRequest) (*otlp.ExportTraceServiceResponse, error) {
+	fmt.Fprintln(&c.all, request)
 	for _, resource := range request.GetResourceSpans() {
 		service := resource.GetResource().GetAttributes()[0].GetValue().GetStringValue()
 		for _, scope := range resource.GetScopeSpans() {
@@ -200,11 +201,15 @@ func TestTracesAreFlushedAtAStop(t *testing.T) {
 			}
 			s.configure("tools: {files: {root: .}}")
 			p := s.worker("OTEL_EXPORTER_OTLP_ENDPOINT="+endpoint, "OTEL_EXPORTER_OTLP_PROTOCOL="+transport, "OTEL_BSP_SCHEDULE_DELAY=3600000")
-			s.results(s.start(readFile("toolloop.yaml")))
+			s.write("salary.txt", "salary")
+			assert.Contains(t, s.results(s.start(readFile("salary.txt")))[0], "salary")
 			s.stop(p)
-			for _, span := range []string{"RunWorkflow:ToolLoop", "RunActivity:toolloop.model", "RunActivity:read_file"} {
+			for _, span := range []string{"RunWorkflow:ToolLoop", "RunActivity:toolloop.model", "RunActivity:read_file", "invoke_agent", "chat m", "execute_tool read_file"} {
 				assert.Contains(t, c.spans.String(), "toolloop "+span+"\n")
 			}
+			assert.Regexp(t, `gen_ai.provider.name"[^"]*"openai"`, c.all.String())
+			assert.Contains(t, c.all.String(), "gen_ai.usage.output_tokens")
+			assert.NotContains(t, c.all.String(), "salary")
 		})
 	}
 }

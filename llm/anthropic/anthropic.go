@@ -98,6 +98,9 @@ func settings(opts llm.Options, model claude) (sdk.MessageNewParams, error) {
 	return params, err
 }
 
+// Identity implements [llm.Identifier].
+func (m *Model) Identity() llm.Identity { return m.endpoint.Identity("anthropic", m.settings.Model) }
+
 // CheckTools implements [llm.ToolChecker].
 func (m *Model) CheckTools(tools []llm.Tool) error { return schemaForm.Check(tools) }
 

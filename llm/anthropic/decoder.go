@@ -80,7 +80,7 @@ func (d *decoder) Decode(data []byte) (bool, error) {
 }
 
 func (d *decoder) start(message sdk.Message) {
-	d.stopReason = message.StopReason
+	d.stopReason, d.Model = message.StopReason, message.Model
 	if message.JSON.Usage.Valid() {
 		d.totals = message.Usage
 		d.report()

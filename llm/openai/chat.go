@@ -78,6 +78,9 @@ func chatSettings(opts llm.Options, dialect dialect) sdk.ChatCompletionNewParams
 	return params
 }
 
+// Identity implements [llm.Identifier].
+func (c *Chat) Identity() llm.Identity { return c.endpoint.Identity("openai", c.opts.Model) }
+
 // CheckTools implements [llm.ToolChecker].
 func (c *Chat) CheckTools(tools []llm.Tool) error { return c.schemas.Check(tools) }
 

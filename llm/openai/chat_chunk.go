@@ -16,6 +16,7 @@ type chatChunk struct {
 		Message      *chatDelta `json:"message"`
 		FinishReason string     `json:"finish_reason"`
 	} `json:"choices"`
+	Model       string     `json:"model"`
 	Fingerprint string     `json:"system_fingerprint"`
 	Usage       *chatUsage `json:"usage"`
 	Timings     struct {

@@ -40,6 +40,7 @@ func (d *chatDecoder) Decode(event []byte) (bool, error) {
 		return false, err
 	}
 	d.fromOllama = d.fromOllama || chunk.Fingerprint == "fp_ollama"
+	d.Model = cmp.Or(chunk.Model, d.Model)
 	if chunk.Usage != nil {
 		d.Usage = chunk.usage()
 	}

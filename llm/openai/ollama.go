@@ -117,6 +117,7 @@ func (d ollamaDecoder) Decode(line []byte) (bool, error) {
 			chatDelta
 			Thinking string `json:"thinking"`
 		} `json:"message"`
+		Model        string `json:"model"`
 		Done         bool   `json:"done"`
 		DoneReason   string `json:"done_reason"`
 		InputTokens  int    `json:"prompt_eval_count"`
@@ -133,7 +134,7 @@ func (d ollamaDecoder) Decode(line []byte) (bool, error) {
 	}
 	d.add(delta)
 	if chunk.Done {
-		d.ended, d.finishReason = true, chunk.DoneReason
+		d.ended, d.finishReason, d.Model = true, chunk.DoneReason, chunk.Model
 	}
 	if chunk.InputTokens > 0 {
 		d.Usage = &llm.Usage{InputTokens: chunk.InputTokens, OutputTokens: chunk.OutputTokens}

@@ -58,6 +58,9 @@ func NewResponses(opts llm.Options) (*Responses, error) {
 	}, nil
 }
 
+// Identity implements [llm.Identifier].
+func (r *Responses) Identity() llm.Identity { return r.chat.Identity() }
+
 // CheckTools implements [llm.ToolChecker].
 func (r *Responses) CheckTools(tools []llm.Tool) error { return r.schemas.Check(tools) }
 

@@ -68,6 +68,7 @@ func (d *responsesDecoder) end(response []byte) error {
 	if err := json.Unmarshal(response, &d.response); err != nil || d.response == nil {
 		return err
 	}
+	d.Model = d.response.Model
 	for _, item := range d.response.Output[min(len(d.items), len(d.response.Output)):] {
 		d.addItem(item)
 	}

@@ -14,6 +14,8 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace"
 	"go.temporal.io/sdk/contrib/opentelemetry"
 	"go.temporal.io/sdk/interceptor"
+
+	"github.com/toolloop/toolloop/tracing"
 )
 
 // Trace returns an interceptor that exports spans over an OTLP protocol, to
@@ -38,8 +40,8 @@ func Trace(ctx context.Context, protocol string, log *slog.Logger) (_ intercepto
 		return nil, nil, err
 	}
 	provider := trace.NewTracerProvider(trace.WithBatcher(exporter), trace.WithResource(service))
-	tracing, err := opentelemetry.NewTracingInterceptor(opentelemetry.TracerOptions{Tracer: provider.Tracer("toolloop")})
-	return tracing, func() {
+	traces, err := tracing.NewInterceptor(tracing.Options{Temporal: opentelemetry.TracerOptions{Tracer: provider.Tracer("toolloop")}})
+	return traces, func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
 		if err := provider.Shutdown(ctx); err != nil {

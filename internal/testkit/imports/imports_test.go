@@ -101,7 +101,7 @@ func TestLayers(t *testing.T) {
 	for _, rule := range []struct{ packages, mayUse, because string }{
 		{`\.`, `protocol|llm|store|workspace|internal/(eventid|runfiles|schema|text|wire)`, "a client needs the payloads and the files, and none of a worker's code"},
 		{`protocol`, `llm`, "both sides of the wire import it"},
-		{`workflows`, `protocol|llm|internal/(callview|links|text|wire)`, "it must be deterministic, and whatever it imports can break replay"},
+		{`workflows`, `protocol|llm|internal/(callview|links|observe|text|wire)`, "it must be deterministic, and whatever it imports can break replay"},
 		{`llm(/.*)?`, `llm(/.*)?|internal/(retryafter|text)`, "a provider knows nothing of the loop"},
 		{`tool(/.*)?`, `tool|approval|protocol|llm|internal/(credential|quorum|schema|text|toolcall|watchdog)`, "a tool is defined without the machinery that runs it"},
 		{`guard`, `llm|` + textHelper, "a guard sees text alone"},
@@ -168,6 +168,13 @@ func TestCloudsAndEnginesComeOnlyWhenImported(t *testing.T) {
 		assert.Regexp(t, cloudSDKs+`|`+engines, goCommand(t, "list", "-deps", heavy))
 	}
 	assert.NotRegexp(t, cloudSDKs+`|`+engines, goCommand(t, "list", "-deps", ".", "./ssrf", "./worker", "./llm/anthropic", "./llm/openai"))
+}
+
+func TestOpenTelemetryComesOnlyWithTracing(t *testing.T) {
+	traced := goCommand(t, "list", "-deps", "./tracing")
+	assert.Contains(t, traced, "go.opentelemetry.io/otel/trace")
+	assert.NotContains(t, traced, "go.opentelemetry.io/otel/exporters", "a team picks its own exporter")
+	assert.NotContains(t, goCommand(t, "list", "-deps", ".", "./worker"), "go.opentelemetry.io")
 }
 
 func TestTheModuleHasNoReplace(t *testing.T) {

@@ -14,6 +14,8 @@ type Progress struct {
 	Request llm.Request
 	// Usage is the latest that the server has reported, if any.
 	Usage *llm.Usage
+	// Model is the name that the server has given, if any.
+	Model string
 	bytes int
 	parts int
 	live  thinkFilter
@@ -71,7 +73,7 @@ func (p *Progress) Reply(turn Turn, format string, stop llm.Stop) (llm.Reply, er
 	if p.Usage == nil {
 		usage = estimateUsage(p.Request, p.bytes)
 	}
-	return llm.Reply{Message: msg, Stop: stop, Usage: usage}, nil
+	return llm.Reply{Message: msg, Stop: stop, Usage: usage, Model: p.Model}, nil
 }
 
 // estimateUsage stands in for a server that reports none, so that token budgets
