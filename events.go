@@ -127,7 +127,7 @@ func (d *eventDecoder) scheduled(ctx context.Context, payloads payloadReader, id
 		var input wire.ModelInput
 		err := payloads.read(ctx, &input, activity.GetInput().GetPayloads()...)
 		d.open[id] = protocol.Event{Kind: protocol.EventReply, Step: input.Step}
-		d.reply = &liveReply{activityID: activity.GetActivityId(), step: input.Step, attempt: 1, payloads: payloads}
+		d.reply = &liveReply{activityID: activity.GetActivityId(), namespace: input.Namespace, step: input.Step, attempt: 1, payloads: payloads}
 		return protocol.Event{}, err
 	case name == wire.ActivityCompact:
 		d.open[id] = protocol.Event{Kind: protocol.EventCompacted}

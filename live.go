@@ -31,36 +31,47 @@ func (w *watcher) pollReply(ctx context.Context, runID string, reply *liveReply)
 
 // liveReply is what a watcher has been shown of one model call.
 type liveReply struct {
-	activityID              string
+	activityID, namespace   string
 	step, attempt, restarts int
-	shown                   string
 	payloads                payloadReader
+	// shown is the text from the byte start on. A reader who missed its start has had a gap mark instead.
+	shown string
+	start int
 }
 
 // update returns what is new. A later attempt that writes the same words again
 // shows nothing until it gets further; one that differs starts over, and
-// so does a fallback.
+// so do a fallback and a heartbeat that begins past what was shown.
 func (l *liveReply) update(attempt int, failure string, beat wire.Live) (events []protocol.Event) {
 	if attempt > l.attempt {
 		l.attempt, l.restarts = attempt, 0
 		events = append(events, protocol.Event{Kind: protocol.EventRetrying, Step: l.step, Text: failure})
 	}
 	if beat.Attempt == attempt && beat.Restarts > l.restarts {
-		l.restarts, l.shown = beat.Restarts, ""
+		l.restarts, l.shown, l.start = beat.Restarts, "", 0
 		events = append(events, protocol.Event{Kind: protocol.EventRetrying, Step: l.step, Text: beat.Cause})
 	}
-	if beat.Attempt != attempt || beat.Offset > len(l.shown) {
+	if beat.Attempt != attempt || beat.Tail == "" {
 		return events
 	}
-	overlap := l.shown[beat.Offset:]
-	switch {
-	case strings.HasPrefix(overlap, beat.Tail):
-	case strings.HasPrefix(beat.Tail, overlap):
-		events = append(events, protocol.Event{Kind: protocol.EventWriting, Step: l.step, Offset: len(l.shown), Text: beat.Tail[len(overlap):]})
-		l.shown += beat.Tail[len(overlap):]
-	case beat.Offset == 0:
-		events = append(events, protocol.Event{Kind: protocol.EventWriting, Step: l.step, Text: beat.Tail})
-		l.shown = beat.Tail
+	if at := beat.Offset - l.start; at >= 0 && at <= len(l.shown) {
+		overlap := l.shown[at:]
+		if strings.HasPrefix(overlap, beat.Tail) {
+			return events
+		}
+		if more, ok := strings.CutPrefix(beat.Tail, overlap); ok {
+			events = append(events, protocol.Event{Kind: protocol.EventWriting, Step: l.step, Offset: len(l.gapMark()) + len(l.shown), Text: more})
+			l.shown += more
+			return events
+		}
 	}
-	return events
+	l.shown, l.start = beat.Tail, beat.Offset
+	return append(events, protocol.Event{Kind: protocol.EventWriting, Step: l.step, Text: l.gapMark() + l.shown})
+}
+
+func (l *liveReply) gapMark() string {
+	if l.start == 0 {
+		return ""
+	}
+	return "…"
 }

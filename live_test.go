@@ -24,7 +24,7 @@ func TestLiveReplyShowsOnlyWhatIsNew(t *testing.T) {
 	}{
 		"the same again":              {1, wire.Live{Attempt: 1, Tail: "one two"}, nil},
 		"more":                        {1, wire.Live{Attempt: 1, Offset: 4, Tail: "two three"}, []protocol.Event{writing(7, " three")}},
-		"past a gap":                  {1, wire.Live{Attempt: 1, Offset: 8, Tail: "three"}, nil},
+		"past a gap":                  {1, wire.Live{Attempt: 1, Offset: 8, Tail: "three"}, []protocol.Event{writing(0, "…three")}},
 		"the failed attempt's beat":   {2, wire.Live{Attempt: 1, Tail: "one two three"}, []protocol.Event{retrying}},
 		"a retry that is behind":      {2, wire.Live{Attempt: 2, Tail: "one"}, []protocol.Event{retrying}},
 		"a retry that has caught up":  {2, wire.Live{Attempt: 2, Tail: "one two!"}, []protocol.Event{retrying, writing(7, "!")}},
@@ -33,6 +33,13 @@ func TestLiveReplyShowsOnlyWhatIsNew(t *testing.T) {
 		reply := liveReply{attempt: 1, shown: "one two"}
 		assert.Equal(t, test.want, reply.update(test.attempt, "overloaded", test.beat), name)
 	}
+}
+
+func TestALateReaderFollowsOnFromTheGap(t *testing.T) {
+	reply := liveReply{attempt: 1}
+	reply.update(1, "", wire.Live{Attempt: 1, Offset: 100, Tail: "one two"})
+	assert.Equal(t, []protocol.Event{{Kind: protocol.EventWriting, Offset: len("…one two"), Text: " three"}},
+		reply.update(1, "", wire.Live{Attempt: 1, Offset: 104, Tail: "two three"}))
 }
 
 func TestRetriesOfOneTextShowItOnce(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	pollInterval = 150 * time.Millisecond
+	pollInterval = 250 * time.Millisecond
 	// unclaimedAfter is how long a task may lie before a watcher is told.
 	unclaimedAfter = 4 * time.Second
 	// The SDK retries a long poll for a minute in silence, so a watcher asks after the server itself.
@@ -69,7 +69,8 @@ type watcher struct {
 	// away is set once the reader has been told that the server does not answer.
 	away bool
 	// whole has a reset repeat every execution, not only the newest.
-	whole bool
+	whole     bool
+	announcer announcer
 }
 
 func (w *watcher) watch(ctx context.Context, rest remainder) error {
@@ -138,8 +139,11 @@ func (w *watcher) follow(ctx context.Context, runID string, after eventid.ID) (n
 			}
 		case <-ticker.C:
 			if decoder.reply != nil {
+				w.announce(ctx, runID, decoder.reply)
 				err = w.emit(w.pollReply(ctx, runID, decoder.reply)...)
 			}
+		case outcome := <-w.announcer.outcome:
+			err = w.announced(outcome)
 		case <-health.C:
 			err = w.checkHealth(ctx)
 		case <-unclaimed:

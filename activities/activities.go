@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"reflect"
-	"time"
 
 	"go.temporal.io/sdk/activity"
 
@@ -59,7 +58,7 @@ func New(options Options) (*Set, error) {
 		memory:      newMemoryBudget(int64(options.ToolMemoryMB) << 20),
 		files:       newRunFiles(options),
 		transcripts: newTranscriptCache(maxCachedBytes),
-		cluster:     &server{probes: map[string]probe{}},
+		cluster:     newServer(),
 	}
 	if err := s.checkBudgets(); err != nil {
 		return nil, err
@@ -124,6 +123,7 @@ func (s *Set) RegisterForTest(env TestEnvironment) {
 
 func (s *Set) readSettings(ctx context.Context, scope wire.Scope) (wire.Settings, error) {
 	defer keepAlive(ctx)()
+	<-s.cluster.probeSearchAttribute(ctx)
 	return s.settings(withScope(ctx, scope), s.lineUp()[0]), nil
 }
 
@@ -142,31 +142,6 @@ func (s *Set) settings(ctx context.Context, model *candidate) wire.Settings {
 		settings.Notify, settings.RemindEvery = true, protocol.Duration(hook.RemindEvery)
 	}
 	return settings
-}
-
-// keepAlive heartbeats until stop is called, so that Temporal can tell a slow
-// activity from a dead worker, and can cancel it. Quick work sends nothing.
-func keepAlive(ctx context.Context) (stop func()) {
-	return every(time.Second, func() { activity.RecordHeartbeat(ctx) })
-}
-
-// every calls tick at each interval. Once stop has returned, no tick is running.
-func every(interval time.Duration, tick func()) (stop func()) {
-	quit, done := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(done)
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				tick()
-			case <-quit:
-				return
-			}
-		}
-	}()
-	return func() { close(quit); <-done }
 }
 
 // applyGuards runs a chain. Its error is safe for the model and the history; why

@@ -2,41 +2,61 @@ package activities
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
-	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
-	"go.temporal.io/sdk/temporal"
 
-	"github.com/toolloop/toolloop/internal/visibility"
-	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 )
 
 // cluster is what an activity asks of Temporal, about the run that it belongs to.
 type cluster interface {
 	queryTranscript(ctx context.Context, request protocol.PageRequest) (converter.EncodedValue, error)
+	// probeSearchAttribute comes before hasSearchAttribute, whose answer is fresh once the channel is closed.
+	probeSearchAttribute(ctx context.Context) <-chan struct{}
 	hasSearchAttribute(ctx context.Context) bool
-	// heartbeatLive heartbeats at once, and reports whether the activity is still wanted.
-	heartbeatLive(ctx context.Context, live wire.Live) bool
+	// isWatched takes the time on the server's clock.
+	isWatched(ctx context.Context, now time.Time) bool
+	heartbeatNow(ctx context.Context, details ...any) error
+	// awaitClose reports true when the execution has closed, and false if it cannot tell.
+	awaitClose(ctx context.Context) bool
 }
+
+// maxClosePolls bounds a worker's open long polls, since the server limits those of a namespace.
+const maxClosePolls = 100
 
 // server is a real Temporal, reached through the worker's own client and so
 // through its data converter and interceptors.
 type server struct {
+	closePolls chan struct{}
+
 	mu sync.Mutex
-	// probes are by namespace, since one plugin may serve several.
-	probes map[string]probe
+	// One plugin may serve several namespaces.
+	namespaces map[string]*namespace
 }
 
-type probe struct {
-	// known is false until the server has answered once.
-	indexed, known bool
-	at             time.Time
+// namespace is what a worker has learned about one.
+type namespace struct {
+	probe    attributeProbe
+	watchers watchers
+}
+
+func newServer() *server {
+	return &server{closePolls: make(chan struct{}, maxClosePolls), namespaces: map[string]*namespace{}}
+}
+
+func (s *server) namespace(ctx context.Context) *namespace {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	name := activity.GetInfo(ctx).Namespace
+	if s.namespaces[name] == nil {
+		s.namespaces[name] = &namespace{}
+	}
+	return s.namespaces[name]
 }
 
 func (*server) queryTranscript(ctx context.Context, request protocol.PageRequest) (converter.EncodedValue, error) {
@@ -44,43 +64,45 @@ func (*server) queryTranscript(ctx context.Context, request protocol.PageRequest
 	return activity.GetClient(ctx).QueryWorkflow(ctx, run.ID, run.RunID, protocol.QueryTranscript, request)
 }
 
-// hasSearchAttribute asks again every minute, so adding it needs no restart.
-func (s *server) hasSearchAttribute(ctx context.Context) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	namespace := activity.GetInfo(ctx).Namespace
-	p := s.probes[namespace]
-	if time.Since(p.at) >= time.Minute {
-		probeCtx, cancel := context.WithTimeout(ctx, 3*time.Second)
-		defer cancel()
-		if indexed, err := visibility.HasAttribute(probeCtx, activity.GetClient(ctx)); err == nil {
-			if !indexed && (p.indexed || !p.known) {
-				activity.GetLogger(ctx).Warn(visibility.Advice(namespace))
-			}
-			p.indexed, p.known = indexed, true
-		}
-		p.at = time.Now() // Also after a failure, so that an outage does not slow every step.
-		s.probes[namespace] = p
-	}
-	if !p.known {
-		// A run that stopped updating the attribute would be listed under its old state.
-		return scopeOf(ctx).Indexed
-	}
-	return p.indexed
+func (s *server) probeSearchAttribute(ctx context.Context) <-chan struct{} {
+	return s.namespace(ctx).probe.refresh(ctx)
 }
 
-// heartbeatLive bypasses activity.RecordHeartbeat, whose throttle would drop most updates.
-func (*server) heartbeatLive(ctx context.Context, live wire.Live) bool {
+func (s *server) hasSearchAttribute(ctx context.Context) bool {
+	return s.namespace(ctx).probe.answer(scopeOf(ctx).Indexed)
+}
+
+func (s *server) isWatched(ctx context.Context, now time.Time) bool {
+	return s.namespace(ctx).watchers.has(ctx, now)
+}
+
+// heartbeatNow bypasses activity.RecordHeartbeat, whose throttle would drop most updates.
+func (*server) heartbeatNow(ctx context.Context, details ...any) error {
 	callCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	info := activity.GetInfo(ctx)
-	err := activity.GetClient(ctx).RecordActivityHeartbeatWithOptions(callCtx, client.RecordActivityHeartbeatOptions{
-		TaskToken: info.TaskToken, Details: []any{live},
+	return activity.GetClient(ctx).RecordActivityHeartbeatWithOptions(callCtx, client.RecordActivityHeartbeatOptions{
+		TaskToken: info.TaskToken, Details: details,
 		// These make up the serialization context, which the next attempt and a watcher decode with.
 		Namespace: info.Namespace, WorkflowID: info.WorkflowExecution.ID, WorkflowType: info.WorkflowType.Name, ActivityType: info.ActivityType.Name, TaskQueue: info.TaskQueue,
 	})
-	var gone *serviceerror.NotFound
-	return !temporal.IsCanceledError(err) && !errors.As(err, &gone)
+}
+
+// awaitClose long-polls the history, which Temporal Cloud does not bill.
+func (s *server) awaitClose(ctx context.Context) bool {
+	select {
+	case s.closePolls <- struct{}{}:
+		defer func() { <-s.closePolls }()
+	case <-ctx.Done():
+		return false
+	}
+	run := activity.GetInfo(ctx).WorkflowExecution
+	events := activity.GetClient(ctx).GetWorkflowHistory(ctx, run.ID, run.RunID, true, enums.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT)
+	if !events.HasNext() {
+		return false
+	}
+	_, err := events.Next()
+	return err == nil
 }
 
 // TestEnvironment is satisfied by *testsuite.TestWorkflowEnvironment.
@@ -111,9 +133,17 @@ func (t testCluster) queryTranscript(ctx context.Context, request protocol.PageR
 	}
 }
 
-func (testCluster) hasSearchAttribute(context.Context) bool { return false }
+func (testCluster) probeSearchAttribute(context.Context) <-chan struct{} {
+	answered := make(chan struct{})
+	close(answered)
+	return answered
+}
 
-func (testCluster) heartbeatLive(ctx context.Context, live wire.Live) bool {
-	activity.RecordHeartbeat(ctx, live)
-	return true
+func (testCluster) hasSearchAttribute(context.Context) bool   { return false }
+func (testCluster) isWatched(context.Context, time.Time) bool { return false }
+func (testCluster) awaitClose(context.Context) bool           { return false }
+
+func (testCluster) heartbeatNow(ctx context.Context, details ...any) error {
+	activity.RecordHeartbeat(ctx, details...)
+	return nil
 }

@@ -31,7 +31,8 @@ const (
 func (s *Set) compact(ctx context.Context, input wire.CompactInput) (compacted wire.Compacted, err error) {
 	meter := s.newMeter(ctx, 0)
 	defer meter.saveIfFailed(ctx, &err)
-	defer meter.keepAlive(ctx)()
+	ctx, stop := s.heartbeat(ctx, meter, &liveReply{})
+	defer stop()
 	t, err := s.resolve(ctx, input.Transcript)
 	if err != nil {
 		return compacted, s.modelError(ctx, meter, err)

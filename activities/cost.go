@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"sync"
-	"time"
 
 	"go.temporal.io/sdk/activity"
 
@@ -75,17 +74,6 @@ func (m *meter) total() wire.Spent {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.sum
-}
-
-// keepAlive is the package's [keepAlive] with the total, which an empty heartbeat would erase.
-func (m *meter) keepAlive(ctx context.Context) (stop func()) {
-	return every(time.Second, func() {
-		if spent := m.total(); spent != (wire.Spent{}) {
-			activity.RecordHeartbeat(ctx, wire.Live{Spent: spent})
-		} else {
-			activity.RecordHeartbeat(ctx)
-		}
-	})
 }
 
 // saveIfFailed leaves the total for the next attempt. Defer it before any other

@@ -15,6 +15,7 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (_ wire.Turn, er
 	defer meter.saveIfFailed(ctx, &err)
 	ctx, live := s.stream(ctx, meter)
 	defer live.stop()
+	s.cluster.probeSearchAttribute(ctx) // The step does not wait for it.
 
 	t, err := s.resolve(ctx, input.Transcript)
 	if err != nil {

@@ -26,6 +26,7 @@ const (
 // prepare fixes what a new run's model is told, for the life of the run.
 func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prepared, error) {
 	defer keepAlive(ctx)()
+	<-s.cluster.probeSearchAttribute(ctx)
 	input := request.Input
 	s, err := s.named(input.Agent)
 	if err != nil {

@@ -2,21 +2,24 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
 
 	"github.com/toolloop/toolloop/internal/wire"
 )
 
 const (
-	liveInterval = 150 * time.Millisecond
-	// quietInterval spaces the heartbeats while no new text comes.
-	quietInterval = 2 * time.Second
-	maxLiveBytes  = 8 << 10
+	// liveInterval is the least time between the heartbeats of a watched reply.
+	liveInterval = 500 * time.Millisecond
+	// maxLiveBytes is the end of a reply that a heartbeat holds, and so what a late watcher gets.
+	maxLiveBytes = 32 << 10
 )
 
 // liveReply carries a reply to those who watch it being written.
@@ -37,38 +40,63 @@ type liveReply struct {
 func (s *Set) stream(ctx context.Context, m *meter) (context.Context, *liveReply) {
 	l := &liveReply{}
 	// Text that an output guard has yet to see is shown to nobody.
-	if len(s.options.Guards.Output) > 0 {
-		l.stop = m.keepAlive(ctx)
-		return ctx, l
-	}
-	l.onText = func(piece string) {
-		l.add(piece)
-		if s.options.OnText != nil {
-			s.options.OnText(ctx, piece)
+	if len(s.options.Guards.Output) == 0 {
+		l.onText = func(piece string) {
+			l.add(piece)
+			if s.options.OnText != nil {
+				s.options.OnText(ctx, piece)
+			}
+		}
+		if s.options.OnRestart != nil {
+			l.onRestart = func() { s.options.OnRestart(ctx) }
 		}
 	}
-	if s.options.OnRestart != nil {
-		l.onRestart = func() { s.options.OnRestart(ctx) }
+	shown := l
+	if l.onText == nil || s.options.NoLiveText {
+		shown = &liveReply{}
 	}
-	if s.options.NoLiveText {
-		l.stop = m.keepAlive(ctx)
-		return ctx, l
-	}
+	callCtx, stop := s.heartbeat(ctx, m, shown)
+	l.stop = stop
+	return callCtx, l
+}
 
-	callCtx, cancel := context.WithCancel(ctx)
-	shown, shownAt := wire.Live{Spent: m.total()}, time.Now()
-	stopTicks := every(liveInterval, func() {
-		live := l.tail()
-		if live.Spent = m.total(); live == shown && time.Since(shownAt) < quietInterval {
+// heartbeat is [keepAlive] for an activity that calls a model. It heartbeats
+// early if money has been spent, or if there is new text and someone to read it.
+func (s *Set) heartbeat(ctx context.Context, m *meter, reply *liveReply) (_ context.Context, stop func()) {
+	callCtx, cancel := s.whileRunIsOpen(ctx)
+	info, began := activity.GetInfo(ctx), time.Now()
+	sent, sentAt := wire.Live{Spent: m.total()}, began
+	stopTicks := every(ctx, liveInterval, func(tickCtx context.Context) {
+		live := reply.tail()
+		live.Spent = m.total()
+		due := time.Since(sentAt) >= wire.HeartbeatInterval || live.Spent != sent.Spent
+		if !due && (live == sent || !s.cluster.isWatched(tickCtx, info.StartedTime.Add(time.Since(began)))) {
 			return
 		}
-		shown, shownAt = live, time.Now()
-		if live.Attempt = int(activity.GetInfo(ctx).Attempt); !s.cluster.heartbeatLive(ctx, live) {
+		// Stop does not cut this short, since it could then arrive after a later one.
+		if err := s.cluster.heartbeatNow(ctx, heartbeatDetails(live, info.Attempt)...); isUnwanted(err) {
 			cancel()
+		} else if err != nil {
+			return
 		}
+		sent, sentAt = live, time.Now()
 	})
-	l.stop = func() { stopTicks(); cancel() }
-	return callCtx, l
+	return callCtx, func() { stopTicks(); cancel() }
+}
+
+// heartbeatDetails are none if there is nothing to tell.
+func heartbeatDetails(live wire.Live, attempt int32) []any {
+	if live == (wire.Live{}) {
+		return nil
+	}
+	live.Attempt = int(attempt)
+	return []any{live}
+}
+
+// isUnwanted reports whether a heartbeat's error tells the attempt to stop. After any other, it is sent again.
+func isUnwanted(err error) bool {
+	_, gone := errors.AsType[*serviceerror.NotFound](err)
+	return gone || temporal.IsCanceledError(err) || errors.Is(err, activity.ErrActivityPaused) || errors.Is(err, activity.ErrActivityReset)
 }
 
 func (l *liveReply) add(piece string) {

@@ -36,6 +36,8 @@ func (s *Set) toolActivity(t *tool.Tool) func(context.Context, wire.ToolInput) (
 	name := t.Spec().Name
 	return func(ctx context.Context, input wire.ToolInput) (wire.ToolOutput, error) {
 		defer keepAlive(ctx)()
+		ctx, stop := s.whileRunIsOpen(ctx)
+		defer stop()
 		started := time.Now()
 		ctx, endSpan := observeTool(ctx, name)
 		output, outcome, err := s.runTool(ctx, t, input)

@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/toolloop/toolloop/activities"
+	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/protocol"
 	"github.com/toolloop/toolloop/workflows"
 )
@@ -143,8 +144,8 @@ func newWorker(c client.Client, taskQueue string, options Options, deployment te
 		Plugins:               []temporalworker.Plugin{plugin},
 		DeploymentOptions:     deployment,
 		DisableWorkflowWorker: options.Model == nil,
-		// A cancel reaches an activity in the reply to a heartbeat.
-		MaxHeartbeatThrottleInterval: 2 * time.Second,
+		// The activities space their own heartbeats, and the SDK's default would hold those back.
+		MaxHeartbeatThrottleInterval: wire.HeartbeatInterval,
 		// A tool that is cut off leaves its outcome unknown, so a stop gives it time.
 		WorkerStopTimeout: 20 * time.Second,
 	}), nil

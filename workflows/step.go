@@ -20,7 +20,7 @@ const (
 
 // step calls the model once, and sets up whatever its turn asks for.
 func (r *run) step(ctx workflow.Context) error {
-	input := wire.ModelInput{Step: r.Steps + 1, Transcript: r.Transcript.reference(), Unfiled: r.Unfiled}
+	input := wire.ModelInput{Step: r.Steps + 1, Transcript: r.Transcript.reference(), Unfiled: r.Unfiled, Namespace: workflow.GetInfo(ctx).Namespace}
 	modelCtx := r.modelContext(fmt.Sprintf("step %d", input.Step))
 	var turn wire.Turn
 	if err := r.start(modelCtx, wire.ForAgent(wire.ActivityModel, r.Input.Agent), input).Get(ctx, &turn); err != nil {

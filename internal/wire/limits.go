@@ -43,6 +43,9 @@ const MaxCallsPerStep = 32
 // HeartbeatTimeout is how soon Temporal notices that a worker died in mid-activity.
 const HeartbeatTimeout = 15 * time.Second
 
+// HeartbeatInterval spaces the heartbeats that only show a worker to be alive. Temporal Cloud bills each one.
+const HeartbeatInterval = HeartbeatTimeout / 2
+
 // The bounds of the list of files in a run's result.
 const (
 	maxFiles         = 200

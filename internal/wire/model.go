@@ -47,6 +47,8 @@ type ModelInput struct {
 	Transcript Reference `json:"transcript"`
 	// Unfiled is to be added to the workspace first.
 	Unfiled []SavedFile `json:"unfiled,omitempty"`
+	// Namespace is for a watcher, to whom neither a history nor the SDK's client tells it.
+	Namespace string `json:"namespace,omitempty"`
 }
 
 // Turn is the model's reply, checked and ready for the workflow to act on.

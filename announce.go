@@ -1,0 +1,47 @@
+package toolloop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"github.com/toolloop/toolloop/internal/presence"
+	"github.com/toolloop/toolloop/internal/wire"
+	"github.com/toolloop/toolloop/protocol"
+)
+
+// announcer tells the workers that a reply has a reader, who then gets its text at once.
+type announcer struct {
+	runID   string
+	renewAt time.Time
+	// outcome receives that of the latest announcement.
+	outcome chan error
+	refused bool
+}
+
+// announce does not wait for the server.
+func (w *watcher) announce(ctx context.Context, runID string, reply *liveReply) {
+	a := &w.announcer
+	if a.refused || a.runID == runID && time.Now().Before(a.renewAt) {
+		return
+	}
+	outcome := make(chan error, 1)
+	a.runID, a.renewAt, a.outcome = runID, time.Now().Add(presence.Renewal), outcome
+	// A step that a released worker scheduled does not name its namespace.
+	namespace := cmp.Or(reply.namespace, client.DefaultNamespace)
+	go func() { outcome <- presence.Announce(ctx, w.temporal.WorkflowService(), namespace, runID) }()
+}
+
+// announced tells a reader who lacks the right why text is slow. Any other fault is left to the next renewal.
+func (w *watcher) announced(err error) error {
+	if _, w.announcer.refused = errors.AsType[*serviceerror.PermissionDenied](err); !w.announcer.refused {
+		return nil
+	}
+	const slow = "The model's text comes every %v, since these credentials may not poll a task queue."
+	return w.emit(protocol.Event{Kind: protocol.EventNotice, Text: fmt.Sprintf(slow, wire.HeartbeatInterval)})
+}
