@@ -1,9 +1,8 @@
 package chaos
 
 import (
-	"encoding/json"
 	"fmt"
-	"reflect"
+	"slices"
 	"strings"
 
 	"go.temporal.io/api/enums/v1"
@@ -16,37 +15,44 @@ import (
 // audit judges one run by its history. It takes decisions from the signals and
 // updates as the server recorded them, not from what the workflow made of them.
 type audit struct {
+	id      string
+	keys    keyring
+	figures *tally
+
 	calls    map[string]*callRecord
-	figures  *tally
+	children []protocol.Event
 	result   *protocol.Result
 	problems []string
 }
 
 type callRecord struct {
-	shown json.RawMessage
-	// first is the first decision that arrived, and applied the one on record.
-	first, applied *protocol.Decision
-	scheduled      int
+	// arrived is all that was sent, in order, and applied what the run put on record.
+	arrived, applied []protocol.Decision
+	decided          bool
+	scheduled        int
 }
 
-// judge returns all that is wrong with a run.
-func judge(events []*history.HistoryEvent, answer string, accepted map[string]protocol.Decision, figures *tally) []string {
-	a := audit{calls: map[string]*callRecord{}, figures: figures}
+// judge returns all that is wrong with the run.
+func (a *audit) judge(events []*history.HistoryEvent, answer string, accepted []protocol.Decision) []string {
+	a.calls = map[string]*callRecord{}
 	for _, event := range events {
 		if err := a.read(event); err != nil {
 			a.report("event %d: %v", event.GetEventId(), err)
 		}
+		a.count(event)
 	}
 	if a.result == nil {
 		a.report("the run did not complete: %v", events[len(events)-1])
 	} else if a.result.Stop != protocol.StopDone || a.result.Text != answer {
 		a.report("wrong answer: %s %q, not %q", a.result.Stop, a.result.Text, answer)
 	}
-	for id, sent := range accepted {
-		switch c := a.call(id); {
-		case c.applied == nil || c.applied.Verdict != sent.Verdict || c.applied.By != sent.By || !sameJSON(c.applied.Arguments, sent.Arguments):
-			a.report("the accepted decision on %s was lost", id)
-		case sent.Verdict == protocol.Granted && c.scheduled == 0:
+	for _, sent := range accepted {
+		if !slices.ContainsFunc(a.call(sent.CallID).applied, func(d protocol.Decision) bool { return d.Verdict == sent.Verdict && d.By == sent.By }) {
+			a.report("the accepted decision of %s on %s was lost", sent.By, sent.CallID)
+		}
+	}
+	for id, c := range a.calls {
+		if c.decided && c.applied[len(c.applied)-1].Verdict == protocol.Granted && c.scheduled == 0 {
 			a.report("%s was granted and never scheduled", id)
 		}
 	}
@@ -71,13 +77,20 @@ func (a *audit) read(event *history.HistoryEvent) error {
 		if verdict, ok := strings.CutPrefix(signal.GetSignalName(), "approval."); ok {
 			decision, err := decode[protocol.Decision](signal.GetInput())
 			decision.Verdict = protocol.Verdict(verdict)
-			a.arrive(decision)
+			a.arrive(&decision)
+			return err
+		}
+		if signal.GetSignalName() == wire.SignalFromParent {
+			relay, err := decode[wire.Relay](signal.GetInput())
+			a.arrive(relay.Decision)
 			return err
 		}
 	case enums.EVENT_TYPE_WORKFLOW_EXECUTION_UPDATE_ACCEPTED:
-		decision, err := decode[protocol.Decision](event.GetWorkflowExecutionUpdateAcceptedEventAttributes().GetAcceptedRequest().GetInput().GetArgs())
-		a.arrive(decision)
-		return err
+		if update := event.GetWorkflowExecutionUpdateAcceptedEventAttributes().GetAcceptedRequest().GetInput(); update.GetName() == protocol.UpdateDecide {
+			decision, err := decode[protocol.Decision](update.GetArgs())
+			a.arrive(&decision)
+			return err
+		}
 	case enums.EVENT_TYPE_MARKER_RECORDED:
 		if marker := event.GetMarkerRecordedEventAttributes(); marker.GetMarkerName() == "SideEffect" {
 			recorded, err := decode[protocol.Event](marker.GetDetails()["data"])
@@ -91,8 +104,6 @@ func (a *audit) read(event *history.HistoryEvent) error {
 		case enums.WORKFLOW_TASK_FAILED_CAUSE_NON_DETERMINISTIC_ERROR, enums.WORKFLOW_TASK_FAILED_CAUSE_WORKFLOW_WORKER_UNHANDLED_FAILURE:
 			a.report("the workflow broke: %s", failed.GetFailure().GetMessage())
 		}
-	case enums.EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW:
-		a.figures.add(figureHandOvers)
 	case enums.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED:
 		result, err := decode[protocol.Result](event.GetWorkflowExecutionCompletedEventAttributes().GetResult())
 		a.result = &result
@@ -101,72 +112,63 @@ func (a *audit) read(event *history.HistoryEvent) error {
 	return nil
 }
 
-func (a *audit) arrive(decision protocol.Decision) {
-	if c := a.call(decision.CallID); c.first == nil {
-		c.first = &decision
-	} else if c.first.Verdict != decision.Verdict {
-		a.figures.add("decisions that came second")
+func (a *audit) arrive(decision *protocol.Decision) {
+	if decision != nil {
+		c := a.call(decision.CallID)
+		c.arrived = append(c.arrived, *decision)
 	}
 }
 
 func (a *audit) note(event protocol.Event) {
-	switch c := a.call(event.CallID); event.Kind {
-	case protocol.EventRequested:
-		c.shown = event.Arguments
-	case protocol.EventDecided:
-		if c.applied != nil {
+	if event.WorkflowID != "" { // It is about a child, whose own history is judged.
+		if event.Kind == protocol.EventCall {
+			a.children = append(a.children, event)
+		}
+		return
+	}
+	a.countRecord(event)
+	if c := a.call(event.CallID); event.Kind == protocol.EventGranted || event.Kind == protocol.EventDecided {
+		if c.decided {
 			a.report("%s was decided twice", event.CallID)
 		}
-		c.applied = event.Decision
-	case protocol.EventStalled:
-		a.figures.add("stalls")
-	case protocol.EventResult:
-		if !strings.Contains(string(event.Result), "denied this call") {
-			a.figures.add(fmt.Sprintf("told to the model: %s %s", event.Tool, event.Result))
-		}
+		c.applied, c.decided = append(c.applied, *event.Decision), event.Kind == protocol.EventDecided
 	}
 }
 
 func (a *audit) schedule(activity *history.ActivityTaskScheduledEventAttributes) error {
 	tool, id := activity.GetActivityType().GetName(), activity.GetActivityId()
-	a.figures.add("activities: " + tool)
-	if !gated(tool) {
+	if quorums[tool] == 0 {
 		return nil
 	}
 	input, err := decode[wire.ToolInput](activity.GetInput())
-	switch c := a.call(id); {
-	case c.first == nil:
-		a.report("%s %s was scheduled before its grant", tool, id)
-	case c.first.Verdict != protocol.Granted:
+	c := a.call(id)
+	switch granted, denied := a.weigh(c, tool, id, input); {
+	case denied:
 		a.report("%s %s was scheduled after its denial", tool, id)
-	case c.first.Arguments != nil && !sameJSON(input.Arguments, c.first.Arguments), c.first.Arguments == nil && !sameJSON(input.Arguments, c.shown):
-		a.report("%s %s was scheduled with arguments that nobody approved", tool, id)
+	case granted < quorums[tool]:
+		a.report("%s %s was scheduled without its grants: %d of %d signed what ran", tool, id, granted, quorums[tool])
 	case c.scheduled > 0:
 		a.report("%s %s was scheduled twice", tool, id)
 	case tool == toolAppend && activity.GetRetryPolicy().GetMaximumAttempts() != 1:
 		a.report("%s %s has a side effect, and may be retried", tool, id)
 	}
-	a.call(id).scheduled++
+	c.scheduled++
 	return err
 }
 
-// judgeEffect returns what is wrong with the file that a job appends to.
-func judgeEffect(j job, content string) (problem string) {
-	switch lines := strings.Count(content, "\n"); {
-	case j.verdict == protocol.Denied && content == "":
-		return ""
-	case j.verdict == protocol.Denied:
-		return "it was denied, and ran"
-	case lines != 1:
-		return fmt.Sprintf("it ran %d times", lines)
-	case !strings.HasPrefix(content, "value="+j.outcome()+" "):
-		return "it wrote " + content
+// weigh counts the people, other than the requester, who had signed exactly these
+// arguments and files, and reports whether a denial came before they were enough.
+func (a *audit) weigh(c *callRecord, tool, id string, input wire.ToolInput) (granted int, denied bool) {
+	proof := protocol.Proof{WorkflowID: a.id, CallID: id, Tool: tool, Arguments: input.Arguments, RequestedBy: requester, Workspace: input.Shown.Workspace}
+	signers := map[string]bool{}
+	for _, d := range c.arrived {
+		switch {
+		case len(signers) == quorums[tool]:
+		case d.Verdict == protocol.Denied:
+			return len(signers), true
+		case (d.By == ana || d.By == bo) && d.Signature == a.keys.sign(d.By, d.By, proof.Statement(namespace)):
+			signers[d.By] = true
+		}
 	}
-	return ""
-}
-
-// sameJSON counts two absent values as the same.
-func sameJSON(a, b json.RawMessage) bool {
-	var x, y any
-	return (json.Unmarshal(a, &x) == nil) == (json.Unmarshal(b, &y) == nil) && reflect.DeepEqual(x, y)
+	return len(signers), false
 }

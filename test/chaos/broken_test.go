@@ -2,11 +2,14 @@ package chaos
 
 import (
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"go.temporal.io/api/common/v1"
@@ -22,43 +25,55 @@ import (
 type events = []*history.HistoryEvent
 
 func TestTheAuditFindsABrokenGate(t *testing.T) {
-	code, other := json.RawMessage(`{"code":"a"}`), json.RawMessage(`{"code":"b"}`)
-	grant := protocol.Decision{CallID: "c", Verdict: protocol.Granted}
+	keys, code, other := newKeyring(t), json.RawMessage(`{"code":"a"}`), json.RawMessage(`{"code":"b"}`)
+	grant := func(key, by, files string) protocol.Grant {
+		proof := protocol.Proof{WorkflowID: "r", CallID: "c", Tool: toolAppend, Arguments: code, RequestedBy: requester, Workspace: files}
+		return protocol.Grant{CallID: "c", By: by, Signature: keys.sign(key, by, proof.Statement(namespace))}
+	}
+	anas, bos := grant(ana, ana, "").Decision(), grant(bo, bo, "").Decision()
 	var (
-		requested = marker(protocol.Event{Kind: protocol.EventRequested, CallID: "c", Arguments: code})
-		granted   = signal(protocol.SignalGranted, protocol.Grant{CallID: "c"})
-		edited    = signal(protocol.SignalGranted, protocol.Grant{CallID: "c", Arguments: other})
-		denied    = signal(protocol.SignalDenied, protocol.Denial{CallID: "c"})
-		applied   = marker(protocol.Event{Kind: protocol.EventDecided, CallID: "c", Decision: &grant})
-		ran       = scheduled(code, 1)
-		done      = completed("42")
+		first   = signal(protocol.SignalGranted, grant(ana, ana, ""))
+		second  = signal(wire.SignalFromParent, wire.Relay{Decision: &bos})
+		denied  = signal(protocol.SignalDenied, protocol.Denial{CallID: "c"})
+		counted = marker(protocol.Event{Kind: protocol.EventGranted, CallID: "c", Decision: &anas})
+		decided = marker(protocol.Event{Kind: protocol.EventDecided, CallID: "c", Decision: &bos})
+		ran     = scheduled(code, 1)
+		done    = completed("42")
 	)
 	judged := func(history events) []string {
-		return judge(history, "42", map[string]protocol.Decision{"c": grant}, &tally{})
+		a := audit{id: "r", keys: keys, figures: &tally{}}
+		return a.judge(history, "42", []protocol.Decision{anas, bos})
 	}
-	assert.Empty(t, judged(events{requested, granted, denied, applied, ran, done}))
+	assert.Empty(t, judged(events{first, counted, second, denied, decided, ran, done}))
 
-	for problem, history := range map[string]events{
-		"before its grant":     {requested, ran, granted, applied, done},
-		"after its denial":     {requested, denied, granted, applied, ran, done},
-		"with arguments":       {requested, edited, applied, ran, done},
-		"that nobody approved": {requested, granted, applied, scheduled(other, 1), done},
-		"scheduled twice":      {requested, granted, applied, ran, ran, done},
-		"decided twice":        {requested, granted, applied, applied, ran, done},
-		"may be retried":       {requested, granted, applied, scheduled(code, 3), done},
-		"was lost":             {requested, granted, done},
-		"never scheduled":      {requested, granted, applied, done},
-		"wrong answer":         {requested, granted, applied, ran, completed("41")},
-		"did not complete":     {requested, granted, applied, ran},
+	for name, broken := range map[string]struct {
+		history events
+		problem string
+	}{
+		"too early":        {events{first, counted, ran, second, decided, done}, "without its grants: 1 of 2"},
+		"one person twice": {events{first, counted, first, decided, ran, done}, "without its grants: 1 of 2"},
+		"the requester":    {events{first, counted, signal(protocol.SignalGranted, grant(requester, requester, "")), decided, ran, done}, "without its grants: 1 of 2"},
+		"another's key":    {events{first, counted, signal(protocol.SignalGranted, grant(requester, bo, "")), decided, ran, done}, "without its grants: 1 of 2"},
+		"other files":      {events{first, counted, signal(protocol.SignalGranted, grant(bo, bo, "sha256:0")), decided, ran, done}, "without its grants: 1 of 2"},
+		"other arguments":  {events{first, counted, second, decided, scheduled(other, 1), done}, "without its grants: 0 of 2"},
+		"denied":           {events{first, counted, denied, second, decided, ran, done}, "after its denial"},
+		"run twice":        {events{first, counted, second, decided, ran, ran, done}, "scheduled twice"},
+		"decided twice":    {events{first, counted, second, decided, decided, ran, done}, "decided twice"},
+		"retried":          {events{first, counted, second, decided, scheduled(code, 3), done}, "may be retried"},
+		"first grant lost": {events{first, second, decided, ran, done}, "of ana on c was lost"},
+		"last grant lost":  {events{first, counted, second, done}, "of bo on c was lost"},
+		"never run":        {events{first, counted, second, decided, done}, "never scheduled"},
+		"wrong answer":     {events{first, counted, second, decided, ran, completed("41")}, "wrong answer"},
+		"no end":           {events{first, counted, second, decided, ran}, "did not complete"},
 	} {
-		problems := judged(history)
-		assert.Len(t, problems, 1, problem)
-		assert.Contains(t, strings.Join(problems, "\n"), problem)
+		problems := judged(broken.history)
+		assert.Len(t, problems, 1, name)
+		assert.Contains(t, strings.Join(problems, "\n"), broken.problem, name)
 	}
 }
 
 func TestTheAuditFindsAWrongSideEffect(t *testing.T) {
-	const line = "value=7 worker=1\n"
+	const line = "value=7\n"
 	granted, denied := job{value: 7, verdict: protocol.Granted}, job{value: 7, verdict: protocol.Denied}
 	assert.Empty(t, judgeEffect(granted, line))
 	assert.Empty(t, judgeEffect(denied, ""))
@@ -66,6 +81,40 @@ func TestTheAuditFindsAWrongSideEffect(t *testing.T) {
 	assert.Equal(t, "it ran 0 times", judgeEffect(granted, ""))
 	assert.Equal(t, "it was denied, and ran", judgeEffect(denied, line))
 	assert.Equal(t, "it wrote "+line, judgeEffect(job{value: 7, verdict: protocol.Granted, edit: true}, line))
+}
+
+func TestTheAuditFindsAWrongWorkspace(t *testing.T) {
+	child := plan{stages: [][]job{{{token: "made", tool: toolWrite, value: 7}, {token: "denied", tool: toolDocker, verdict: protocol.Denied}}}}
+	want := plan{stages: [][]job{{{tool: toolDelegate, child: child}}}}.files()
+	assert.Empty(t, judgeFiles(want, map[string]string{"made": "value=7\n"}))
+	assert.Equal(t, []string{"made was lost"}, judgeFiles(want, nil))
+	assert.Equal(t, []string{`made holds "", not "value=7\n"`}, judgeFiles(want, map[string]string{"made": ""}))
+	assert.Equal(t, []string{"denied should not be there"}, judgeFiles(want, map[string]string{"made": "value=7\n", "denied": ""}))
+}
+
+func TestAnOutageCountsOnlyIfItIsFelt(t *testing.T) {
+	site := httptest.NewServer(http.NotFoundHandler())
+	defer site.Close()
+	c, l := cluster{figures: &tally{}}, newLink(t, site.Listener.Addr().String(), func(int) {})
+	get := func() error {
+		response, err := http.Get("http://" + l.address)
+		if err == nil {
+			response.Body.Close()
+		}
+		return err
+	}
+
+	pause := c.outage(pausedStore, time.Second)
+	l.suffer(pause)
+	assert.Equal(t, []string{pausedStore, storeAway}, c.figures.missing(pausedStore, storeAway))
+	assert.NoError(t, get())
+	assert.False(t, time.Now().Before(pause.until), "the reply came during the pause")
+
+	away := c.outage(storeAway, time.Hour)
+	away.cut = true
+	l.suffer(away)
+	assert.Error(t, get())
+	assert.Empty(t, c.figures.missing(storeAway))
 }
 
 func TestALeftProcessIsFound(t *testing.T) {

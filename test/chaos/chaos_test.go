@@ -1,21 +1,19 @@
-// Package chaos sees runs through on the real programs while workers and the
-// server are killed, the model fails and the Docker engine restarts. Only the
-// model's service is a mock.
+// Package chaos sees runs through on the real programs while workers, the server and
+// its database are killed, links stall, the store goes away, the model fails and the
+// Docker engine restarts. Only the models' services are mocks.
 //
-//	go test ./test/chaos -v -timeout 30m -runs 200 -kills 50 -seed 7
+//	go test ./test/chaos -v -timeout 30m -kills 100 -seed 7
 //
-// The seed fixes the runs, the decisions and the faults, but not their timing.
+// The seed fixes the runs and the decisions, but not where the faults fall.
 package chaos
 
 import (
 	"flag"
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"net/http/httptest"
 	"os"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -24,91 +22,85 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/toolloop/toolloop"
-	"github.com/toolloop/toolloop/internal/testkit/rig"
-	"github.com/toolloop/toolloop/protocol"
 )
 
 var (
-	seed  = flag.Uint64("seed", 1, "fixes the runs, the decisions, the faults and the model's wire format")
-	runs  = flag.Int("runs", 15, "how many runs to see through")
-	kills = flag.Int("kills", 5, "how often to kill workers or the server")
+	seed  = flag.Uint64("seed", 1, "fixes the runs, the decisions and the models' wire formats")
+	kills = flag.Int("kills", fewestKills, "how often to kill workers, the server or its database")
 )
 
 const (
-	// atOnce keeps a small machine busy without starving its heartbeats.
-	atOnce = 24
+	namespace = "default"
 
-	figureHandOvers = "continued as new"
+	// killEvery is the least time from kill to kill, on average.
+	killEvery = time.Second
 )
 
 func TestRunsSurviveChaos(t *testing.T) {
-	require.True(t, *kills > 0 && *runs >= *kills, "give at least one kill, and a run for each")
+	require.GreaterOrEqual(t, *kills, fewestKills, "too few kills for every fault to occur")
 	figures := &tally{}
-	weather := newWeather(t, figures)
+	weather := &weather{world: &world{seed: *seed, keys: newKeyring(t), root: t.TempDir()}, figures: figures, steps: map[string]int{}}
+	site := httptest.NewServer(weather)
+	t.Cleanup(site.Close)
+	weather.world.site = site.URL
 	cluster := startCluster(t, weather)
-	temporal := cluster.server.Client(t, client.Options{})
 
-	var operators []*operator
-	var attending sync.WaitGroup
-	t.Cleanup(attending.Wait)
-	slots, random, began := make(chan struct{}, atOnce), rand.New(rand.NewPCG(*seed, 0)), time.Now()
-	// Each kill follows a batch of new runs, so none falls on an idle cluster.
-	for kill := range *kills {
-		for len(operators) < *runs*(kill+1) / *kills {
-			o := &operator{
-				world: weather.world, temporal: temporal, runs: toolloop.NewClient(temporal, toolloop.Options{}), figures: figures,
-				plan: newPlan(*seed, len(operators)), accepted: map[string]protocol.Decision{},
-			}
-			operators = append(operators, o)
-			slots <- struct{}{}
-			attending.Go(func() {
-				assert.NoError(t, o.attend(t.Context()), o.plan.id)
-				<-slots
-			})
+	began, random := time.Now(), rand.New(rand.NewPCG(*seed, 0))
+	finish := cluster.feed()
+	for n := range *kills {
+		pace := time.After(killEvery/2 + time.Duration(random.Int64N(int64(killEvery))))
+		cluster.strike(n, *kills)
+		cluster.disrupt(n)
+		<-pace
+		if (n+1)%20 == 0 {
+			t.Logf("%d kills and %d runs after %s", n+1, figures.all()[startedRuns], time.Since(began).Round(time.Second))
 		}
-		time.Sleep(time.Duration(200+random.IntN(1800)) * time.Millisecond) // The moment is part of the fault.
-		cluster.strike(random, kill, *kills)
 	}
-	attending.Wait()
-	t.Logf("seed %d: %d runs took %s", *seed, *runs, time.Since(began).Round(time.Second))
+	cluster.awaitWorkers()
+	operators := finish()
+	t.Logf("seed %d: %d kills and %d runs took %s", *seed, *kills, len(operators), time.Since(began).Round(time.Second))
 
+	temporal := cluster.server.Client(t, client.Options{})
+	runs := toolloop.NewClient(temporal, toolloop.Options{Store: cluster.store.Store(t)})
 	for _, o := range operators {
-		check(t, o)
+		checkHistories(t, temporal, o, o.plan.id, o.plan)
+		checkEffects(t, runs, o)
 	}
 	counts := figures.all()
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		t.Logf("%5d %s", counts[name], name)
 	}
-	assert.GreaterOrEqual(t, counts[figureHandOvers], *runs, "the runs should often continue as new")
+	assert.Empty(t, figures.missing(slices.Concat(cluster.faultNames(), weather.faultNames(), featureNames())...), "these never occurred")
+	assert.GreaterOrEqual(t, counts[lostTasks], *kills/2, "the kills should hit runs in flight")
 	cluster.checkLeftovers()
 }
 
-func newWeather(t *testing.T, figures *tally) *weather {
-	w := &world{plans: map[string]plan{}, jobs: map[string]job{}, root: t.TempDir()}
-	for i := range *runs {
-		p := newPlan(*seed, i)
-		w.plans[p.id] = p
-		for _, j := range p.jobs() {
-			if w.jobs[j.token] = j; j.tool == toolRead {
-				rig.WriteFile(t, w.root, j.token, fmt.Sprintf("value=%d\n", j.value))
-			}
-		}
+// checkHistories judges a run and its children.
+func checkHistories(t *testing.T, temporal client.Client, o *operator, id string, p plan) {
+	events, err := chain(t.Context(), temporal, id)
+	require.NoError(t, err, id)
+	a := audit{id: id, keys: o.world.keys, figures: o.figures}
+	for _, problem := range a.judge(events, p.answer(), o.accepted[id]) {
+		t.Errorf("%s: %s", id, problem)
 	}
-	weather := &weather{seed: *seed, world: w, figures: figures}
-	site := httptest.NewServer(weather)
-	t.Cleanup(site.Close)
-	w.site = site.URL
-	return weather
+	for _, call := range a.children {
+		o.figures.add(childRuns)
+		j, _ := o.world.jobIn(string(call.Arguments))
+		checkHistories(t, temporal, o, call.WorkflowID, j.child)
+	}
 }
 
-// check judges a run by its history and by its side effects.
-func check(t *testing.T, o *operator) {
-	events, err := chain(t.Context(), o.temporal, o.plan.id)
-	require.NoError(t, err, o.plan.id)
-	for _, problem := range judge(events, o.plan.answer(), o.accepted, o.figures) {
-		t.Errorf("%s: %s", o.plan.id, problem)
+// checkEffects judges what a run and its children left in the store and outside it.
+func checkEffects(t *testing.T, runs *toolloop.Client, o *operator) {
+	files, err := readWorkspace(t.Context(), runs, o.plan.id)
+	assert.NoError(t, err, o.plan.id)
+	assert.Empty(t, judgeFiles(o.plan.files(), files), o.plan.id)
+	for path := range files {
+		if o.figures.add(keptFiles); depthOf(path) > 1 {
+			o.figures.add(childFiles)
+		}
 	}
-	for _, j := range o.plan.jobs() {
+	for _, j := range o.plan.allJobs() {
 		if j.tool != toolAppend {
 			continue
 		}
@@ -116,8 +108,6 @@ func check(t *testing.T, o *operator) {
 		if !os.IsNotExist(err) {
 			require.NoError(t, err)
 		}
-		if problem := judgeEffect(j, string(content)); problem != "" {
-			t.Errorf("%s: %s", j.token, problem)
-		}
+		assert.Empty(t, judgeEffect(j, string(content)), j.token)
 	}
 }

@@ -2,11 +2,7 @@ package chaos
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net/url"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,18 +12,32 @@ import (
 	"github.com/toolloop/toolloop/internal/testkit/dockertest"
 	"github.com/toolloop/toolloop/internal/testkit/modelmock"
 	"github.com/toolloop/toolloop/internal/testkit/rig"
+	"github.com/toolloop/toolloop/internal/testkit/s3test"
 	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
 )
 
 const configuration = `
-model: {provider: %s, name: scripted, base_url: %q, attempts: %d}
+model: {provider: %s, name: scripted, base_url: %q, attempts: %d, idle_timeout: 10s, fallback: spare}
+models:
+  spare: {provider: %s, name: spare, base_url: %q}
+agents:
+  lead: {delegates: [aide]}
+  aide: {description: Does part of a plan., delegates: [junior]}
+  junior: {description: Does part of a part.}
+store: %s
+approvers: {keys: %q, groups: {ops: [ana, bo, cy]}}
 metrics: {listen: "127.0.0.1:0"}
 tools:
   files: {root: %q}
+  workspace:
+  ask_user:
   http_fetch: {allowed_hosts: [127.0.0.1], allowed_cidrs: [127.0.0.1/32], ports: [%s], approval: never}
-  code_exec: {images: {python: %q}, pull: false, warm: 1, timeout: 1m}
-  append: {type: code_exec, sandbox: subprocess, unsafe: true, timeout: 1m}
+  code_exec: {images: {python: %q}, pull: false, warm: %d, timeout: 1m, approvers: ops, exclude_requester: true}
+  append: {type: code_exec, sandbox: subprocess, unsafe: true, timeout: 1m, approvers: ops, exclude_requester: true, quorum: 2}
 `
+
+// warmWorkers keep a container waiting. For the others, that would be most of the cost of a start.
+const warmWorkers = 2
 
 // cluster is all that can be killed. Its methods are for the test's own goroutine.
 type cluster struct {
@@ -35,91 +45,102 @@ type cluster struct {
 	world   *world
 	figures *tally
 	server  *temporaltest.Server
+	store   *s3test.Server
 	engine  dockertest.Private
 	// The first worker is spared after the early blackouts, so that a leak in it adds up.
-	workers [3]worker
-	config  string
+	workers [4]*worker
+	// operators is their link to Temporal.
+	operators *link
+	sightings chan sighting
 	// scratch is the workers' TMPDIR, in which their programs run.
 	scratch string
 }
 
+// worker reaches each service by a link of its own, which outlasts its processes.
 type worker struct {
 	*rig.Process
+	temporal, model, store *link
+
+	config string
+	// goroutinesAtStart is 0 until the process is ready.
 	goroutinesAtStart int
 }
 
 func startCluster(t *testing.T, w *weather) *cluster {
-	c := &cluster{t: t, world: w.world, figures: w.figures, engine: dockertest.StartPrivate(t), scratch: t.TempDir()}
-	c.server = temporaltest.Start(t, "limit.historyCount.suggestContinueAsNew=40")
+	c := &cluster{t: t, world: w.world, figures: w.figures, sightings: make(chan sighting), scratch: t.TempDir()}
+	c.engine, c.store = dockertest.StartPrivate(t), s3test.Start(t)
+	c.server = temporaltest.Start(t, "limit.historyCount.suggestContinueAsNew=60")
+	c.operators = newLink(t, c.server.Address, func(int) {})
+	c.store.Store(t)
+
 	formats := []modelmock.Format{modelmock.Chat, modelmock.Anthropic, modelmock.Responses}
-	format := formats[w.seed%uint64(len(formats))]
-	model := modelmock.New(t, format, w, modelmock.WithFaults(w.fault))
-	site, err := url.Parse(c.world.site)
-	require.NoError(t, err)
-	c.config = rig.WriteFile(t, t.TempDir(), "toolloop.yaml",
-		fmt.Sprintf(configuration, format, model.URL, modelAttempts, c.world.root, site.Port(), c.engine.Image))
+	format, spareFormat := formats[c.world.seed%3], formats[(c.world.seed+1)%3]
+	model, spare := modelmock.New(t, format, w, modelmock.WithFaults(w.fault)), modelmock.New(t, spareFormat, w, modelmock.WithFaults(w.fault))
 	for i := range c.workers {
-		c.startWorker(i)
+		w := &worker{}
+		w.temporal = newLink(t, c.server.Address, c.lookout(w, getsTask, smallestTask))
+		w.model = newLink(t, c.parse(model.URL).Host, c.lookout(w, callsModel, 1))
+		w.store = newLink(t, c.parse(c.store.Endpoint).Host, c.lookout(w, usesStore, 1))
+		warm := 0
+		if i < warmWorkers {
+			warm = 1
+		}
+		w.config = rig.WriteFile(t, t.TempDir(), "toolloop.yaml", fmt.Sprintf(configuration,
+			format, "http://"+w.model.address+c.parse(model.URL).Path, modelAttempts, spareFormat, spare.URL,
+			c.store.URL, c.world.keys.allowedSigners(t), c.world.root, c.parse(c.world.site).Port(), c.engine.Image, warm))
+		c.workers[i] = w
+		c.start(w)
 	}
+	c.awaitWorkers()
 	return c
 }
 
-func (c *cluster) startWorker(i int) {
-	env := []string{"TEMPORAL_ADDRESS=" + c.server.Address, "DOCKER_HOST=" + c.engine.Host, "TMPDIR=" + c.scratch}
-	process := rig.Worker(c.t, env, "--config", c.config)
-	c.workers[i] = worker{process, metric(c.t, process, "go_goroutines")}
+func (c *cluster) parse(address string) *url.URL {
+	parsed, err := url.Parse(address)
+	require.NoError(c.t, err)
+	return parsed
 }
 
-// strike makes the nth kill of so many, and starts again what it has killed.
-func (c *cluster) strike(random *rand.Rand, n, kills int) {
-	victim := 1 + random.IntN(len(c.workers)-1)
-	switch {
-	case n%5 == 0 && n <= kills/3:
-		c.figures.add("kill -9: all workers at once")
-		c.killWorkers(0, 1, 2)
-	case n%5 == 1:
-		c.figures.add("kill -9: the server")
-		c.server.Restart(c.t)
-	default:
-		if n%5 != 3 {
-			victim = c.catchAppending(victim)
+// start does not wait, so that the next kill need not either.
+func (c *cluster) start(w *worker) {
+	env := append(c.store.Env(), "AWS_ENDPOINT_URL_S3=http://"+w.store.address,
+		"TEMPORAL_ADDRESS="+w.temporal.address, "DOCKER_HOST="+c.engine.Host, "TMPDIR="+c.scratch)
+	w.Process, w.goroutinesAtStart = rig.Start(c.t, rig.Command(c.t, env, "worker", "--config", w.config, "--log-format", "json")), 0
+}
+
+func (w *worker) ready() bool { return w.goroutinesAtStart > 0 }
+
+// supervise starts again a worker that has exited because a service was away at its
+// start. Once it is ready, a worker must outlast any outage.
+func (c *cluster) supervise() (allReady bool) {
+	allReady = true
+	for _, w := range c.workers {
+		switch {
+		case w.Exited():
+			require.NotContains(c.t, w.Stderr.String(), workerReady, "a worker has ended by itself")
+			c.figures.add("starts that a service's outage ended")
+			c.start(w)
+		case !w.ready() && strings.Contains(w.Stderr.String(), workerReady):
+			w.goroutinesAtStart = metric(c.t, w.Process, "go_goroutines")
 		}
-		c.figures.add("kill -9: one worker")
-		c.killWorkers(victim)
+		allReady = allReady && w.ready()
 	}
-	if n%10 == 3 {
-		c.figures.add("restarts of the Docker engine")
-		c.engine.Stop(c.t)
-		c.engine.Start(c.t)
+	return allReady
+}
+
+const workerReady = "The worker is ready"
+
+func (c *cluster) awaitWorkers() {
+	for began := time.Now(); !c.supervise(); time.Sleep(200 * time.Millisecond) {
+		require.Less(c.t, time.Since(began), rig.Patience, "the workers have not all started")
 	}
 }
 
-func (c *cluster) killWorkers(victims ...int) {
-	for _, i := range victims {
-		c.workers[i].Kill()
+func (c *cluster) kill(victims ...*worker) {
+	for _, w := range victims {
+		w.Kill()
 	}
-	for _, i := range victims {
-		c.startWorker(i)
+	for _, w := range victims {
+		c.start(w)
 	}
-}
-
-// catchAppending returns a worker whose program has just had its side effect and
-// has not yet said so, or the fallback if there is none for a while.
-func (c *cluster) catchAppending(fallback int) int {
-	for start, tick := time.Now(), time.Tick(50*time.Millisecond); time.Since(start) < 4*time.Second; <-tick {
-		entries, err := os.ReadDir(c.world.root)
-		require.NoError(c.t, err)
-		for _, entry := range entries {
-			if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) > time.Second/2 {
-				continue
-			}
-			content, err := os.ReadFile(filepath.Join(c.world.root, entry.Name()))
-			require.NoError(c.t, err)
-			wrote := func(w worker) bool { return strings.HasSuffix(string(content), fmt.Sprintf("worker=%d\n", w.PID())) }
-			if i := slices.IndexFunc(c.workers[:], wrote); i > 0 {
-				return i
-			}
-		}
-	}
-	return fallback
 }

@@ -62,11 +62,11 @@ func (c *cluster) checkLeftovers() {
 	assert.EventuallyWithT(t, func(t *assert.CollectT) {
 		assert.Empty(t, c.programs(), "processes of the subprocess sandbox")
 	}, rig.Patience, 100*time.Millisecond)
-	// Until then a live worker has its warm container, and nothing else.
+	// Until then a live worker has its warm container, if any, and nothing else.
 	assert.EventuallyWithT(t, func(t *assert.CollectT) {
 		states, err := c.engine.Command("ps", "--all", "--format", "{{.State}}").Output()
 		require.NoError(t, err)
-		assert.Equal(t, strings.Repeat("running\n", len(c.workers)), string(states))
+		assert.Equal(t, strings.Repeat("running\n", warmWorkers), string(states))
 	}, sweepPatience, time.Second)
 
 	for _, w := range c.workers {

@@ -11,9 +11,12 @@ import (
 )
 
 // maxTries ends a job that can never succeed, with a wrong answer.
-const maxTries = 12
+const maxTries = 20
 
-var valuePattern = regexp.MustCompile(`value=(\d+)`)
+var (
+	valuePattern  = regexp.MustCompile(`value=(\d+)`)
+	answerPattern = regexp.MustCompile(`(r[j\d]+) is (\d+)`)
+)
 
 // exchange is a call with its result.
 type exchange struct {
@@ -35,9 +38,13 @@ func (w *world) Complete(ctx context.Context, req llm.Request) (llm.Reply, error
 			token := tokenPattern.FindString(call.Arguments)
 			past[token] = append(past[token], e)
 		}
+		// A person's answer follows its call's result. One that comes twice is doubled.
+		for _, answer := range answerPattern.FindAllStringSubmatch(message.Text, -1) {
+			past[answer[1]][0].Text += answer[2]
+		}
 	}
 	var answer []string
-	for _, stage := range w.plans[req.Messages[0].Text].stages {
+	for _, stage := range newPlan(w.seed, req.Messages[0].Text).stages {
 		var calls []llm.Call
 		for _, j := range stage {
 			if outcome, tool := next(j, past[j.token]); tool != "" {
@@ -59,17 +66,26 @@ func next(j job, past []exchange) (outcome, tool string) {
 		return "", j.tool
 	}
 	last := past[len(past)-1]
-	checking := j.tool == toolAppend && last.tool == toolRead
+	absent := last.tool == toolRead && strings.Contains(last.Error, "no such file")
 	switch value := valuePattern.FindStringSubmatch(last.Text + last.Stdout); {
+	// No fault may cost a question or a child, so these have one try.
+	case j.tool == toolAsk:
+		return last.Error + last.Text, ""
+	case j.tool == toolDelegate:
+		return "[" + last.Error + last.Text + "]", ""
 	case value != nil:
 		return value[1], ""
 	case strings.Contains(last.Error, "denied this call") && strings.HasSuffix(last.Error, j.token):
 		return "denied", ""
-	case last.Error == "" && !checking, len(past) >= maxTries:
+	case last.tool == toolWrite && last.Error == "":
+		return "", toolRead
+	case last.Error == "", absent && j.tool != toolAppend, len(past) >= maxTries:
 		return "(" + last.Error + last.Text + last.Stdout + ")", ""
-	case strings.Contains(last.Error, "outcome is unknown"), checking && strings.Contains(last.Error, "the tool"):
+	case last.tool == toolAppend && strings.Contains(last.Error, "outcome is unknown"):
 		// Before a side effect is repeated, see whether it has happened.
 		return "", toolRead
+	case absent:
+		return "", toolAppend
 	}
-	return "", j.tool
+	return "", last.tool
 }

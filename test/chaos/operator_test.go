@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
@@ -13,14 +15,11 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-const (
-	// runPatience ends the wait for a run that hangs, as one with a lost decision does.
-	runPatience = 5 * time.Minute
-	// requestPatience outlasts the client's fallback from the update to the signal.
-	requestPatience = 20 * time.Second
-)
+// requestPatience outlasts the client's fallback from the update to the signal.
+const requestPatience = 30 * time.Second
 
-// operator sees one run to its end, as the person on call would.
+// operator sees one run and its children to their end, as the people on call would.
+// It deals with the root alone.
 type operator struct {
 	world    *world
 	temporal client.Client
@@ -28,29 +27,34 @@ type operator struct {
 	figures  *tally
 	plan     plan
 
-	// accepted holds, by call id, the decisions for which success was reported.
-	// None of them is ever sent again.
-	accepted map[string]protocol.Decision
-	started  bool
-	// lastError is what to report if the run never ends.
-	lastError error
+	started bool
+	// made counts, by call id, the moves for which success was reported. None is ever sent again.
+	made map[string]int
+	// accepted holds those of them that must take effect, by the id of the call's own run.
+	accepted map[string][]protocol.Decision
 }
 
 func (o *operator) attend(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, runPatience)
-	defer cancel()
-	for tick := time.Tick(250 * time.Millisecond); ; {
+	for _, j := range o.plan.allJobs() {
+		if j.tool == toolRead {
+			if err := os.WriteFile(o.world.file(j), fmt.Appendf(nil, "value=%d\n", j.value), 0o600); err != nil {
+				return err
+			}
+		}
+	}
+	var lastError error
+	for tick := time.Tick(time.Second); ; {
 		ended, err := o.look(ctx)
 		if ended {
 			return nil
 		}
-		if err != nil && ctx.Err() == nil {
-			o.lastError = err
+		if ctx.Err() == nil {
+			lastError = err
 		}
 		select {
 		case <-tick:
 		case <-ctx.Done():
-			return errors.Join(errors.New("the run has not ended"), o.lastError)
+			return errors.Join(errors.New("the run has not ended"), lastError)
 		}
 	}
 }
@@ -60,7 +64,7 @@ func (o *operator) look(ctx context.Context) (ended bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestPatience)
 	defer cancel()
 	if !o.started {
-		_, err := o.runs.Start(ctx, o.plan.id, protocol.Input{Task: o.plan.id})
+		_, err := o.runs.Start(ctx, o.plan.id, protocol.Input{Task: o.plan.id, Agent: agents[0], RequestedBy: requester})
 		var duplicate *serviceerror.WorkflowExecutionAlreadyStarted
 		o.started = err == nil || errors.As(err, &duplicate)
 		return false, err
@@ -71,67 +75,40 @@ func (o *operator) look(ctx context.Context) (ended bool, err error) {
 		return false, err
 	case run.Status != "running" && run.Status != "continuedasnew":
 		return true, nil
-	case run.State == protocol.StateStalled:
-		return false, o.runs.Resume(ctx, run.ID)
+	case run.Cause != "":
+		err = o.temporal.SignalWorkflow(ctx, run.ID, "", protocol.SignalResume, nil)
 	}
-	for _, call := range run.Waiting {
-		if _, done := o.accepted[call.CallID]; !done {
-			err = errors.Join(err, o.decide(ctx, call))
-		}
+	if !slices.ContainsFunc(run.Waiting, o.needsMove) {
+		return false, err
+	}
+	calls, err := o.runs.Pending(ctx, run.ID)
+	for _, call := range calls {
+		err = errors.Join(err, o.decide(ctx, call))
 	}
 	return false, err
 }
 
-func (o *operator) decide(ctx context.Context, call protocol.Waiting) error {
-	j, ok := o.world.jobIn(call.Preview)
-	if !ok {
-		return fmt.Errorf("no job is named in %q", call.Preview)
-	}
-	grant := protocol.Grant{CallID: call.CallID, By: "operator"}
-	denial := protocol.Denial{CallID: call.CallID, By: "operator", Reason: j.token}
-	if j.edit {
-		grant.Arguments = o.world.program(j, j.value+1, 0)
-	}
-	decision := grant.Decision()
-	if j.verdict == protocol.Denied {
-		decision = denial.Decision()
-	}
-
-	var err error
-	route := "update"
-	switch {
-	case !j.byUpdate:
-		route, err = "signal", o.signal(ctx, j.verdict, grant, denial)
-	case j.verdict == protocol.Granted:
-		err = o.runs.Approve(ctx, o.plan.id, grant)
-	default:
-		err = o.runs.Deny(ctx, o.plan.id, denial)
-	}
-	if errors.Is(err, toolloop.ErrUnconfirmed) {
-		route, err = "signal, after an update timed out", nil
-	}
-	if err != nil {
-		return err
-	}
-	o.accepted[call.CallID] = decision
-	kind := string(j.verdict)
-	if j.edit {
-		kind = "edited"
-	}
-	o.figures.add("accepted: " + kind + " by " + route)
-
-	switch {
-	case j.recant && j.verdict == protocol.Denied:
-		return o.signal(ctx, protocol.Granted, grant, denial)
-	case j.recant && route == "update": // Of two signals that arrive together, a denial may win.
-		return o.signal(ctx, protocol.Denied, grant, denial)
-	}
-	return nil
+func (o *operator) needsMove(call protocol.Waiting) bool {
+	j, _ := o.world.jobIn(call.Preview)
+	return o.made[call.CallID] < len(j.moves())
 }
 
-func (o *operator) signal(ctx context.Context, verdict protocol.Verdict, grant protocol.Grant, denial protocol.Denial) error {
-	if verdict == protocol.Granted {
-		return o.temporal.SignalWorkflow(ctx, o.plan.id, "", protocol.SignalGranted, grant)
+func (o *operator) decide(ctx context.Context, call protocol.Pending) error {
+	j, ok := o.world.jobIn(string(call.Arguments))
+	if !ok {
+		return fmt.Errorf("no job is named in %s", call.Arguments)
 	}
-	return o.temporal.SignalWorkflow(ctx, o.plan.id, "", protocol.SignalDenied, denial)
+	for _, m := range j.moves()[o.made[call.CallID]:] {
+		if m.after != "" && !slices.Contains(call.GrantedBy, m.after) {
+			return nil
+		}
+		// A grant whose sender heard of no success may have counted all the same.
+		if m.futile || !slices.Contains(call.GrantedBy, m.by) {
+			if err := o.make(ctx, j, m, call); err != nil {
+				return err
+			}
+		}
+		o.made[call.CallID]++
+	}
+	return nil
 }

@@ -1,51 +1,63 @@
 package chaos
 
 import (
-	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/toolloop/toolloop/internal/wire"
-	"github.com/toolloop/toolloop/llm"
-	"github.com/toolloop/toolloop/llm/llmtest"
 	"github.com/toolloop/toolloop/protocol"
 )
 
 // The tools in play.
 const (
-	toolRead   = "read_file"
-	toolFetch  = "http_fetch"
-	toolDocker = "code_exec"
-	toolAppend = "append" // a subprocess sandbox, whose programs have a side effect
+	toolRead     = "read_file"
+	toolWrite    = "write_file"
+	toolFetch    = "http_fetch"
+	toolDocker   = "code_exec"
+	toolAppend   = "append" // a subprocess sandbox, whose programs have a side effect
+	toolAsk      = "ask_user"
+	toolDelegate = "delegate"
 )
 
-func gated(tool string) bool { return tool == toolDocker || tool == toolAppend }
+var (
+	tools = []string{toolRead, toolWrite, toolFetch, toolDocker, toolAppend, toolAsk, toolDelegate}
+	// quorums says how many grants a tool's calls need.
+	quorums = map[string]int{toolDocker: 1, toolAppend: 2}
+	// agents are by depth in the tree.
+	agents = []string{"lead", "aide", "junior"}
+)
 
 // job is one value that a run must find out, in as many calls as that takes.
 type job struct {
+	// token is its plan's id, "j" and a number. A job that delegates has a plan of that id.
 	token string
 	tool  string
 	value int
 	// flaky has the web server fail until the retries of the first call are spent.
 	flaky bool
 
-	// What the operator does if the tool is gated.
+	// What the approvers do if the tool needs them.
 	verdict  protocol.Verdict
 	edit     bool
 	byUpdate bool
+	// cheat sends a grant that must not count, when one more would be enough.
+	cheat bool
 	// recant follows the decision with its opposite, which must come to nothing.
 	recant bool
+
+	child plan
 }
 
-var tokenPattern = regexp.MustCompile(`r\d+j\d+`)
+var tokenPattern = regexp.MustCompile(`r\d+(j\d+)+`)
 
 // outcome is what the model should report. An edit changes the value.
 func (j job) outcome() string {
 	switch {
+	case j.tool == toolDelegate:
+		return "[" + j.child.answer() + "]"
 	case j.verdict == protocol.Denied:
 		return "denied"
 	case j.edit:
@@ -54,28 +66,40 @@ func (j job) outcome() string {
 	return fmt.Sprint(j.value)
 }
 
-// plan is a run: stages in order, each of jobs that are done side by side.
+// plan is a run: stages in order, each of jobs that are done side by side. Its id is the run's task.
 type plan struct {
 	id     string
 	stages [][]job
 }
 
-func newPlan(seed uint64, index int) plan {
-	random := rand.New(rand.NewPCG(seed, uint64(index)))
-	p := plan{id: fmt.Sprint("r", index), stages: make([][]job, 2+random.IntN(3))}
-	tools, n := []string{toolRead, toolFetch, toolDocker, toolAppend}, 0
+func depthOf(id string) int { return strings.Count(id, "j") }
+
+func newPlan(seed uint64, id string) plan {
+	random := rand.New(rand.NewPCG(seed, uint64(crc32.ChecksumIEEE([]byte(id)))))
+	depth, choice := depthOf(id), tools
+	if depth == len(agents)-1 {
+		choice = tools[:len(tools)-1]
+	}
+	p, n := plan{id: id, stages: make([][]job, 1)}, 0
+	if depth == 0 {
+		p.stages = make([][]job, 2+random.IntN(2))
+	}
 	for i := range p.stages {
 		for range 1 + random.IntN(3) {
-			j := job{token: fmt.Sprint(p.id, "j", n), tool: tools[random.IntN(len(tools))], value: random.IntN(1e6), flaky: random.IntN(6) == 0}
+			j := job{token: fmt.Sprint(id, "j", n), tool: choice[random.IntN(len(choice))], value: random.IntN(1e6), flaky: random.IntN(4) == 0}
 			// So no run can end before its operator knows that it has started.
-			if n++; n == 1 {
+			if n++; n == 1 && depth == 0 {
 				j.tool = toolAppend
 			}
-			if gated(j.tool) {
-				j.verdict, j.edit, j.byUpdate, j.recant = protocol.Granted, random.IntN(3) == 0, random.IntN(2) == 0, random.IntN(2) == 0
+			j.byUpdate = random.IntN(2) == 0
+			if quorums[j.tool] > 0 {
+				j.verdict, j.edit, j.cheat, j.recant = protocol.Granted, random.IntN(3) == 0, random.IntN(3) == 0, random.IntN(2) == 0
 				if random.IntN(4) == 0 {
 					j.verdict, j.edit = protocol.Denied, false
 				}
+			}
+			if j.tool == toolDelegate {
+				j.child = newPlan(seed, j.token)
 			}
 			p.stages[i] = append(p.stages[i], j)
 		}
@@ -85,6 +109,14 @@ func newPlan(seed uint64, index int) plan {
 
 func (p plan) jobs() []job { return slices.Concat(p.stages...) }
 
+// allJobs includes those of its children.
+func (p plan) allJobs() (all []job) {
+	for _, j := range p.jobs() {
+		all = append(append(all, j), j.child.allJobs()...)
+	}
+	return all
+}
+
 func (p plan) answer() string {
 	var parts []string
 	for _, j := range p.jobs() {
@@ -93,40 +125,13 @@ func (p plan) answer() string {
 	return strings.Join(parts, " ")
 }
 
-// world is what the jobs read and change.
-type world struct {
-	plans map[string]plan
-	jobs  map[string]job
-	// root is the file root. It holds a file for each job that reads or appends.
-	root string
-	site string
-}
-
-// jobIn finds the job that a call's arguments, or their preview, are about.
-func (w *world) jobIn(text string) (job, bool) {
-	j, ok := w.jobs[tokenPattern.FindString(text)]
-	return j, ok
-}
-
-func (w *world) file(j job) string { return filepath.Join(w.root, j.token) }
-
-// call differs for each try, or a run of bad luck would pass for a loop.
-func (w *world) call(j job, tool string, try int) llm.Call {
-	switch tool {
-	case toolRead:
-		return llmtest.Call(tool, fmt.Sprintf(`{"path": %q, "limit": %d}`, j.token, 10+try))
-	case toolFetch:
-		return llmtest.Call(tool, fmt.Sprintf(`{"url": "%s/%s?try=%d"}`, w.site, j.token, try))
+// files is what the run's workspace must hold at its end, by path.
+func (p plan) files() map[string]string {
+	files := map[string]string{}
+	for _, j := range p.allJobs() {
+		if j.tool == toolWrite || j.tool == toolDocker && j.verdict == protocol.Granted {
+			files[j.token] = "value=" + j.outcome() + "\n"
+		}
 	}
-	return llmtest.Call(tool, w.program(j, j.value, try))
-}
-
-// program lingers, to be caught in the act. The one that appends also notes its
-// worker, and leaves a child for the sandbox to end.
-func (w *world) program(j job, value, try int) json.RawMessage {
-	language, code := "python", fmt.Sprintf("import time; time.sleep(0.3); print('value=%d')", value)
-	if j.tool == toolAppend {
-		language, code = "sh", fmt.Sprintf("sleep 3600 &\necho value=%d worker=$PPID >>'%s'; sleep 1; echo value=%[1]d", value, w.file(j))
-	}
-	return wire.Encode(map[string]string{"language": language, "code": fmt.Sprintf("# %s try %d\n%s", j.token, try, code)})
+	return files
 }

@@ -3,9 +3,6 @@ package chaos
 import (
 	"context"
 	"fmt"
-	"hash/crc32"
-	"maps"
-	"math/rand/v2"
 	"net/http"
 	"sync"
 	"time"
@@ -14,48 +11,68 @@ import (
 	"github.com/toolloop/toolloop/llm"
 )
 
-// modelAttempts is how often a worker tries a step before the run stalls.
-const modelAttempts = 6
+const (
+	// modelAttempts is how often a worker tries a step, on the model and its fallback, before the run stalls.
+	modelAttempts = 3
+	// Of so many steps, one meets a fault and one a storm.
+	faultEvery, stormEvery = 7, 40
 
-// weather makes the model service and the web site fail. What strikes a step
-// depends on the seed alone, not on the order of requests.
+	modelStorm = "model: 429 with Retry-After"
+	siteDown   = "site: 503"
+)
+
+var modelFaults = []struct {
+	name  string
+	fault modelmock.Fault
+}{
+	{"model: 429", modelmock.RateLimited}, {"model: 500", modelmock.ServerError}, {"model: cut stream", modelmock.CutStream},
+	{"model: dropped connection", modelmock.DroppedConnection}, {"model: error in the stream", modelmock.ErrorInStream},
+	{"model: no credit", modelmock.SpentCredit},
+}
+
+// weather makes the model services and the web site fail. The faults are dealt to
+// the steps in turn, so that a short test meets them all.
 type weather struct {
-	seed    uint64
 	world   *world
-	seen    tally
 	figures *tally
+
+	asked tally
+	mu    sync.Mutex
+	steps map[string]int
+	dealt int
 }
 
-// dice returns the luck of a step, and how often it has been asked for.
-func (w *weather) dice(purpose string, req llm.Request) (random *rand.Rand, attempt int) {
-	key := fmt.Sprint(purpose, " ", req.Messages[0].Text, " ", len(req.Messages))
-	return rand.New(rand.NewPCG(w.seed, uint64(crc32.ChecksumIEEE([]byte(key))))), w.seen.add(key)
+// place returns a step's number among those of all runs, and how often it has been asked for.
+func (w *weather) place(purpose string, req llm.Request) (number, attempt int) {
+	key := fmt.Sprint(req.Messages[0].Text, " ", len(req.Messages))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.steps[key] == 0 {
+		w.steps[key] = len(w.steps) + 1
+	}
+	return w.steps[key], w.asked.add(purpose + key)
 }
-
-// A first step is spared what would stall a later one, since by design it fails the run.
-func canStall(req llm.Request) bool { return len(req.Messages) > 1 }
 
 func (w *weather) fault(_ int, req llm.Request) modelmock.Fault {
-	faults := []struct {
-		name  string
-		fault modelmock.Fault
-	}{
-		{"429", modelmock.RateLimited}, {"500", modelmock.ServerError}, {"cut stream", modelmock.CutStream},
-		{"dropped connection", modelmock.DroppedConnection}, {"error in the stream", modelmock.ErrorInStream}, {"no credit", modelmock.SpentCredit},
-	}
-	random, attempt := w.dice("fault", req)
-	pick := random.IntN(4 * len(faults))
-	if attempt > 1 || pick >= len(faults) || faults[pick].fault == modelmock.SpentCredit && !canStall(req) {
+	number, attempt := w.place("fault", req)
+	if attempt > 1 || number%faultEvery != 0 {
 		return modelmock.NoFault
 	}
-	w.figures.add("model: " + faults[pick].name)
-	return faults[pick].fault
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	dealt := modelFaults[w.dealt%len(modelFaults)]
+	if dealt.fault == modelmock.SpentCredit && len(req.Messages) == 1 {
+		return modelmock.NoFault // By design, that fails a run at its first step.
+	}
+	w.dealt++
+	w.figures.add(dealt.name)
+	return dealt.fault
 }
 
 // Complete now and then rate-limits a step until its retries are spent.
 func (w *weather) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
-	if random, attempt := w.dice("storm", req); random.IntN(30) == 0 && attempt <= modelAttempts && canStall(req) {
-		w.figures.add("model: 429 with Retry-After")
+	if number, attempt := w.place("storm", req); number%stormEvery == 0 && attempt <= 2*modelAttempts {
+		w.figures.add(modelStorm)
 		return llm.Reply{}, &llm.Error{Kind: llm.Unavailable, Message: "slow down", RetryAfter: 50 * time.Millisecond}
 	}
 	return w.world.Complete(ctx, req)
@@ -66,31 +83,17 @@ func (w *weather) ServeHTTP(out http.ResponseWriter, req *http.Request) {
 	case !ok:
 		http.NotFound(out, req)
 	case j.flaky && req.FormValue("try") == "0":
-		w.figures.add("site: 503")
+		w.figures.add(siteDown)
 		http.Error(out, "later", http.StatusServiceUnavailable)
 	default:
 		fmt.Fprintf(out, "value=%d\n", j.value)
 	}
 }
 
-// tally counts by name, from any goroutine.
-type tally struct {
-	mu     sync.Mutex
-	counts map[string]int
-}
-
-func (t *tally) add(name string) int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.counts == nil {
-		t.counts = map[string]int{}
+func (w *weather) faultNames() []string {
+	names := []string{modelStorm, siteDown}
+	for _, f := range modelFaults {
+		names = append(names, f.name)
 	}
-	t.counts[name]++
-	return t.counts[name]
-}
-
-func (t *tally) all() map[string]int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return maps.Clone(t.counts)
+	return names
 }
