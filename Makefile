@@ -1,6 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 LDFLAGS := -X github.com/toolloop/toolloop/internal/app/command.version=$(VERSION)
 FUZZTIME ?= 2m
+KILLS ?= 1000
 
 # Without the temporal CLI, --dev and the tests use our own server.
 SERVER := $(if $(shell command -v temporal),,bin/toolloop-devserver)
@@ -12,7 +13,10 @@ SERVER_GO := GOFLAGS="-tags=disable_grpc_modules '-ldflags=-s -w' '-gcflags=all=
 	-gcflags=std= -gcflags=modernc.org/...=-dwarf=false \
 	$(foreach sdk,k8s.io github.com/aws cloud.google.com,'-gcflags=$(sdk)/...=-N -l -dwarf=false')"
 
-.PHONY: build demo test test-vm lint apidiff chaos fuzz bench dist devserver check-devserver clean
+POSTGRES_SERVER := bin/temporal-server bin/temporal-sql-tool
+ON_POSTGRES := TOOLLOOP_TEST_POSTGRES=1 TOOLLOOP_TEST_BIN=$(CURDIR)/bin
+
+.PHONY: build demo test test-postgres test-vm lint apidiff chaos fuzz bench dist devserver check-devserver clean
 
 build: $(SERVER)
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -23,6 +27,10 @@ demo: build
 # Packages run one at a time, since each starts servers of its own.
 test: build
 	TOOLLOOP_TEST_BIN=$(CURDIR)/bin scripts/test -p 1 -timeout 30m ./...
+
+# The tests that mind the database, on the Compose file's Temporal and PostgreSQL.
+test-postgres: build $(POSTGRES_SERVER)
+	$(ON_POSTGRES) scripts/test -p 1 -timeout 30m ./test/upgrade ./test/inbox ./test/chaos
 
 test-vm:
 	test/vm/run
@@ -35,8 +43,8 @@ lint:
 apidiff:
 	scripts/apidiff
 
-chaos: build
-	TOOLLOOP_TEST_BIN=$(CURDIR)/bin go test ./test/chaos -count 1 -v -timeout 60m -runs 200 -kills 50
+chaos: build $(POSTGRES_SERVER)
+	$(ON_POSTGRES) go test ./test/chaos -run SurviveChaos -count 1 -v -timeout 3h -kills $(KILLS)
 
 fuzz:
 	scripts/fuzz $(FUZZTIME)
@@ -59,6 +67,12 @@ devserver: bin/toolloop-devserver
 bin/toolloop-devserver: $(wildcard devserver/*.go) devserver/go.mod
 	@echo "Building a local Temporal server, which takes some minutes. To skip this, install the temporal CLI."
 	@$(SERVER_GO) go build -C devserver -o ../$@ .
+
+bin/temporal-server: devserver/go.mod
+	@$(SERVER_GO) go build -C devserver -o ../$@ go.temporal.io/server/cmd/server
+
+bin/temporal-sql-tool: devserver/go.mod
+	@$(SERVER_GO) go build -C devserver -o ../$@ go.temporal.io/server/cmd/tools/sql
 
 check-devserver:
 	cd devserver && export $(SERVER_GO) && go vet ./... && golangci-lint run && go test -count 1 ./...

@@ -1,19 +1,31 @@
-# Temporal on PostgreSQL for one machine. Nothing here asks for a login, so every
+# Temporal on PostgreSQL for one machine. Only the inbox asks for a login, so every
 # port is published on loopback only.
 #
 #   docker compose -f docker-compose.temporal.yml up -d                    Temporal and its Web UI
 #   docker compose -f docker-compose.temporal.yml --profile search up -d   and SearXNG
 #   docker compose -f docker-compose.temporal.yml --profile worker up -d   and SearXNG and a worker
+#   docker compose -f docker-compose.temporal.yml --profile inbox up -d    and those and the inbox
 name: toolloop
 
 x-database-password: &database-password ${TOOLLOOP_DB_PASSWORD:-temporal}
 
 # Keep this version equal to the server's: the image holds the server's schema.
 x-admin-job: &admin-job
-  image: temporalio/admin-tools:1.31.2
+  image: temporalio/admin-tools:1.32.1
   restart: on-failure:5
   volumes:
     - ./deploy/temporal:/toolloop:ro
+
+x-toolloop: &toolloop
+  build:
+    context: .
+    dockerfile: deploy/worker.Dockerfile
+  restart: unless-stopped
+  read_only: true
+  tmpfs: [/tmp] # files pass through it on their way to and from the store
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  stop_grace_period: 1m
 
 x-patience: &patience
   interval: 5s
@@ -48,7 +60,7 @@ services:
       postgres: {condition: service_healthy}
 
   temporal:
-    image: temporalio/server:1.31.2
+    image: temporalio/server:1.32.1
     restart: unless-stopped
     environment:
       DB: postgres12
@@ -93,7 +105,7 @@ services:
       namespace: {condition: service_completed_successfully}
 
   searxng:
-    profiles: [search, worker]
+    profiles: [search, worker, inbox]
     image: searxng/searxng:2026.8.22-9fea41204
     restart: unless-stopped
     environment:
@@ -112,11 +124,8 @@ services:
         - import urllib.request; urllib.request.urlopen("http://127.0.0.1:8080/healthz")
 
   worker:
-    profiles: [worker]
-    build:
-      context: .
-      dockerfile: deploy/worker.Dockerfile
-    restart: unless-stopped
+    <<: *toolloop
+    profiles: [worker, inbox]
     environment:
       TEMPORAL_ADDRESS: temporal:7233
       # With no value here, each is passed on from the shell if it is set there.
@@ -125,12 +134,9 @@ services:
     volumes:
       - ./deploy/toolloop.yaml:/etc/toolloop/toolloop.yaml:ro
       - ${TOOLLOOP_FILES:-./docs}:/srv/files:ro
+      - store:/var/lib/toolloop
     extra_hosts:
       - host.docker.internal:host-gateway
-    read_only: true
-    cap_drop: [ALL]
-    security_opt: ["no-new-privileges:true"]
-    stop_grace_period: 1m
     healthcheck:
       <<: *patience
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9464/readyz"]
@@ -138,5 +144,27 @@ services:
       namespace: {condition: service_completed_successfully}
       searxng: {condition: service_healthy}
 
+  inbox:
+    <<: *toolloop
+    profiles: [inbox]
+    entrypoint: [starter]
+    command: [serve, --config, /etc/toolloop/inbox.yaml]
+    environment:
+      TEMPORAL_ADDRESS: temporal:7233
+      # These have no default. The inbox does not start without those that its file names.
+      TOOLLOOP_INBOX_TOKEN:
+      TOOLLOOP_OIDC_SECRET:
+    volumes:
+      - ./deploy/inbox.yaml:/etc/toolloop/inbox.yaml:ro
+      - store:/var/lib/toolloop
+    ports:
+      - 127.0.0.1:8234:8234
+    healthcheck:
+      <<: *patience
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8234/healthz"]
+    depends_on:
+      worker: {condition: service_healthy} # which makes the store
+
 volumes:
   postgres-data:
+  store:

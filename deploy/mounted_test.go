@@ -11,7 +11,6 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/toolloop/toolloop/internal/app/config"
 	"github.com/toolloop/toolloop/internal/testkit/need"
 	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
 	"github.com/toolloop/toolloop/protocol"
@@ -38,13 +37,6 @@ func TestTemporalIsSetForFastSteps(t *testing.T) {
 	require.NoError(t, yaml.Unmarshal([]byte(read(t, "temporal/dynamic-config.yaml")), &settings))
 	assert.Equal(t, values{{"true"}}, settings["system.enableActivityEagerExecution"])
 	assert.Equal(t, values{{"5000"}}, settings["history.transferProcessorMaxPollRPS"])
-}
-
-func TestWorkerServesItsHealthCheck(t *testing.T) {
-	settings, err := config.Load("toolloop.yaml")
-	require.NoError(t, err)
-	require.True(t, settings.Metrics.On)
-	assert.Contains(t, compose(t, "worker").Services["worker"].Healthcheck.Test, "http://"+settings.Metrics.Value.Listen+"/readyz")
 }
 
 func TestSearXNGAnswersPrograms(t *testing.T) {

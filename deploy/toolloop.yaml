@@ -7,6 +7,7 @@ model:
   provider: openai-chat
   name: qwen3
   base_url: http://host.docker.internal:11434/v1
+store: /var/lib/toolloop/store
 metrics:
   listen: 127.0.0.1:9464 # for the health check; 0.0.0.0:9464 lets another container scrape it
 tools:
@@ -15,6 +16,7 @@ tools:
     approval: after_private_data # or a page could have the model send it the files
   files:
     root: /srv/files
+  workspace:
   web_search:
     provider: searxng
     url: http://searxng:8080

@@ -4,10 +4,12 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -o /worker ./cmd/worker
+RUN CGO_ENABLED=0 go build -trimpath -o /out/ ./cmd/worker ./cmd/starter
 
 FROM alpine:3.23.4
-COPY --from=build /worker /usr/local/bin/worker
+COPY --from=build /out/ /usr/local/bin/
+# A new volume takes its owner from the folder that it is mounted on.
+RUN mkdir /var/lib/toolloop && chown 65532:65532 /var/lib/toolloop
 USER 65532:65532
 ENTRYPOINT ["worker"]
 CMD ["--config", "/etc/toolloop/toolloop.yaml"]

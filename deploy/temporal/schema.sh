@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes Temporal's two databases, or brings them up to this image's schema. Safe to
+# Makes Temporal's two databases, or brings them up to the schema that the tool holds. Safe to
 # repeat. The SQL_* variables say where PostgreSQL is.
 set -eu
 
@@ -7,7 +7,7 @@ migrate() {
 	export SQL_DATABASE="$1"
 	temporal-sql-tool create-database
 	temporal-sql-tool setup-schema --version 0.0
-	temporal-sql-tool update-schema --schema-dir "/etc/temporal/schema/postgresql/v12/$2/versioned"
+	temporal-sql-tool update-schema --schema-name "postgresql/v12/$2"
 }
 
 migrate temporal temporal

@@ -37,6 +37,9 @@ func TestTodaysProgramsFinishTheReleasesRuns(t *testing.T) {
 		sites = append(sites, s)
 	}
 
+	if server.Stack != nil {
+		server.Stack.RunJob(t, "schema") // Each "docker compose up" runs it again.
+	}
 	server.Restart(t) // Now the runs are in its database alone.
 
 	for _, s := range sites {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -51,6 +52,11 @@ func Start(ctx context.Context, c *config.Config, temporal *launch.Connection, l
 	}
 	s.http = &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			// A probe comes by address, and the handler answers only for its own host name.
+			if r.URL.Path == "/healthz" {
+				fmt.Fprintln(w, "ok")
+				return
+			}
 			if r.URL.Query().Has("key") {
 				s.opened.Store(true)
 			}

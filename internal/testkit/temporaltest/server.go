@@ -1,11 +1,13 @@
 // Package temporaltest gives tests a real Temporal server, with the namespace
 // "default", the search attribute ToolLoopState and the Web UI.
+//
+// With TOOLLOOP_TEST_POSTGRES set, it is the Compose file's server on PostgreSQL, which has no Web UI.
 package temporaltest
 
 import (
-	"context"
 	"crypto/rand"
 	"log/slog"
+	"os"
 	"testing"
 	"time"
 
@@ -17,12 +19,15 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/toolloop/toolloop/internal/app/localserver"
+	"github.com/toolloop/toolloop/internal/testkit/composetest"
 )
 
 // Server is a running server. Kill and Restart are for a test that has it alone.
 type Server struct {
 	Address string // host:port of the gRPC frontend
-	UIURL   string
+	UIURL   string // empty on PostgreSQL
+	// Stack is nil unless the server is on PostgreSQL.
+	Stack *composetest.Stack
 
 	options localserver.Options
 	process *localserver.Server
@@ -32,19 +37,28 @@ type Server struct {
 // server setting as KEY=JSON, such as "limit.historyCount.suggestContinueAsNew=50".
 func Start(tb testing.TB, dynamicConfig ...string) *Server {
 	tb.Helper()
-	server, err := start(tb.Context(), Program(tb), tb.TempDir(), dynamicConfig)
-	require.NoError(tb, err)
-	tb.Cleanup(func() { assert.NoError(tb, server.process.Kill()) })
+	server := start(tb, tb.TempDir(), dynamicConfig)
+	tb.Cleanup(func() { assert.NoError(tb, server.close()) })
 	return server
 }
 
-func start(ctx context.Context, program, dir string, dynamicConfig []string) (*Server, error) {
-	options := localserver.Options{Dir: dir, Program: program, DynamicConfig: dynamicConfig, DieWithProcess: true}
-	process, err := localserver.Start(ctx, options)
-	if err != nil {
-		return nil, err
+func start(tb testing.TB, dir string, dynamicConfig []string) *Server {
+	tb.Helper()
+	if os.Getenv("TOOLLOOP_TEST_POSTGRES") != "" {
+		stack := composetest.Start(tb, dynamicConfig...)
+		return &Server{Address: stack.Address, Stack: stack}
 	}
-	return &Server{Address: process.Address, UIURL: process.UIURL, options: options, process: process}, nil
+	options := localserver.Options{Dir: dir, Program: Program(tb), DynamicConfig: dynamicConfig, DieWithProcess: true}
+	process, err := localserver.Start(tb.Context(), options)
+	require.NoError(tb, err)
+	return &Server{Address: process.Address, UIURL: process.UIURL, options: options, process: process}
+}
+
+func (s *Server) close() error {
+	if s.Stack != nil {
+		return s.Stack.Close()
+	}
+	return s.process.Kill()
 }
 
 // Client connects to the server until the test ends. It logs nothing unless
@@ -64,6 +78,10 @@ func (s *Server) Client(tb testing.TB, options client.Options) client.Client {
 // Kill ends the server as kill -9 does.
 func (s *Server) Kill(tb testing.TB) {
 	tb.Helper()
+	if s.Stack != nil {
+		s.Stack.KillTemporal()
+		return
+	}
 	require.NoError(tb, s.process.Kill())
 }
 
@@ -72,6 +90,11 @@ func (s *Server) Kill(tb testing.TB) {
 func (s *Server) Restart(tb testing.TB) {
 	tb.Helper()
 	s.Kill(tb)
+	if s.Stack != nil {
+		s.Stack.StartTemporal(tb)
+		s.awaitNamespace(tb, "default")
+		return
+	}
 	process, err := localserver.Start(tb.Context(), s.options)
 	require.NoError(tb, err)
 	s.process = process
@@ -97,7 +120,14 @@ func (s *Server) AddNamespace(tb testing.TB, name string) {
 		WorkflowExecutionRetentionPeriod: durationpb.New(24 * time.Hour),
 	})
 	require.NoError(tb, err)
-	require.EventuallyWithT(tb, func(c *assert.CollectT) {
-		assert.NoError(c, localserver.CheckNamespace(tb.Context(), service, name))
+	s.awaitNamespace(tb, name)
+}
+
+func (s *Server) awaitNamespace(tb testing.TB, name string) {
+	tb.Helper()
+	c := s.Client(tb, client.Options{})
+	defer c.Close()
+	require.EventuallyWithT(tb, func(t *assert.CollectT) {
+		assert.NoError(t, localserver.CheckNamespace(tb.Context(), c.WorkflowService(), name))
 	}, time.Minute, 20*time.Millisecond)
 }

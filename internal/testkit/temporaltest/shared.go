@@ -1,7 +1,6 @@
 package temporaltest
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -21,22 +20,24 @@ type Shared struct {
 	// DynamicConfig is as for Start.
 	DynamicConfig []string
 
-	once   sync.Once
+	mu     sync.Mutex
 	dir    string
 	server *Server
-	err    error
 }
 
 // Server returns the server, which the first call starts.
 func (s *Shared) Server(tb testing.TB) *Server {
 	tb.Helper()
-	program := Program(tb)
-	s.once.Do(func() {
-		if s.dir, s.err = os.MkdirTemp("", "temporaltest-"); s.err == nil {
-			s.server, s.err = start(context.Background(), program, s.dir, s.DynamicConfig)
-		}
-	})
-	require.NoError(tb, s.err)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dir == "" {
+		var err error
+		s.dir, err = os.MkdirTemp("", "temporaltest-")
+		require.NoError(tb, err)
+	}
+	if s.server == nil {
+		s.server = start(tb, s.dir, s.DynamicConfig)
+	}
 	return s.server
 }
 
@@ -45,7 +46,7 @@ func (s *Shared) Run(m interface{ Run() int }) int {
 	code := m.Run()
 	var err error
 	if s.server != nil {
-		err = s.server.process.Kill()
+		err = s.server.close()
 	}
 	if err = errors.Join(err, os.RemoveAll(s.dir)); err != nil {
 		fmt.Fprintln(os.Stderr, "temporaltest:", err)
