@@ -39,10 +39,12 @@ func BenchmarkGrantToResult(b *testing.B) {
 		},
 	)
 	nothing := func(context.Context, map[string]string) (int, error) { return 5050, nil }
-	c := temporaltest.Start(b).Client(b, client.Options{})
-	runs := startWorker(b, c, model,
+	server, s := temporaltest.Start(b), plain(b, model)
+	s.worker.Tools = []*tool.Tool{
 		activities.CodeExec("code_exec", "", activities.CodeExecOptions{Sandbox: pool}, tool.Policy{}),
-		tool.New("nothing", "", nothing, tool.Policy{Approval: tool.Always}))
+		tool.New("nothing", "", nothing, tool.Policy{Approval: tool.Always}),
+	}
+	c, runs := server.Client(b, client.Options{}), s.start(b, server, protocol.DefaultTaskQueue)
 
 	samples := map[string][]time.Duration{}
 	for n := range 2 * grants {

@@ -11,17 +11,25 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
+	"github.com/toolloop/toolloop/protocol"
 )
 
 var steps = flag.Int("steps", 10_000, "the length of the long run")
 
-// BenchmarkLongRun has our run and the floor take turns, so that a machine that
-// drifts, and a database that grows, weigh on both alike.
 func BenchmarkLongRun(b *testing.B) {
+	for _, kind := range setups {
+		b.Run(kind.name, func(b *testing.B) { longRun(b, kind.new) })
+	}
+}
+
+// longRun has our run and the floor take turns, so that a machine that
+// drifts, and a database that grows, weigh on both alike.
+func longRun(b *testing.B, setUp newSetup) {
 	const ourTurn, floorTurn, resendSteps = 40, 20, 100
 	require.GreaterOrEqual(b, *steps, 1500, "-steps")
 	floorSteps := *steps / ourTurn * floorTurn
-	c := temporaltest.Start(b).Client(b, client.Options{})
+	server := temporaltest.Start(b)
+	c := server.Client(b, client.Options{})
 
 	floorRun := newPacer()
 	startBaseline(b, c, floorRun.pause)
@@ -34,7 +42,7 @@ func BenchmarkLongRun(b *testing.B) {
 		resumed     time.Time
 		memory      peaks
 	)
-	runs := startWorker(b, c, reader(func(step int) {
+	runs := setUp(b, reader(func(step int) {
 		if step > 1 {
 			ours = append(ours, time.Since(resumed))
 		}
@@ -45,8 +53,8 @@ func BenchmarkLongRun(b *testing.B) {
 			}
 		}
 		resumed = time.Now()
-	}))
-	require.NoError(b, runSteps(b, runs, "long", *steps))
+	})).start(b, server, protocol.DefaultTaskQueue)
+	require.NoError(b, runs.run(b, "long", *steps))
 	floorRun.release()
 	require.NoError(b, floorEnd.Wait())
 	resend := timed(b, func() error { return runBare(b.Context(), c, "resend", resendSteps, true) }) / resendSteps

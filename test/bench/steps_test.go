@@ -6,17 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/toolloop/toolloop"
 	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
 	"github.com/toolloop/toolloop/protocol"
-	"github.com/toolloop/toolloop/tool"
-	"github.com/toolloop/toolloop/worker"
 )
 
 type page struct {
@@ -32,6 +28,9 @@ func reader(onStep func(step int)) llm.Model {
 		}
 		var last page
 		if n := len(req.Messages); n > 2 {
+			if result := req.Messages[n-1].Results[0]; result.Failed {
+				return llm.Reply{}, &llm.Error{Kind: llm.Rejected, Message: result.Content}
+			}
 			if err := json.Unmarshal([]byte(req.Messages[n-2].Calls[0].Arguments), &last); err != nil {
 				return llm.Reply{}, err
 			}
@@ -41,34 +40,13 @@ func reader(onStep func(step int)) llm.Model {
 	})
 }
 
-func startWorker(b *testing.B, c client.Client, model llm.Model, tools ...*tool.Tool) *toolloop.Client {
-	read := tool.New("read", "Read a page.", func(_ context.Context, p page) (page, error) {
-		return page{p.N, prose(p.N, resultBytes)}, nil
-	}, tool.Policy{})
-	w, err := worker.New(c, protocol.DefaultTaskQueue, worker.Options{Model: model, Tools: append(tools, read), MaxSteps: 1 << 20, ContextTokens: 128_000})
-	require.NoError(b, err)
-	require.NoError(b, w.Start())
-	b.Cleanup(w.Stop)
-	return toolloop.NewClient(c, toolloop.Options{})
-}
-
-func runSteps(b *testing.B, runs *toolloop.Client, id string, steps int) error {
-	if _, err := runs.Start(b.Context(), id, protocol.Input{Task: "Read on.", MaxSteps: steps}); err != nil {
-		return err
-	}
-	result, err := runs.Result(b.Context(), id)
-	if err == nil && result.Steps != steps {
-		b.Errorf("run %s stopped with %s after %d steps", id, result.Stop, result.Steps)
-	}
-	return err
-}
-
 // BenchmarkThroughput takes turns between the two, 100 runs at once.
 func BenchmarkThroughput(b *testing.B) {
 	const atOnce, stepsEach, rounds = 100, 25, 2
-	c := temporaltest.Start(b).Client(b, client.Options{})
+	server := temporaltest.Start(b)
+	c := server.Client(b, client.Options{})
 	startBaseline(b, c, func() {})
-	runs := startWorker(b, c, reader(func(int) {}))
+	runs := plain(b, reader(func(int) {})).start(b, server, protocol.DefaultTaskQueue)
 	together := func(round int, run func(n int) error) time.Duration {
 		var group errgroup.Group
 		return timed(b, func() error {
@@ -81,7 +59,7 @@ func BenchmarkThroughput(b *testing.B) {
 	var floor, ours time.Duration
 	for round := range rounds {
 		floor += together(round, func(n int) error { return runBare(b.Context(), c, runID("floor", n), stepsEach, false) })
-		ours += together(round, func(n int) error { return runSteps(b, runs, runID("ours", n), stepsEach) })
+		ours += together(round, func(n int) error { return runs.run(b, runID("ours", n), stepsEach) })
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(atOnce*stepsEach*rounds/ours.Seconds(), "steps/s")
@@ -94,14 +72,13 @@ func BenchmarkThroughput(b *testing.B) {
 func BenchmarkServerSettings(b *testing.B) {
 	const count = 100
 	perStep := func(settings ...string) time.Duration {
-		c := temporaltest.Start(b, settings...).Client(b, client.Options{})
-		runs := startWorker(b, c, reader(func(int) {}))
-		return timed(b, func() error { return runSteps(b, runs, "run", count) }) / count
+		runs := plain(b, reader(func(int) {})).start(b, temporaltest.Start(b, settings...), protocol.DefaultTaskQueue)
+		return timed(b, func() error { return runs.run(b, "run", count) }) / count
 	}
 	tuned := perStep()
-	plain := perStep("system.enableActivityEagerExecution=false", "history.transferProcessorMaxPollRPS=20")
+	untuned := perStep("system.enableActivityEagerExecution=false", "history.transferProcessorMaxPollRPS=20")
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ms(tuned), "ms/step")
-	b.ReportMetric(ms(plain), "default-ms/step")
-	b.ReportMetric(float64(plain)/float64(tuned), "default/tuned")
+	b.ReportMetric(ms(untuned), "default-ms/step")
+	b.ReportMetric(float64(untuned)/float64(tuned), "default/tuned")
 }
