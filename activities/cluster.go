@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
@@ -90,13 +91,16 @@ func (*server) heartbeatNow(ctx context.Context, details ...any) error {
 
 // awaitClose long-polls the history, which Temporal Cloud does not bill.
 func (s *server) awaitClose(ctx context.Context) bool {
+	run := activity.GetInfo(ctx).WorkflowExecution
+	if uuid.Validate(run.RunID) != nil {
+		return false // This is Temporal's test environment, whose client would panic.
+	}
 	select {
 	case s.closePolls <- struct{}{}:
 		defer func() { <-s.closePolls }()
 	case <-ctx.Done():
 		return false
 	}
-	run := activity.GetInfo(ctx).WorkflowExecution
 	events := activity.GetClient(ctx).GetWorkflowHistory(ctx, run.ID, run.RunID, true, enums.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT)
 	if !events.HasNext() {
 		return false

@@ -25,6 +25,9 @@ type Options = activities.Options
 // Agent is one of [Options.Agents].
 type Agent = activities.Agent
 
+// Fallback is one of [Options.Fallbacks].
+type Fallback = activities.Fallback
+
 // ModelCall is what [Options.OnUsage] is given.
 type ModelCall = activities.ModelCall
 

@@ -23,7 +23,6 @@ type machine struct {
 type order struct {
 	Template      string `json:"templateID"`
 	Seconds       int    `json:"timeout"`
-	Secure        bool   `json:"secure"`
 	AutoPause     bool   `json:"autoPause"`
 	AllowInternet bool   `json:"allow_internet_access"`
 	Network       struct {
@@ -47,8 +46,8 @@ func (c *client) create(ctx context.Context) (*machine, error) {
 		Token  string `json:"envdAccessToken"`
 		Domain string `json:"domain"`
 	}
-	wanted := order{Template: c.Template, Seconds: int(lifetime(c.Limits).Seconds()), Secure: true, Metadata: map[string]string{"creator": "toolloop"}}
-	if err := c.api(ctx, http.MethodPost, "/sandboxes", wanted, &made); err != nil {
+	wanted := order{Template: c.Template, Seconds: int(lifetime(c.Limits).Seconds()), Metadata: map[string]string{"creator": "toolloop"}}
+	if err := c.api(ctx, http.MethodPost, "/v2/sandboxes", wanted, &made); err != nil {
 		return nil, err
 	}
 	if !idPattern.MatchString(made.ID) {

@@ -53,14 +53,14 @@ func lifetime(l sandbox.Limits) time.Duration {
 }
 
 var (
-	keyPattern    = regexp.MustCompile(`^[!-~]{8,1024}$`)
+	keyPattern    = regexp.MustCompile(`^[!-~]{8,1000}$`)
 	domainPattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9.-]{0,251}[A-Za-z0-9])?(:\d{1,5})?$`)
 )
 
 func (o Options) resolve() (Options, error) {
 	switch {
 	case !keyPattern.MatchString(o.APIKey):
-		return o, errors.New("the E2B API key must be 8 to 1,024 ASCII characters, with no space")
+		return o, errors.New("the E2B API key must be 8 to 1,000 ASCII characters, with no space")
 	case o.Domain != "" && !domainPattern.MatchString(o.Domain):
 		return o, errors.New("the E2B domain must be a bare name, such as e2b.example.com")
 	case o.Domain == "" && (o.APIURL == "") != (o.SandboxURL == ""):

@@ -13,11 +13,11 @@ import (
 	"time"
 )
 
-// order is the specification's NewSandbox, less the features that this server lacks.
+// order is the specification's NewSandboxV2, less the features that this server lacks.
 type order struct {
 	TemplateID          string
 	Timeout             int
-	AutoPause, Secure   bool
+	AutoPause           bool
 	AllowInternetAccess *bool `json:"allow_internet_access"`
 	Network             *struct {
 		AllowPublicTraffic *bool `json:"allowPublicTraffic,omitempty"`
@@ -47,14 +47,13 @@ func (s *Server) withKey(next http.HandlerFunc) http.HandlerFunc {
 }
 
 func (s *Server) create(w http.ResponseWriter, r *http.Request) {
-	o := order{Timeout: 15}
+	o := order{Timeout: 300}
 	if !s.decode(w, r, "application/json", r.Body, &o) {
 		return
 	}
-	private := o.Network != nil && o.Network.AllowPublicTraffic != nil && !*o.Network.AllowPublicTraffic
 	switch {
-	case o.TemplateID == "" || o.Timeout < 0 || private && !o.Secure:
-		s.violation(w, r, "it needs a template, a timeout of 0 or more, and secure if it is not public")
+	case o.TemplateID == "" || o.Timeout < 0:
+		s.violation(w, r, "it needs a template, and a timeout of 0 or more")
 		return
 	case o.TemplateID != "base":
 		Fail(w, http.StatusNotFound, fmt.Sprintf("template '%s' not found", o.TemplateID))
@@ -64,11 +63,8 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	life := time.Duration(o.Timeout) * time.Second
-	m := &machine{order: o, id: "i" + strings.ToLower(rand.Text()[:20]), startedAt: time.Now(), stdins: map[int]io.Writer{}}
+	m := &machine{order: o, id: "i" + strings.ToLower(rand.Text()[:20]), token: rand.Text(), startedAt: time.Now(), stdins: map[int]io.Writer{}}
 	m.endAt, m.dir = m.startedAt.Add(life), filepath.Join(s.dir, m.id)
-	if o.Secure {
-		m.token = rand.Text()
-	}
 	if err := os.Mkdir(m.dir, 0o700); err != nil {
 		Fail(w, http.StatusInternalServerError, err.Error())
 		return
@@ -85,11 +81,7 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) {
 
 func (m *machine) summary() object {
 	// With no domain of its own, a client would fall back on E2B's.
-	summary := object{"sandboxID": m.id, "templateID": m.TemplateID, "clientID": "local", "envdVersion": "0.6.4", "domain": "e2b.invalid"}
-	if m.Secure {
-		summary["envdAccessToken"] = m.token
-	}
-	return summary
+	return object{"sandboxID": m.id, "templateID": m.TemplateID, "clientID": "local", "envdVersion": "0.6.4", "domain": "e2b.invalid", "envdAccessToken": m.token}
 }
 
 func (s *Server) find(id string) *machine {

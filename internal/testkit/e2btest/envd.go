@@ -28,7 +28,7 @@ func (s *Server) inMachine(next func(http.ResponseWriter, *http.Request, *machin
 			s.violation(w, r, "it must name envd's port, and version 1 of the Connect protocol")
 		case m == nil:
 			Fail(w, http.StatusBadGateway, "The sandbox was not found")
-		case r.Header.Get("X-Access-Token") != m.token && m.Secure:
+		case r.Header.Get("X-Access-Token") != m.token:
 			Fail(w, http.StatusUnauthorized, "unauthorized access, please provide a valid access token")
 		case named && user != "user":
 			reply(w, http.StatusUnauthorized, object{"code": "unauthenticated", "message": "invalid username"})

@@ -24,7 +24,7 @@ const Key = "e2b_0123456789abcdef0123456789abcdef01234567"
 
 // The routes that [Server.Intercept] takes.
 const (
-	Create    = "POST /sandboxes"
+	Create    = "POST /v2/sandboxes"
 	Inspect   = "GET /sandboxes/{id}"
 	Kill      = "DELETE /sandboxes/{id}"
 	List      = "POST /process.Process/List"
