@@ -13,6 +13,8 @@
 // [New] then moves that cgroup's processes into a child of it named toolloop, as the
 // kernel requires. Otherwise some hold only for each process, and [Sandbox.Warnings] says which.
 //
+// [New] also marks this process's descriptors, from 3 up, as close-on-exec.
+//
 // The protection ends at the kernel, which a program shares with its host. The
 // system folders are trusted, and all that is in them can be read.
 package bubblewrap

@@ -29,6 +29,18 @@ func (in *inherited) close() {
 	}
 }
 
+// sealDescriptors keeps from programs whatever this process's parent left open to it. Go
+// marks only its own descriptors as close-on-exec, and bwrap passes on all that it gets.
+func sealDescriptors() error {
+	entries, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+			unix.CloseOnExec(fd)
+		}
+	}
+	return err
+}
+
 func memoryFile(content []byte) (*os.File, error) {
 	fd, err := unix.MemfdCreate("bwrap", unix.MFD_CLOEXEC)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/toolloop/toolloop/sandbox"
 	"github.com/toolloop/toolloop/sandbox/internal/contract"
@@ -61,6 +62,24 @@ func TestOnlySystemFoldersAreSeen(t *testing.T) {
 		/dev/fd /dev/null /dev/random /dev/shm /dev/stderr /dev/stdin /dev/stdout /dev/urandom /dev/zero`),
 		strings.Fields(sh(t, box, "echo /* /etc/* /dev/* /tmp/*").Stdout))
 	assert.Equal(t, "0\n1\n2\n3\n", sh(t, box, "exec ls /proc/self/fd").Stdout, "the streams, and the listing's own")
+}
+
+func TestADescriptorThatTheWorkerInheritedIsNotPassedOn(t *testing.T) {
+	dir := publicDir(t)
+	write(t, filepath.Join(dir, "secret"), "", 0o644)
+	folder, err := os.Open(dir)
+	require.NoError(t, err)
+	defer folder.Close()
+	// Unlike Go's own, this copy stays open in a child.
+	fd, err := unix.FcntlInt(folder.Fd(), unix.F_DUPFD, 100)
+	require.NoError(t, err)
+	defer unix.Close(fd)
+
+	read := contract.Python(fmt.Sprintf("import os; os.open('secret', os.O_RDONLY, dir_fd=%d)", fd))
+	stops(t, open(t, Options{}), read, "Bad file descriptor", func(*launcher) {
+		_, err := unix.FcntlInt(uintptr(fd), unix.F_SETFD, 0)
+		require.NoError(t, err)
+	})
 }
 
 func TestOnlyScratchSpaceIsWritable(t *testing.T) {

@@ -45,6 +45,9 @@ func newLauncher(o Options) (l *launcher, warnings []string, err error) {
 	if l.view, warnings, err = newView(o.Root, o.Hide); err != nil {
 		return nil, nil, err
 	}
+	if err := sealDescriptors(); err != nil {
+		return nil, nil, err
+	}
 	if os.Geteuid() == 0 {
 		l.user = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}

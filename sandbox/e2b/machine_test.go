@@ -79,9 +79,9 @@ func TestBadOptionsAreNamed(t *testing.T) {
 // The transport here only notes each address. No socket is opened for it.
 func TestWhereTheKeyAndTheProgramWouldGo(t *testing.T) {
 	for _, c := range []struct{ domain, machinesDomain, api, envd string }{
-		{"", "", `^https://api\.e2b\.app/sandboxes`, `^https://49983-i\w+\.e2b\.app/process`},
-		{"own.invalid", "", `^https://api\.own\.invalid/sandboxes`, `^https://49983-i\w+\.own\.invalid/process`},
-		{"own.invalid", "eu.invalid", `^https://api\.own\.invalid/sandboxes`, `^https://49983-i\w+\.eu\.invalid/process`},
+		{"", "", `^https://api\.e2b\.app/(v2/)?sandboxes`, `^https://49983-i\w+\.e2b\.app/process`},
+		{"own.invalid", "", `^https://api\.own\.invalid/(v2/)?sandboxes`, `^https://49983-i\w+\.own\.invalid/process`},
+		{"own.invalid", "eu.invalid", `^https://api\.own\.invalid/(v2/)?sandboxes`, `^https://49983-i\w+\.eu\.invalid/process`},
 	} {
 		r := newRig(t)
 		r.edit(e2btest.Create, func(answer object) { answer["domain"] = c.machinesDomain })

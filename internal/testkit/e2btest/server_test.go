@@ -30,7 +30,7 @@ func TestE2BsOwnClientWorksAgainstTheServer(t *testing.T) {
 		"withoutToken": "AuthenticationError",
 		"wrongKey": "AuthenticationError",
 		"killed": [true, false],
-		"afterKill": "TimeoutError",
+		"afterKill": "SandboxNotRunningError",
 		"guarded": true
 	}`, client.Stdout.String())
 	made, left := server.Count()

@@ -47,7 +47,8 @@ func (a archive) size() int64 {
 }
 
 func (a archive) send(to io.Writer, size int64) error {
-	buffered := bufio.NewWriterSize(to, 64<<10)
+	// Each write to a remote machine is a round trip.
+	buffered := bufio.NewWriterSize(to, int(min(size+32, 1<<20)))
 	fmt.Fprintln(buffered, size)
 	w := tar.NewWriter(buffered)
 	if err := w.WriteHeader(a.runHeader()); err != nil {
