@@ -1,6 +1,7 @@
 package deploy_test
 
 import (
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/toolloop/toolloop/internal/testkit/composetest"
 	"github.com/toolloop/toolloop/internal/testkit/modelmock"
@@ -47,6 +49,12 @@ func freeAddress(t *testing.T) string {
 
 func status(t *testing.T, method, url, token, body string) int {
 	t.Helper()
+	code, _ := send(t, method, url, token, body)
+	return code
+}
+
+func send(t *testing.T, method, url, token, body string) (code int, reply []byte) {
+	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
 	require.NoError(t, err)
 	request.Header.Set("Content-Type", "application/json")
@@ -56,7 +64,9 @@ func status(t *testing.T, method, url, token, body string) int {
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(t, err)
 	defer response.Body.Close()
-	return response.StatusCode
+	reply, err = io.ReadAll(response.Body)
+	require.NoError(t, err)
+	return response.StatusCode, reply
 }
 
 func TestComposesWorkerAndInboxShareTheStore(t *testing.T) {
@@ -89,8 +99,9 @@ func TestComposesWorkerAndInboxShareTheStore(t *testing.T) {
 	assert.Equal(t, http.StatusOK, healthCheck(inbox, "127.0.0.1:8234", address))
 	runs := "http://" + address + "/api/v1/runs"
 	assert.Equal(t, http.StatusUnauthorized, status(t, http.MethodGet, runs, "", ""))
-	require.Equal(t, http.StatusCreated, status(t, http.MethodPost, runs+"?id=note", token, `{"task": "Write a note."}`))
+	code, started := send(t, http.MethodPost, runs, token, `{"task": "Write a note."}`)
+	require.Equal(t, http.StatusCreated, code, "%s", started)
 	assert.Eventually(t, func() bool {
-		return status(t, http.MethodGet, runs+"/note/files/note.txt", token, "") == http.StatusOK
+		return status(t, http.MethodGet, runs+"/"+gjson.GetBytes(started, "id").Str+"/files/note.txt", token, "") == http.StatusOK
 	}, rig.Patience, 100*time.Millisecond)
 }

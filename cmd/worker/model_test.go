@@ -25,7 +25,7 @@ const lastOutput = "LAST_OUTPUT"
 func obey(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	var calls []llm.Call
 	if err := json.Unmarshal([]byte(req.Messages[0].Text), &calls); err != nil {
-		return llm.Reply{}, &llm.Error{Kind: llm.Rejected, Message: err.Error()}
+		return llmtest.Say("ok")(ctx, req) // That is doctor's question.
 	}
 	results, output := []string{}, ""
 	for _, message := range req.Messages {
