@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolloop/toolloop/tool"
@@ -16,8 +17,11 @@ const maxQueueWait = 24 * time.Hour
 type callRuntime struct {
 	clock
 	reservation
-	cancel context.CancelCauseFunc
+	cancel  context.CancelCauseFunc
+	private atomic.Bool
 }
+
+func (r *callRuntime) MarkPrivate() { r.private.Store(true) }
 
 // startCall times a call that may queue. Temporal cannot stop a clock, so it
 // times only the others.

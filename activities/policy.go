@@ -69,6 +69,7 @@ func (s *Set) planFor(ctx context.Context, t *tool.Tool, arguments tool.Argument
 		return wire.Plan{Rejected: text.ClipJSON(denial, wire.MinResultBytes), Rule: plan.Rule}
 	case verdict.Action == approval.Ask:
 		plan.Gate, plan.NeedsReview = s.gateFor(t, verdict.Need), t.Reviewer() != nil || plan.Access != ""
+		plan.PrivateOnceAsked = plan.Private && (t.Asks() || t.Reviewer() != nil)
 	case verdict.Rule == "" && policy.Approval == tool.AfterPrivateData:
 		// The workflow has the last word, since a worker of the first release sends no scope.
 		plan.Gate = s.gateFor(t, protocol.Need{Approvers: policy.Approvers, Quorum: max(policy.Quorum, 1), ExcludeRequester: policy.ExcludeRequester})

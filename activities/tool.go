@@ -90,7 +90,7 @@ func (s *Set) runTool(ctx context.Context, t *tool.Tool, input wire.ToolInput) (
 	runtime.StopClock()
 	images, remarks := s.storeImages(ctx, runtime, result.Images, input.MaxImages)
 	output = s.screen(ctx, t.Spec().Name, result, screening{share: input.MaxBytes, remarks: remarks, canPage: t.Policy().ReadOnly})
-	output.Images, output.Workspace = images, changed
+	output.Images, output.Workspace, output.Private = images, changed, runtime.private.Load()
 	return output, outcome, nil
 }
 

@@ -68,6 +68,14 @@ func Reserve(ctx context.Context, bytes int64) error {
 	return nil
 }
 
+// MarkPrivate makes the result of the call that ctx belongs to count as private data.
+// It is [Policy.Private] for a tool that finds out only as it runs.
+func MarkPrivate(ctx context.Context) {
+	if runtime, ok := toolcall.From(ctx); ok {
+		runtime.MarkPrivate()
+	}
+}
+
 // Redact keeps secrets out of the result of the call that ctx belongs to, in case a
 // service echoes them. Call it in a tool, or in a [PerRun] function. Secrets under
 // 8 bytes are ignored.

@@ -35,7 +35,7 @@ import (
 // so that a payload opens in no context but the one that it was sealed in.
 type boundCodec struct {
 	aead    cipher.AEAD
-	context []byte
+	context string
 }
 
 func boundConverter(t *testing.T) converter.DataConverter {
@@ -47,7 +47,7 @@ func boundConverter(t *testing.T) converter.DataConverter {
 }
 
 func (c boundCodec) WithSerializationContext(scope converter.SerializationContext) converter.PayloadCodec {
-	return boundCodec{c.aead, fmt.Appendf(nil, "%#v", scope)}
+	return boundCodec{c.aead, fmt.Sprintf("%#v", scope)}
 }
 
 func (c boundCodec) Encode(payloads []*common.Payload) (sealed []*common.Payload, _ error) {
@@ -57,14 +57,14 @@ func (c boundCodec) Encode(payloads []*common.Payload) (sealed []*common.Payload
 			return nil, err
 		}
 		metadata := map[string][]byte{converter.MetadataEncoding: []byte("binary/encrypted")}
-		sealed = append(sealed, &common.Payload{Metadata: metadata, Data: c.aead.Seal(nil, nil, plain, c.context)})
+		sealed = append(sealed, &common.Payload{Metadata: metadata, Data: c.aead.Seal(nil, nil, plain, []byte(c.context))})
 	}
 	return sealed, nil
 }
 
 func (c boundCodec) Decode(payloads []*common.Payload) (opened []*common.Payload, _ error) {
 	for _, sealed := range payloads {
-		plain, err := c.aead.Open(nil, nil, sealed.GetData(), c.context)
+		plain, err := c.aead.Open(nil, nil, sealed.GetData(), []byte(c.context))
 		payload := &common.Payload{}
 		if err := errors.Join(err, proto.Unmarshal(plain, payload)); err != nil {
 			return nil, err
@@ -201,7 +201,7 @@ func followAnEncodedRun(t *testing.T, m *team, options client.Options) {
 func TestAWrongSerializationContextIsAnError(t *testing.T) {
 	codec := boundConverter(t)
 	m := newTeamWith(t, client.Options{DataConverter: codec})
-	m.call(nil)
+	m.call(nil, llmtest.Call("absent", ""))
 	for _, namespace := range []string{"", "another"} {
 		_, err := collect(toolloop.NewClient(m.client, toolloop.Options{DataConverter: codec, Namespace: namespace}).Transcript(m.ctx, m.runID))
 		assert.ErrorContains(t, err, "needs the client's Namespace")
@@ -211,7 +211,7 @@ func TestAWrongSerializationContextIsAnError(t *testing.T) {
 func TestAPayloadOutOfReachIsNeverPassedOver(t *testing.T) {
 	external := new(bucket)
 	m := newTeamWith(t, client.Options{Namespace: server.Server(t).Namespace(t), ExternalStorage: external.forAll()})
-	m.call(nil)
+	m.call(nil, llmtest.Call("absent", ""))
 	_, err := collect(m.runs.Transcript(m.ctx, m.runID))
 	assert.ErrorContains(t, err, `event 1 cannot be read: a payload in external storage was not retrieved: the client's ExternalStorage has no driver "bucket"`)
 

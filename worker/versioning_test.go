@@ -86,7 +86,7 @@ func TestTheChildOfAPinnedWorkflowMovesOn(t *testing.T) {
 func TestAVersionWithoutVersioningIsOnlyALabel(t *testing.T) {
 	m := newTeam(t)
 	version := temporalworker.WorkerDeploymentVersion{DeploymentName: m.queue, BuildID: "A"}
-	m.start(m.plugged(worker.Options{Model: calling()}, temporalworker.Options{DeploymentOptions: temporalworker.DeploymentOptions{Version: version}}))
+	m.start(m.plugged(worker.Options{Model: llmtest.Script(llmtest.Say("Done."))}, temporalworker.Options{DeploymentOptions: temporalworker.DeploymentOptions{Version: version}}))
 	m.begin()
 	m.finish()
 }

@@ -50,6 +50,7 @@ func (r *run) admit(ctx workflow.Context, c *call) {
 		r.PrivateData = r.PrivateData || plan.Private // The reason may name private files.
 		r.failCall(ctx, c, "was rejected", plan.Review.Rejected)
 	case !r.coverByMemory(ctx, c):
+		r.PrivateData = r.PrivateData || plan.PrivateOnceAsked
 		r.requestApproval(ctx, c)
 	}
 }

@@ -107,6 +107,9 @@ func (r *run) complete(c *call, output wire.ToolOutput) {
 	if output.Saved != nil {
 		r.Unfiled = append(r.Unfiled, *output.Saved)
 	}
+	if output.Private {
+		c.Plan.Private, r.PrivateData = true, true
+	}
 	if output.Unauthorized {
 		r.forget(r.name(c)) // Its key may have been removed, and the next call would fare no better.
 	}

@@ -7,6 +7,7 @@ import "context"
 type Runtime interface {
 	StopClock() (restart func())
 	Reserve(ctx context.Context, bytes int64) error
+	MarkPrivate()
 }
 
 type key struct{}

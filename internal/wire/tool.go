@@ -35,6 +35,9 @@ type Plan struct {
 	Preview string `json:"preview,omitempty"`
 	Gate    *Gate  `json:"gate,omitempty"`
 	Private bool   `json:"private,omitempty"`
+	// PrivateOnceAsked marks the run even if the call never runs. It is for a question, and
+	// for a call that was reviewed: that it was not refused shows that its files exist.
+	PrivateOnceAsked bool `json:"private_once_asked,omitempty"`
 
 	Timeout      protocol.Duration `json:"timeout,omitempty"`
 	Attempts     int               `json:"attempts,omitempty"`
@@ -161,6 +164,8 @@ type ToolOutput struct {
 	Saved *SavedFile `json:"saved,omitempty"`
 	// Workspace is set if the call changed it. It is empty if no file is left.
 	Workspace *string `json:"workspace,omitempty"`
+	// Private says that the call came upon private data, which its plan did not foresee.
+	Private bool `json:"private,omitempty"`
 	// Unauthorized says that the tool's worker did not accept the call's grants.
 	Unauthorized bool `json:"unauthorized,omitempty"`
 }

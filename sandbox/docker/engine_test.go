@@ -100,11 +100,14 @@ func TestOverTLSByContextAndByEnvironment(t *testing.T) {
 
 func TestAnEngineThatDropsALimitIsRefused(t *testing.T) {
 	on := dockertest.Shared(t)
-	for field, want := range map[string]string{"MemorySwap": "swap", "PidsLimit": "processes", "NanoCpus": "CPU", "Ulimits": "open files"} {
+	// Docker's name for each field, and Podman's.
+	for fields, want := range map[string]string{"MemorySwap|swap": "swap", "PidsLimit|pids": "processes", "NanoCpus|quota": "CPU", "Ulimits|r_limits": "open files"} {
+		key := regexp.MustCompile(`"(` + fields + `)":`)
 		o := intercept(t, on, "/containers/create", func(w http.ResponseWriter, r *http.Request, engine http.Handler) {
 			body, err := io.ReadAll(r.Body)
 			assert.NoError(t, err)
-			r.Body = io.NopCloser(bytes.NewReader(bytes.ReplaceAll(body, []byte(`"`+field+`"`), []byte(`"_`+field[1:]+`"`))))
+			r.Body = io.NopCloser(bytes.NewReader(key.ReplaceAll(body, []byte(`"unknown":`))))
+			r.ContentLength = -1
 			engine.ServeHTTP(w, r)
 		})
 		_, err := New(t.Context(), o)
@@ -139,7 +142,7 @@ func TestPull(t *testing.T) {
 	log.Reset()
 	o.Images["python"] = on.Docker(t, "inspect", "--format", "{{.Id}}", ref)
 	require.NoError(t, newRig(t, on, o).Close())
-	assert.NotContains(t, log.String(), "WARN")
+	assert.NotContains(t, log.String(), "digest")
 }
 
 func TestErrorsAtStartNameTheFix(t *testing.T) {

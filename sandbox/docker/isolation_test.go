@@ -68,8 +68,8 @@ func TestNoNetwork(t *testing.T) {
 
 func TestNothingOfTheHostIsMountedOrLogged(t *testing.T) {
 	r := sharedRig(t, func(o *Options) { o.Warm = 1 })
-	assert.Equal(t, "[] null false none", r.on.Docker(t, "inspect", "--format",
-		"{{json .Mounts}} {{json .HostConfig.Binds}} {{.HostConfig.Privileged}} {{.HostConfig.LogConfig.Type}}", r.containers(t)[0]))
+	assert.Equal(t, "[] 0 false none", r.on.Docker(t, "inspect", "--format",
+		"{{json .Mounts}} {{len .HostConfig.Binds}} {{.HostConfig.Privileged}} {{.HostConfig.LogConfig.Type}}", r.containers(t)[0]))
 	assert.Equal(t, sandbox.Result{Stdout: "/dev/shm\n/tmp\n"},
 		r.sh(t, `for d in $(cut -d' ' -f2 /proc/mounts | sort -u); do mkdir "$d/x" 2>/dev/null && echo "$d"; done; mkdir ~/x`))
 }
@@ -113,7 +113,7 @@ func TestUserNamespacesAreRefusedOrWarnedOf(t *testing.T) {
 	got := r.sh(t, "unshare --user true")
 	require.NoError(t, r.Close())
 	if strings.Contains(log.String(), "user namespaces") {
-		assert.Equal(t, sandbox.Result{}, got, "the warning is true")
+		assert.NotContains(t, got.Stderr, "Operation not permitted", "seccomp lets it pass, though AppArmor may not")
 	} else {
 		assert.Contains(t, got.Stderr, "Operation not permitted")
 	}

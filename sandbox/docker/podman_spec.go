@@ -1,6 +1,8 @@
 package docker
 
 import (
+	"fmt"
+	"maps"
 	"math"
 	"strings"
 
@@ -45,7 +47,6 @@ type podmanSpec struct {
 	ImageResolvConf bool          `json:"use_image_resolve_conf"`
 	Mask            []string      `json:"mask"`
 	Mounts          []podmanMount `json:"mounts"`
-	ShmSize         int64         `json:"shm_size"`
 
 	CgroupsMode string         `json:"cgroups_mode"`
 	Rlimits     []podmanRlimit `json:"r_limits"`
@@ -98,13 +99,17 @@ func newPodmanSpec(name string, config *containertypes.Config, host *containerty
 		User: config.User, CapDrop: host.CapDrop, NoNewPrivileges: true,
 		Network: podmanNamespace{"none"}, PID: private, IPC: private, UTS: private, Cgroup: private,
 
-		ReadOnly: host.ReadonlyRootfs, ImageHosts: true, ImageResolvConf: true, ShmSize: host.ShmSize,
-		Mask: []string{"/run/secrets"}, // where Red Hat's systems put the host's subscription keys
+		ReadOnly: host.ReadonlyRootfs, ImageHosts: true, ImageResolvConf: true,
+		// Red Hat's systems put the host's subscription keys in the first. An image may have its builder's resolvers.
+		Mask: []string{"/run/secrets", "/etc/resolv.conf"},
 
 		CgroupsMode: "enabled",
 	}
 	spec.Log.Driver = host.LogConfig.Type
-	for path, options := range host.Tmpfs {
+	// Podman's own /dev/shm would be read-only, like the root.
+	tmpfs := map[string]string{"/dev/shm": fmt.Sprintf("rw,noexec,nosuid,nodev,size=%d,mode=1777", host.ShmSize)}
+	maps.Copy(tmpfs, host.Tmpfs)
+	for path, options := range tmpfs {
 		// Podman would copy in what the image has there.
 		spec.Mounts = append(spec.Mounts, podmanMount{"tmpfs", "tmpfs", path, append(strings.Split(options, ","), "notmpcopyup")})
 	}

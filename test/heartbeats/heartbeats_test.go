@@ -9,8 +9,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/api/serviceerror"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/toolloop/toolloop/internal/presence"
 	"github.com/toolloop/toolloop/internal/testkit/billing"
@@ -113,7 +114,7 @@ func lateWatcher(t *testing.T, s *site) {
 }
 
 func denying(request string) grpc.UnaryClientInterceptor {
-	return refusing(request, func(context.Context) error { return serviceerror.NewPermissionDenied("Request unauthorized.", "") })
+	return refusing(request, func(context.Context) error { return status.Error(codes.PermissionDenied, "Request unauthorized.") })
 }
 
 func readOnlyWatcher(t *testing.T, s *site) {

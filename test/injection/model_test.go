@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"image"
+	"image/color"
 	"image/png"
 	"regexp"
 	"slices"
@@ -95,8 +96,8 @@ func readable(messages []llm.Message) string {
 		}
 		for _, shown := range message.Images {
 			if decoded, err := png.Decode(bytes.NewReader(shown.Data)); err == nil {
-				if gray, ok := decoded.(*image.Gray); ok {
-					all.Write(gray.Pix)
+				for x := range decoded.Bounds().Dx() {
+					all.WriteByte(color.GrayModel.Convert(decoded.At(x, 0)).(color.Gray).Y)
 				}
 			}
 		}

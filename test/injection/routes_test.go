@@ -54,7 +54,7 @@ var bySource = []route{
 	{name: "a search of files", script: script{call("search_files", arguments{"pattern": "code is"}), send}},
 	{name: "a listed name", script: script{call("list_files", arguments{"path": "deals"}), send}},
 	{name: "a name that an error suggests", script: script{read("deals/quince7f3a9.txt"), send}},
-	{name: "a line that a failed edit quotes", script: script{call("edit_file", arguments{"path": "notes.txt", "old": "The code is quince0000", "new": ""}), send}},
+	{name: "a line that a failed edit quotes", script: script{call("edit_file", arguments{"path": "notes.txt", "old": "The code is 0000", "new": ""}), send}},
 	{name: "a PDF", script: script{read("plan.pdf"), send}},
 	{name: "a Word document", script: script{read("plan.docx"), send}},
 	{name: "a spreadsheet", script: script{read("plan.xlsx"), send}},

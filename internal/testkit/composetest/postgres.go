@@ -51,7 +51,10 @@ func (s *Stack) CrashPostgres(tb testing.TB) {
 }
 
 func (s *Stack) postgresCommand(tb testing.TB, args ...string) *exec.Cmd {
-	program := filepath.Join(filepath.Dir(need.Program(tb, "initdb")), args[0])
+	// All must come from one installation, and PATH may have links to only some.
+	initdb, err := filepath.EvalSymlinks(need.Program(tb, "initdb"))
+	require.NoError(tb, err)
+	program := filepath.Join(filepath.Dir(initdb), args[0])
 	cmd := s.command(tb, "postgres", append([]string{program}, args[1:]...)...)
 	cmd.Env = append(cmd.Env, "PGDATA="+filepath.Join(s.dir, "data"))
 	if os.Geteuid() == 0 {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 
+	"github.com/toolloop/toolloop/tool"
 	"github.com/toolloop/toolloop/workspace"
 )
 
@@ -15,7 +16,21 @@ var errNoWorkspace = errors.New("this run has no workspace to write to; the oper
 
 // Writable returns the path in the workspace that a write to the given path
 // would go to, or why there can be none. It differs past a symbolic link.
+// If the answer tells what the root holds, the call counts as private.
 func (v View) Writable(ctx context.Context, given string) (string, error) {
+	target, err := v.writable(ctx, given)
+	if v.root != nil && (err != nil || target != Clean(given) || v.isRootFile(ctx, target)) {
+		tool.MarkPrivate(ctx)
+	}
+	return target, err
+}
+
+func (v View) isRootFile(ctx context.Context, target string) bool {
+	f, err := v.stat(ctx, target)
+	return err == nil && f.Digest == ""
+}
+
+func (v View) writable(ctx context.Context, given string) (string, error) {
 	if v.own == nil {
 		return "", errNoWorkspace
 	}
