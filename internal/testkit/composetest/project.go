@@ -16,7 +16,7 @@ import (
 )
 
 // password is not the default, so that a service which misses the variable cannot log in.
-const password = "not the default"
+const password = "not@the-default"
 
 // Project is the Compose file with its anchors and variables resolved.
 type Project struct {
