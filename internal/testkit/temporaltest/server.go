@@ -61,13 +61,15 @@ func (s *Server) close() error {
 	return s.process.Kill()
 }
 
+var silent = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
+
 // Client connects to the server until the test ends. It logs nothing unless
 // options has a Logger.
 func (s *Server) Client(tb testing.TB, options client.Options) client.Client {
 	tb.Helper()
 	options.HostPort = s.Address
 	if options.Logger == nil {
-		options.Logger = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
+		options.Logger = silent
 	}
 	c, err := client.DialContext(tb.Context(), options)
 	require.NoError(tb, err)
@@ -125,7 +127,9 @@ func (s *Server) AddNamespace(tb testing.TB, name string) {
 
 func (s *Server) awaitNamespace(tb testing.TB, name string) {
 	tb.Helper()
-	c := s.Client(tb, client.Options{})
+	// A server that has just started refuses a client that is not lazy.
+	c, err := client.NewLazyClient(client.Options{HostPort: s.Address, Logger: silent})
+	require.NoError(tb, err)
 	defer c.Close()
 	require.EventuallyWithT(tb, func(t *assert.CollectT) {
 		assert.NoError(t, localserver.CheckNamespace(tb.Context(), c.WorkflowService(), name))
