@@ -82,8 +82,8 @@ func (c *Client) deliver(ctx context.Context, id, callID, update string, payload
 // update sends an update, and reports false if no worker answered it in time.
 func (c *Client) update(ctx context.Context, id, name string, payload any) (answered bool, err error) {
 	// This outlasts the 5 s for which Temporal saves a task for a worker that has died.
-	const patience = 8 * time.Second
-	updateCtx, cancel := context.WithTimeout(ctx, patience)
+	const timeout = 8 * time.Second
+	updateCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	handle, err := c.temporal.UpdateWorkflow(updateCtx, client.UpdateWorkflowOptions{
 		WorkflowID:   id,

@@ -124,7 +124,7 @@ func (s *Set) RegisterForTest(env TestEnvironment) {
 func (s *Set) readSettings(ctx context.Context, scope wire.Scope) (wire.Settings, error) {
 	defer keepAlive(ctx)()
 	<-s.cluster.probeSearchAttribute(ctx)
-	return s.settings(withScope(ctx, scope), s.lineUp()[0]), nil
+	return s.settings(withScope(ctx, scope), s.modelOrder()[0]), nil
 }
 
 // settings describe this worker, with the context of the model that the run is using.

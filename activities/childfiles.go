@@ -16,9 +16,9 @@ import (
 	"github.com/toolloop/toolloop/workspace"
 )
 
-// handDown makes a child's first workspace of the files that its parent named. A name
+// inheritFiles makes a child's first workspace of the files that its parent named. A name
 // that is not among the parent's own may be the root's, which the child sees for itself.
-func (s *Set) handDown(ctx context.Context, handed wire.Handover) (wire.Attached, error) {
+func (s *Set) inheritFiles(ctx context.Context, handed wire.Handover) (wire.Attached, error) {
 	if len(handed.Paths) == 0 {
 		return wire.Attached{}, nil
 	}
@@ -79,7 +79,7 @@ func (s *Set) merge(ctx context.Context, input wire.MergeInput) (wire.Merged, er
 		return wire.Merged{Workspace: digest}, nil
 	}
 	// A child chooses the names, so they are guarded like its answer.
-	note, err := s.guardPlain(ctx, delegateName, text.Clip(strings.Join(notes, "; "), 2*input.MaxBytes))
+	note, err := s.guardMessage(ctx, delegateName, text.Clip(strings.Join(notes, "; "), 2*input.MaxBytes))
 	if err != nil {
 		note = "their names were withheld"
 	}

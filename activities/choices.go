@@ -35,7 +35,7 @@ func (s *Set) checkChoices(ctx context.Context, wanted []string) (err error) {
 	if fault != nil {
 		return fault
 	}
-	if message, err = s.guardPlain(ctx, refused.Spec().Name, message); err != nil {
+	if message, err = s.guardMessage(ctx, refused.Spec().Name, message); err != nil {
 		message = "the reason was withheld: " + err.Error()
 	}
 	return invalidInput("the run cannot use %s: %s", refused.Spec().Name, text.Line(message, 1<<10))

@@ -75,7 +75,7 @@ func (s *summarizer) summarize(ctx context.Context, system string, messages []ll
 	if len(messages) == 0 {
 		return "", nil
 	}
-	chunkBytes := max(2*s.lineUp()[0].contextTokens(ctx), minChunkBytes)
+	chunkBytes := max(2*s.modelOrder()[0].contextTokens(ctx), minChunkBytes)
 	for rest := asLog(messages); rest != ""; {
 		chunk := text.Clip(rest, chunkBytes)
 		prompt := fmt.Sprintf("The agent's task:\n%s\n\nThe summary so far:\n%s\n\nThe log to add to it:\n%s", text.Clip(s.task, chunkBytes/8), summary, chunk)

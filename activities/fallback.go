@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// restAfterFailure is how long a model that was unavailable goes to the back of
+	// modelCooldown is how long a model that was unavailable goes to the back of
 	// the line, so that each step does not wait for it to fail again.
-	restAfterFailure = 30 * time.Second
+	modelCooldown = 30 * time.Second
 	// statedSizeLife is how long a size from an overflow error is believed. The
 	// server may be restarted with another.
 	statedSizeLife = time.Hour
@@ -26,10 +26,10 @@ const (
 type candidate struct {
 	Fallback
 
-	mu           sync.Mutex
-	restUntil    time.Time
-	statedTokens int
-	statedAt     time.Time
+	mu            sync.Mutex
+	cooldownUntil time.Time
+	statedTokens  int
+	statedAt      time.Time
 }
 
 // newCandidates names each tool that a model could never be sent.
@@ -77,30 +77,30 @@ func (c *candidate) learn(failure *llm.Error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if failure.Kind == llm.Unavailable {
-		c.restUntil = time.Now().Add(min(max(restAfterFailure, failure.RetryAfter), maxModelRetryAfter))
+		c.cooldownUntil = time.Now().Add(min(max(modelCooldown, failure.RetryAfter), maxModelRetryAfter))
 	}
 	if failure.ContextTokens > 0 {
 		c.statedTokens, c.statedAt = failure.ContextTokens, time.Now()
 	}
 }
 
-func (c *candidate) resting() bool {
+func (c *candidate) coolingDown() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return time.Now().Before(c.restUntil)
+	return time.Now().Before(c.cooldownUntil)
 }
 
-// lineUp returns the models in the order in which to try them.
-func (s *Set) lineUp() []*candidate {
-	var ready, resting []*candidate
+// modelOrder returns the models in the order in which to try them.
+func (s *Set) modelOrder() []*candidate {
+	var ready, coolingDown []*candidate
 	for _, c := range s.models {
-		if c.resting() {
-			resting = append(resting, c)
+		if c.coolingDown() {
+			coolingDown = append(coolingDown, c)
 		} else {
 			ready = append(ready, c)
 		}
 	}
-	return append(ready, resting...)
+	return append(ready, coolingDown...)
 }
 
 // callModel returns the first reply that any model gives, and that model. ask calls
@@ -114,7 +114,7 @@ func (s *Set) callModel(ctx context.Context, m *meter, ask func(*candidate) (llm
 	}
 	var causes []string
 	wait := maxModelRetryAfter
-	for i, c := range s.lineUp() {
+	for i, c := range s.modelOrder() {
 		if i > 0 {
 			count(ctx, "toolloop_fallbacks", 1, "model", c.Name)
 			restart(s.redact(ctx, causes[i-1]+"; "+cmp.Or(c.Name, "the next model")+" takes over"))

@@ -46,8 +46,8 @@ func (f *runFiles) save(ctx context.Context, name, content string) (*wire.SavedF
 	return &wire.SavedFile{Path: runfiles.Folder + "/" + name, Digest: digest}, nil
 }
 
-// file adds saved files to a workspace, and returns its new digest.
-func (f *runFiles) file(ctx context.Context, digest string, saved ...wire.SavedFile) (string, error) {
+// addSaved adds saved files to a workspace, and returns its new digest.
+func (f *runFiles) addSaved(ctx context.Context, digest string, saved ...wire.SavedFile) (string, error) {
 	if f == nil || len(saved) == 0 {
 		return digest, nil
 	}
@@ -72,7 +72,7 @@ func (f *runFiles) saveTurns(ctx context.Context, digest string, number int, log
 	if err != nil {
 		return "", "", storeError(ctx, err)
 	}
-	if digest, err = f.file(ctx, digest, *saved); err != nil {
+	if digest, err = f.addSaved(ctx, digest, *saved); err != nil {
 		return "", "", err
 	}
 	var paths []string

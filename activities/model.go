@@ -22,7 +22,7 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (_ wire.Turn, er
 		return wire.Turn{}, s.modelError(ctx, meter, err)
 	}
 	scope := scopeOf(ctx)
-	if scope.Workspace, err = s.files.file(ctx, scope.Workspace, input.Unfiled...); err != nil {
+	if scope.Workspace, err = s.files.addSaved(ctx, scope.Workspace, input.Unfiled...); err != nil {
 		return wire.Turn{}, s.modelError(ctx, meter, err)
 	}
 	ctx = withScope(ctx, scope)

@@ -59,7 +59,7 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 	}
 	attached, err := s.attach(ctx, input.Attachments)
 	if request.Handed != nil {
-		attached, err = s.handDown(ctx, *request.Handed)
+		attached, err = s.inheritFiles(ctx, *request.Handed)
 	}
 	if err != nil {
 		return wire.Prepared{}, err
@@ -75,7 +75,7 @@ func (s *Set) prepare(ctx context.Context, request wire.PrepareInput) (wire.Prep
 		MaxSteps:   cmp.Or(input.MaxSteps, s.options.MaxSteps),
 		Delegates:  len(s.delegates) > 0,
 		MaxCost:    s.options.MaxCost,
-		Settings:   s.settings(ctx, s.lineUp()[0]),
+		Settings:   s.settings(ctx, s.modelOrder()[0]),
 	}, ctx.Err()
 }
 

@@ -14,8 +14,8 @@ const (
 	// probeInterval is how soon a new attribute is used, with no restart.
 	probeInterval = time.Minute
 	probeTimeout  = 20 * time.Second
-	// probePatience is how long after its start anyone waits for a probe.
-	probePatience = 2 * time.Second
+	// probeWait is how long after its start anyone waits for a probe.
+	probeWait = 2 * time.Second
 )
 
 // attributeProbe finds out in the background whether a namespace has the search attribute.
@@ -33,8 +33,8 @@ func (p *attributeProbe) refresh(ctx context.Context) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if time.Since(p.startedAt) >= probeInterval {
-		patience, answered := context.WithTimeout(context.Background(), probePatience)
-		if p.startedAt, p.latest = time.Now(), patience.Done(); p.first == nil {
+		waitCtx, answered := context.WithTimeout(context.Background(), probeWait)
+		if p.startedAt, p.latest = time.Now(), waitCtx.Done(); p.first == nil {
 			p.first = p.latest
 		}
 		go func() {

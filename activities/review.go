@@ -65,7 +65,7 @@ func (s *Set) review(ctx context.Context, t *tool.Tool, input wire.ReviewInput) 
 	if fault != nil {
 		return review, fault
 	}
-	if message, err = s.guardPlain(ctx, t.Spec().Name, message); err != nil {
+	if message, err = s.guardMessage(ctx, t.Spec().Name, message); err != nil {
 		message = "the call was refused, and the reason was withheld: " + err.Error()
 	}
 	return wire.Review{Rejected: text.ClipJSON(message, wire.MinResultBytes)}, ctx.Err()
@@ -111,7 +111,7 @@ func (s *Set) guardView(ctx context.Context, t *tool.Tool, view *protocol.FileVi
 	return view
 }
 
-func (s *Set) guardPlain(ctx context.Context, toolName, message string) (string, error) {
+func (s *Set) guardMessage(ctx context.Context, toolName, message string) (string, error) {
 	guarded, err := s.guardResult(ctx, toolName, wire.Failure(message).Result)
 	var kept struct {
 		Error string `json:"error"`

@@ -74,7 +74,7 @@ func (s *Set) heartbeat(ctx context.Context, m *meter, reply *liveReply) (_ cont
 			return
 		}
 		// Stop does not cut this short, since it could then arrive after a later one.
-		if err := s.cluster.heartbeatNow(ctx, heartbeatDetails(live, info.Attempt)...); isUnwanted(err) {
+		if err := s.cluster.heartbeatNow(ctx, heartbeatDetails(live, info.Attempt)...); endsAttempt(err) {
 			cancel()
 		} else if err != nil {
 			return
@@ -93,8 +93,8 @@ func heartbeatDetails(live wire.Live, attempt int32) []any {
 	return []any{live}
 }
 
-// isUnwanted reports whether a heartbeat's error tells the attempt to stop. After any other, it is sent again.
-func isUnwanted(err error) bool {
+// endsAttempt reports whether a heartbeat's error tells the attempt to stop. After any other, it is sent again.
+func endsAttempt(err error) bool {
 	_, gone := errors.AsType[*serviceerror.NotFound](err)
 	return gone || temporal.IsCanceledError(err) || errors.Is(err, activity.ErrActivityPaused) || errors.Is(err, activity.ErrActivityReset)
 }

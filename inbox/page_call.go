@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// workerPatience outlasts the 5 s for which Temporal saves a query for a worker that has died.
-	workerPatience = 7 * time.Second
-	maxDiffBytes   = 1 << 20
+	// queryTimeout outlasts the 5 s for which Temporal saves a query for a worker that has died.
+	queryTimeout = 7 * time.Second
+	maxDiffBytes = 1 << 20
 )
 
 // callView is what every viewer of a call is shown.
@@ -89,7 +89,7 @@ func (h *Handler) viewCall(ctx context.Context, id, callID string) (callView, er
 		return view, err
 	}
 	if view.Call.undecided() && view.Run.State != protocol.StateFinished {
-		query, cancel := context.WithTimeout(ctx, workerPatience)
+		query, cancel := context.WithTimeout(ctx, queryTimeout)
 		defer cancel()
 		switch call, err := h.waitingCall(query, id, callID); {
 		case err == nil:

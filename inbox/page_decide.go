@@ -36,7 +36,7 @@ func (h *Handler) submitDecision(w http.ResponseWriter, r *http.Request, c calle
 	if asker := form.Get("asker"); strings.HasPrefix(asker, id+"/") {
 		id = asker
 	}
-	if seeOutcome(w, r, h.paths.Call(id, callID), "", err) {
+	if redirectIfDone(w, r, h.paths.Call(id, callID), "", err) {
 		return nil
 	}
 	return h.showRefusal(w, r, c, err)
@@ -101,8 +101,8 @@ func (h *Handler) showRefusal(w http.ResponseWriter, r *http.Request, c caller, 
 	return h.render(w, "call", page)
 }
 
-// seeOutcome sends the browser on to a page, unless what it asked for has failed. done names one of the notices.
-func seeOutcome(w http.ResponseWriter, r *http.Request, page, done string, err error) bool {
+// redirectIfDone sends the browser on to a page, unless what it asked for has failed. done names one of the notices.
+func redirectIfDone(w http.ResponseWriter, r *http.Request, page, done string, err error) bool {
 	if errors.Is(err, toolloop.ErrUnconfirmed) {
 		done = "unconfirmed"
 	} else if err != nil {

@@ -59,7 +59,7 @@ func (h *Handler) showFiles(w http.ResponseWriter, r *http.Request, c caller) (e
 	if err != nil {
 		return err
 	}
-	page.Files = fileList{RunID: id, Entries: turnTo(&page.Pager, entries), Total: len(entries)}
+	page.Files = fileList{RunID: id, Entries: paginate(&page.Pager, entries), Total: len(entries)}
 	return h.render(w, "files", page)
 }
 

@@ -39,8 +39,8 @@ func (p pager) link(number int) string {
 	return p.address.RequestURI()
 }
 
-// turnTo returns the pager's rows among all, and sets its links.
-func turnTo[T any](p *pager, all []T) []T {
+// paginate returns the pager's rows among all, and sets its links.
+func paginate[T any](p *pager, all []T) []T {
 	end := p.Number * rowsPerPage
 	if p.Number > 1 {
 		p.Previous = p.link(p.Number - 1)
@@ -86,7 +86,7 @@ func (h *Handler) showInbox(w http.ResponseWriter, r *http.Request, c caller) (e
 	} else {
 		page.Self = r.URL.RequestURI()
 	}
-	page.Items, page.Total = turnTo(&page.Pager, items), len(items)
+	page.Items, page.Total = paginate(&page.Pager, items), len(items)
 	if page.Total > 0 {
 		page.Title += " (" + strconv.Itoa(page.Total) + ")"
 	}
@@ -119,6 +119,6 @@ func (h *Handler) showRuns(w http.ResponseWriter, r *http.Request, c caller) (er
 			break
 		}
 	}
-	page.Runs = turnTo(&page.Pager, runs)
+	page.Runs = paginate(&page.Pager, runs)
 	return h.render(w, "runs", page)
 }

@@ -20,8 +20,8 @@ const (
 	firstFiles                  = 12
 )
 
-// statusPatience is short, since the page can do without the totals.
-const statusPatience = 2 * time.Second
+// statusTimeout is short, since the page can do without the totals.
+const statusTimeout = 2 * time.Second
 
 // runView is what every viewer of a run is shown.
 type runView struct {
@@ -110,7 +110,7 @@ func (h *Handler) viewRun(ctx context.Context, id string, most int) (view runVie
 	view.Files.Entries = view.Files.Entries[:min(firstFiles, view.Files.Total)]
 
 	if view.IsOpen() {
-		query, cancel := context.WithTimeout(ctx, statusPatience)
+		query, cancel := context.WithTimeout(ctx, statusTimeout)
 		defer cancel()
 		if status, err := h.client.Status(query, id); err == nil {
 			view.Totals = &status

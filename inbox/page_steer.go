@@ -44,7 +44,7 @@ func (h *Handler) submitStart(w http.ResponseWriter, r *http.Request, c caller) 
 	if err == nil {
 		id, err = h.startFromForm(r.Context(), c, form, attachments)
 	}
-	if seeOutcome(w, r, h.paths.Run(id), "", err) {
+	if redirectIfDone(w, r, h.paths.Run(id), "", err) {
 		return nil
 	}
 	page := startPage{h.newFrame(r, c, "start", "Start a run"), form}
@@ -88,7 +88,7 @@ func (h *Handler) submitSteering(steer func(context.Context, caller, string) err
 
 // afterSteering shows the run, with the refusal and the message that was typed if there is one.
 func (h *Handler) afterSteering(w http.ResponseWriter, r *http.Request, c caller, done, message string, refusal error) error {
-	if seeOutcome(w, r, h.paths.Run(r.PathValue("id")), done, refusal) {
+	if redirectIfDone(w, r, h.paths.Run(r.PathValue("id")), done, refusal) {
 		return nil
 	}
 	page, err := h.newRunPage(r, c)

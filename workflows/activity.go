@@ -9,13 +9,13 @@ import (
 	"github.com/toolloop/toolloop/internal/wire"
 )
 
-// start runs one of our own activities, with the run's scope as its last argument.
-func (r *run) start(ctx workflow.Context, activity string, input ...any) workflow.Future {
+// startActivity runs one of our own activities, with the run's scope as its last argument.
+func (r *run) startActivity(ctx workflow.Context, activity string, input ...any) workflow.Future {
 	return workflow.ExecuteActivity(ctx, activity, append(input, r.scope())...)
 }
 
-// startFor is start for one call, whose files and private-data mark are those of its turn.
-func (r *run) startFor(ctx workflow.Context, c *call, activity string, input any) workflow.Future {
+// startCallActivity is start for one call, whose files and private-data mark are those of its turn.
+func (r *run) startCallActivity(ctx workflow.Context, c *call, activity string, input any) workflow.Future {
 	scope := r.scope()
 	scope.Workspace, scope.PrivateData = c.Workspace, c.PrivateData
 	return workflow.ExecuteActivity(ctx, activity, input, scope)

@@ -45,11 +45,11 @@ func (r *run) admit(ctx workflow.Context, c *call) {
 			r.recordRule(ctx, c, protocol.Granted)
 		}
 	case r.needsReview(plan) && !r.Input.Unattended:
-		r.reviewAside(ctx, c)
+		r.reviewAsync(ctx, c)
 	case plan.Review.Rejected != "":
 		r.PrivateData = r.PrivateData || plan.Private // The reason may name private files.
 		r.failCall(ctx, c, "was rejected", plan.Review.Rejected)
-	case !r.coverByMemory(ctx, c):
+	case !r.applyRememberedGrant(ctx, c):
 		r.PrivateData = r.PrivateData || plan.PrivateOnceAsked
 		r.requestApproval(ctx, c)
 	}
@@ -60,8 +60,8 @@ func (r *run) needsReview(plan wire.Plan) bool {
 	return plan.NeedsReview && (r.revision != revision1 || plan.Access != "")
 }
 
-// reviewAside has the tool's worker look at a call, and then queues the call again.
-func (r *run) reviewAside(ctx workflow.Context, c *call) {
+// reviewAsync has the tool's worker look at a call, and then queues the call again.
+func (r *run) reviewAsync(ctx workflow.Context, c *call) {
 	c.Phase = phaseRunning
 	r.spawn(ctx, func(ctx workflow.Context) {
 		review, err := r.review(ctx, c)
@@ -69,7 +69,7 @@ func (r *run) reviewAside(ctx workflow.Context, c *call) {
 			return
 		}
 		c.Phase = phaseQueued
-		r.news++
+		r.wakeups++
 		if r.work.Err() != nil && err != nil {
 			return // The next execution reviews it.
 		}
@@ -92,7 +92,7 @@ func (r *run) review(ctx workflow.Context, c *call) (review wire.Review, err err
 		options.ScheduleToCloseTimeout, options.RetryPolicy = 5*time.Second, backoff(1)
 	}
 	input := wire.ReviewInput{Arguments: r.arguments(c), MaxBytes: r.viewShare()}
-	future := r.startFor(workflow.WithActivityOptions(r.work, options), c, wire.ActivityReview(r.name(c)), input)
+	future := r.startCallActivity(workflow.WithActivityOptions(r.work, options), c, wire.ActivityReview(r.name(c)), input)
 	if err = future.Get(ctx, &review); c.Plan.Access == "" {
 		return review, nil
 	}

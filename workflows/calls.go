@@ -63,7 +63,7 @@ func (r *run) runCalls(ctx workflow.Context) error {
 		c.Phase = phaseRunning
 		r.PrivateData = r.PrivateData || c.Plan.Private
 		if r.startsChild(c) {
-			r.errand(ctx, func(ctx workflow.Context) { r.delegate(ctx, c) })
+			r.spawnTreeWork(ctx, func(ctx workflow.Context) { r.delegate(ctx, c) })
 		} else {
 			r.spawn(ctx, func(ctx workflow.Context) { r.execute(ctx, c) })
 		}
@@ -76,9 +76,9 @@ func (r *run) runCalls(ctx workflow.Context) error {
 		r.collectResults(ctx)
 		return nil
 	}
-	news := r.news
+	wakeups := r.wakeups
 	return workflow.Await(ctx, func() bool {
-		return r.count(phaseDone) > done || r.count(phaseReady) > 0 || r.news > news || r.shouldContinueAsNew(ctx)
+		return r.count(phaseDone) > done || r.count(phaseReady) > 0 || r.wakeups > wakeups || r.shouldContinueAsNew(ctx)
 	})
 }
 

@@ -48,7 +48,7 @@ func (r *run) onReport(ctx workflow.Context, report wire.Report) error {
 		r.repeatEvent(ctx, c, event)
 	}
 	if report.End != nil {
-		r.takeEnd(ctx, c, *report.End)
+		r.onChildEnd(ctx, c, *report.End)
 	}
 	r.publish(ctx)
 	return nil
@@ -60,7 +60,7 @@ func (r *run) repeatEvent(ctx workflow.Context, c *call, event protocol.Event) {
 	i := slices.IndexFunc(c.Child.Waits.Calls, func(w wire.Wait) bool { return w.CallID == event.CallID })
 	if event.Kind == protocol.EventRequested && i >= 0 && r.notifiesParent(ctx) {
 		pending := pendingOf(c.Child.Waits.Calls[i])
-		r.errand(ctx, func(ctx workflow.Context) { notifyParent(ctx, pending) })
+		r.spawnTreeWork(ctx, func(ctx workflow.Context) { notifyParent(ctx, pending) })
 	}
 }
 
@@ -75,14 +75,14 @@ func (c *child) setWaits(now time.Time, waits wire.Waits) {
 	}
 }
 
-// limitTime dismisses a child that outlasts its tool's timeout.
-func (r *run) limitTime(ctx workflow.Context, c *call) {
+// enforceChildTimeout dismisses a child that outlasts its tool's timeout.
+func (r *run) enforceChildTimeout(ctx workflow.Context, c *call) {
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for c.Plan.Timeout > 0 && c.Phase == phaseDelegated && ctx.Err() == nil {
 			deadline := c.Child.Deadline
 			changed := func() bool { return c.Phase != phaseDelegated || !c.Child.Deadline.Equal(deadline) }
 			if awaitBefore(ctx, deadline, "child "+c.ID+" times out", changed) {
-				r.dismiss(ctx, c, r.say.TimedOut.with("{wait}", time.Duration(c.Plan.Timeout).String())+r.say.OutcomeUnknown.with())
+				r.cancelChild(ctx, c, r.say.TimedOut.with("{wait}", time.Duration(c.Plan.Timeout).String())+r.say.OutcomeUnknown.with())
 			}
 		}
 	})
@@ -93,7 +93,7 @@ func (r *run) limitTime(ctx workflow.Context, c *call) {
 func (r *run) adoptChildren(ctx workflow.Context) {
 	carried := r.callsIn(phaseDelegated)
 	for _, c := range carried {
-		r.limitTime(ctx, c)
+		r.enforceChildTimeout(ctx, c)
 	}
 	ended := func() bool {
 		carried = slices.DeleteFunc(carried, func(c *call) bool { return c.Phase != phaseDelegated })
@@ -128,17 +128,17 @@ func isClosed(err error) bool {
 // noteClosed fails the call of a child that has closed, unless its last report has come.
 func (r *run) noteClosed(ctx workflow.Context, c *call) {
 	r.flushSignals(ctx)
-	r.abandon(ctx, c, r.say.ChildLost.with()+r.say.OutcomeUnknown.with())
+	r.failChildCall(ctx, c, r.say.ChildLost.with()+r.say.OutcomeUnknown.with())
 }
 
-// dismiss cancels a child, and fails its call.
-func (r *run) dismiss(ctx workflow.Context, c *call, problem string) {
+// cancelChild cancels a child, and fails its call.
+func (r *run) cancelChild(ctx workflow.Context, c *call, problem string) {
 	canceled := workflow.RequestCancelExternalWorkflow(ctx, c.Child.WorkflowID, "")
-	r.errand(ctx, func(ctx workflow.Context) { _ = canceled.Get(ctx, nil) }) // It may have closed already.
-	r.abandon(ctx, c, problem)
+	r.spawnTreeWork(ctx, func(ctx workflow.Context) { _ = canceled.Get(ctx, nil) }) // It may have closed already.
+	r.failChildCall(ctx, c, problem)
 }
 
-func (r *run) abandon(ctx workflow.Context, c *call, problem string) {
+func (r *run) failChildCall(ctx workflow.Context, c *call, problem string) {
 	if c.Phase == phaseDelegated && !r.finished {
 		r.closeAccount(ctx, c)
 		r.failCall(ctx, c, "did not finish", problem)
@@ -168,6 +168,6 @@ func (r *run) cancelChildren(ctx workflow.Context) {
 	_ = workflow.Await(ctx, func() bool { return r.delegated(func(c *call) bool { return c.Child.starting }) == nil })
 	for _, c := range r.callsIn(phaseDelegated) {
 		r.closeAccount(ctx, c)
-		r.dismiss(ctx, c, "")
+		r.cancelChild(ctx, c, "")
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// takeEnd makes a child's answer the result of its call, guarded like any other.
-func (r *run) takeEnd(ctx workflow.Context, c *call, end wire.End) {
+// onChildEnd makes a child's answer the result of its call, guarded like any other.
+func (r *run) onChildEnd(ctx workflow.Context, c *call, end wire.End) {
 	r.closeAccount(ctx, c)
 	// The parent is about to be handed the child's text and files.
 	c.Plan.Private = c.Plan.Private || end.PrivateData
@@ -28,11 +28,11 @@ func (r *run) takeEnd(ctx workflow.Context, c *call, end wire.End) {
 	if hasFiles {
 		share -= r.mergeShare()
 	}
-	r.errand(ctx, func(ctx workflow.Context) {
+	r.spawnTreeWork(ctx, func(ctx workflow.Context) {
 		r.complete(c, r.screen(ctx, c, answer, share))
 		if hasFiles {
 			c.Phase, c.Child.Files = phaseReturned, end.Files
-			r.news++
+			r.wakeups++
 		}
 	})
 }
@@ -59,9 +59,9 @@ func (r *run) merge(ctx workflow.Context, c *call) {
 	// The files are a child's whole work, so this outwaits a store that is away.
 	mergeCtx := workflow.WithRetryPolicy(withCheckOptions(r.work, "bring back the files of child "+c.ID), *backoff(0))
 	var merged wire.Merged
-	if r.start(mergeCtx, wire.ActivityMerge, wire.MergeInput{ChildFiles: c.Child.Files, CallID: c.ID, MaxBytes: r.mergeShare()}).Get(ctx, &merged) != nil {
+	if r.startActivity(mergeCtx, wire.ActivityMerge, wire.MergeInput{ChildFiles: c.Child.Files, CallID: c.ID, MaxBytes: r.mergeShare()}).Get(ctx, &merged) != nil {
 		c.Phase = phaseReturned // It was interrupted, and the next execution does it again.
-		r.news++
+		r.wakeups++
 		return
 	}
 	c.Phase, c.Result = phaseDone, json.RawMessage(wire.WithFirstKey(c.Result, "workspace_changes", merged.Note))

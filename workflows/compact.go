@@ -37,7 +37,7 @@ func (r *run) compact(ctx workflow.Context) error {
 		input.Condense, input.CondensedBytes = condense, min(max(room/16, 256), maxSummaryBytes)
 	}
 	var compacted wire.Compacted
-	if err := r.start(r.modelContext(fmt.Sprintf("summarise %d messages", cut-1)), wire.ForAgent(wire.ActivityCompact, r.Input.Agent), input).Get(ctx, &compacted); err != nil {
+	if err := r.startActivity(r.modelContext(fmt.Sprintf("summarise %d messages", cut-1)), wire.ForAgent(wire.ActivityCompact, r.Input.Agent), input).Get(ctx, &compacted); err != nil {
 		return r.handleFailure(ctx, err)
 	}
 	r.spend(compacted.Usage, compacted.Cost)

@@ -95,12 +95,12 @@ func (r *run) readMessage(ctx workflow.Context) error {
 	}
 	message := r.Inbox[0]
 	var screened wire.Screened
-	if err := r.start(withCheckOptions(ctx, "screen a message"), wire.ActivityScreenMessage, message.Text).Get(ctx, &screened); err != nil {
+	if err := r.startActivity(withCheckOptions(ctx, "screen a message"), wire.ActivityScreenMessage, message.Text).Get(ctx, &screened); err != nil {
 		return r.handleFailure(ctx, err)
 	}
 	var attached wire.Attached
 	if len(message.Attachments) > 0 && screened.Blocked == "" {
-		if err := r.start(withCheckOptions(ctx, "store the attachments"), wire.ActivityAttach, message.Attachments).Get(ctx, &attached); err != nil {
+		if err := r.startActivity(withCheckOptions(ctx, "store the attachments"), wire.ActivityAttach, message.Attachments).Get(ctx, &attached); err != nil {
 			return r.handleFailure(ctx, err)
 		}
 		screened.Blocked = attached.Refused

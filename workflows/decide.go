@@ -82,12 +82,12 @@ func (r *run) decide(ctx workflow.Context, d protocol.Decision, reply func(error
 	case len(c.Plan.Gate.Needs) == 0 && (len(d.Arguments) == 0 || r.revision == revision1):
 		reply(r.grant(ctx, c, d))
 	default:
-		r.checkAside(ctx, c, func(ctx workflow.Context) { reply(r.grant(ctx, c, d)) })
+		r.checkAsync(ctx, c, func(ctx workflow.Context) { reply(r.grant(ctx, c, d)) })
 	}
 }
 
-// checkAside runs a check that needs a worker, without holding up the other calls' decisions.
-func (r *run) checkAside(ctx workflow.Context, c *call, check func(workflow.Context)) {
+// checkAsync runs a check that needs a worker, without holding up the other calls' decisions.
+func (r *run) checkAsync(ctx workflow.Context, c *call, check func(workflow.Context)) {
 	c.checking = true
 	r.spawn(ctx, func(ctx workflow.Context) {
 		check(ctx)

@@ -72,10 +72,10 @@ func (r *run) delegate(ctx workflow.Context, c *call) {
 	err := future.GetChildWorkflowExecution().Get(ctx, nil)
 	if c.Child.starting = false; err != nil {
 		// After a reset, the child of the abandoned history may still have the id.
-		r.dismiss(ctx, c, r.say.ChildNotStarted.with())
+		r.cancelChild(ctx, c, r.say.ChildNotStarted.with())
 		return
 	}
-	r.limitTime(ctx, c)
+	r.enforceChildTimeout(ctx, c)
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		_ = future.Get(ctx, nil) // A child that could say how it ended has done so.
 		r.noteClosed(ctx, c)
@@ -135,12 +135,12 @@ func (r *run) linkFor(c *call, paths []string) (link wire.Parent, refusal string
 // waitsShare is a call's room in the state, which holds its child's waits or its result, never both.
 func (r *run) waitsShare() int { return wire.MaxStepResultBytes / len(r.Calls) }
 
-// errand is spawn for work between a parent and a child. It also holds off the end of the run.
-func (r *run) errand(ctx workflow.Context, work func(workflow.Context)) {
-	r.errands++
+// spawnTreeWork is spawn for work between a parent and a child. It also holds off the end of the run.
+func (r *run) spawnTreeWork(ctx workflow.Context, work func(workflow.Context)) {
+	r.treeWork++
 	r.spawn(ctx, func(ctx workflow.Context) {
 		work(ctx)
-		r.errands--
+		r.treeWork--
 	})
 }
 

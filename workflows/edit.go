@@ -15,7 +15,7 @@ import (
 func (r *run) applyEdit(ctx workflow.Context, c *call, arguments json.RawMessage) error {
 	var checked wire.CheckedEdit
 	edit := wire.Edit{Tool: r.name(c), Arguments: arguments, MaxViewBytes: r.viewShare()}
-	switch err := r.startFor(withCheckOptions(r.work, "check the edit of "+c.ID), c, wire.ActivityCheckEdit, edit).Get(ctx, &checked); {
+	switch err := r.startCallActivity(withCheckOptions(r.work, "check the edit of "+c.ID), c, wire.ActivityCheckEdit, edit).Get(ctx, &checked); {
 	case err != nil:
 		return errUnchecked
 	case checked.Plan.Rejected != "":

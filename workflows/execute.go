@@ -43,7 +43,7 @@ func (r *run) executeOwn(ctx workflow.Context, c *call) (output wire.ToolOutput,
 	options.ActivityID, options.HeartbeatTimeout = c.ID, wire.HeartbeatTimeout
 	input := wire.ToolInput{Arguments: r.arguments(c), MaxBytes: r.resultShare(), Approved: c.Approved, Grants: c.Grants}
 	input.Shown.Workspace, input.MaxImages = c.Plan.Review.Workspace(), wire.MaxStepImages/len(r.Calls)
-	err = r.startFor(workflow.WithActivityOptions(r.work, options), c, r.name(c), input).Get(ctx, &output)
+	err = r.startCallActivity(workflow.WithActivityOptions(r.work, options), c, r.name(c), input).Get(ctx, &output)
 	return output, err
 }
 
@@ -81,7 +81,7 @@ func (r *run) screen(ctx workflow.Context, c *call, result json.RawMessage, shar
 	existing := wire.ExistingResult{Tool: r.name(c), JSON: text.ClipJSON(wire.PlainJSON(result), passed), MaxBytes: share}
 	options := workflow.GetActivityOptions(withCheckOptions(ctx, "screen the result of "+r.name(c)))
 	options.ActivityID = c.ID
-	if r.start(workflow.WithActivityOptions(ctx, options), wire.ActivityScreenResult, existing).Get(ctx, &output) != nil {
+	if r.startActivity(workflow.WithActivityOptions(ctx, options), wire.ActivityScreenResult, existing).Get(ctx, &output) != nil {
 		output = wire.Failure(r.say.Unchecked.with())
 	}
 	return output

@@ -83,7 +83,7 @@ func (r *run) countGrant(ctx workflow.Context, c, next *call, d protocol.Decisio
 		check.Editors = c.Plan.Gate.Needs
 	}
 	var checked wire.CheckedGrant
-	switch err := r.start(withCheckOptions(r.work, "check a grant of "+c.ID), wire.ActivityCheckGrant, check).Get(ctx, &checked); {
+	switch err := r.startActivity(withCheckOptions(r.work, "check a grant of "+c.ID), wire.ActivityCheckGrant, check).Get(ctx, &checked); {
 	case err != nil:
 		return false, errUnchecked
 	case checked.Refused != "":

@@ -34,7 +34,7 @@ func (r *run) startNotifying(ctx workflow.Context, a *alert, notification wire.N
 			}
 			n := notification
 			n.ID, n.Reminder, n.Time, n.Task = fmt.Sprintf("%s-%d", n.ID, a.Sent), a.Sent, a.Due.UTC(), r.Task
-			if err := r.start(withCheckOptions(ctx, "call the webhook"), wire.ActivityNotify, n).Get(ctx, nil); err != nil {
+			if err := r.startActivity(withCheckOptions(ctx, "call the webhook"), wire.ActivityNotify, n).Get(ctx, nil); err != nil {
 				workflow.GetLogger(ctx).Warn("A notification was not delivered", "error", err)
 			}
 			a.Sent++

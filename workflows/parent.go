@@ -20,8 +20,8 @@ const (
 	maxReportEventBytes = 256 << 10
 	// reportRetry is the wait after a parent has refused a signal, as one that has had too many does.
 	reportRetry = 5 * time.Second
-	// clearancePatience is how long a report may go unanswered before it is sent again.
-	clearancePatience = 10 * time.Minute
+	// clearanceTimeout is how long a report may go unanswered before it is sent again.
+	clearanceTimeout = 10 * time.Minute
 )
 
 // parent is a child's side of its tie to the run that started it.
@@ -70,22 +70,22 @@ func (r *run) reportToParent(ctx workflow.Context) workflow.Context {
 // awaitReport returns when there is something to tell the parent, or when a clearance
 // is overdue: the parent may have been terminated, or reset, before it could send one.
 func (r *run) awaitReport(ctx workflow.Context) {
-	due := func() bool { return r.hasNews() || r.totals() != r.Parent.Reported }
+	due := func() bool { return r.hasUnsentReport() || r.totals() != r.Parent.Reported }
 	settled := func() bool { return due() || r.isCleared(r.Parent.Reported.Usage.Total()) }
-	if settled() || !awaitBefore(ctx, workflow.Now(ctx).Add(clearancePatience), "ask the parent again", settled) {
+	if settled() || !awaitBefore(ctx, workflow.Now(ctx).Add(clearanceTimeout), "ask the parent again", settled) {
 		_ = workflow.Await(ctx, due) // Nothing cancels this context.
 	}
 }
 
-// hasNews reports whether the parent has yet to hear something that the next
+// hasUnsentReport reports whether the parent has yet to hear something that the next
 // execution could not tell it. Totals it could, so a busy tree can still continue as new.
-func (r *run) hasNews() bool {
-	return r.sendingNews || r.outbox.Waits != nil || r.outbox.End != nil || len(r.outbox.Events)+len(r.outbox.Outcomes) > 0
+func (r *run) hasUnsentReport() bool {
+	return r.reportInFlight || r.outbox.Waits != nil || r.outbox.End != nil || len(r.outbox.Events)+len(r.outbox.Outcomes) > 0
 }
 
 func (r *run) sendReport(ctx workflow.Context) error {
-	r.sendingNews = r.hasNews()
-	defer func() { r.sendingNews = false }()
+	r.reportInFlight = r.hasUnsentReport()
+	defer func() { r.reportInFlight = false }()
 
 	if len(r.outbox.Events)+len(r.outbox.Outcomes) > 0 {
 		r.reportWaits() // Whoever hears of a call will look at the waits.

@@ -14,8 +14,8 @@ import (
 const (
 	// maxRelays bounds the decisions and answers that are on their way to children.
 	maxRelays = 100
-	// relayPatience is how long a sender is kept waiting for a child's worker.
-	relayPatience = time.Minute
+	// relayTimeout is how long a sender is kept waiting for a child's worker.
+	relayTimeout = time.Minute
 )
 
 // childAsking returns the call beneath which another waits, or nil.
@@ -27,13 +27,13 @@ func (r *run) childAsking(callID string) *call {
 
 // relay passes a decision or an answer down, and tells reply what the child made of it.
 func (r *run) relay(ctx workflow.Context, c *call, relay wire.Relay, reply func(error)) {
-	if r.errands >= maxRelays {
+	if r.treeWork >= maxRelays {
 		reply(fmt.Errorf("%d decisions are on their way to children already; send this one again", maxRelays))
 		return
 	}
 	c.Child.Relays++
 	relay.Number = c.Child.Relays
-	r.errand(ctx, func(ctx workflow.Context) {
+	r.spawnTreeWork(ctx, func(ctx workflow.Context) {
 		reply(r.awaitOutcome(ctx, c, relay))
 		workflow.SetCurrentDetails(ctx, r.details())
 	})
@@ -52,7 +52,7 @@ func (r *run) awaitOutcome(ctx workflow.Context, c *call, relay wire.Relay) erro
 	find := func() int {
 		return slices.IndexFunc(c.Child.outcomes, func(o wire.Outcome) bool { return o.Number == relay.Number })
 	}
-	awaitBefore(ctx, workflow.Now(ctx).Add(relayPatience), "child "+c.ID+" answers", func() bool { return find() >= 0 || c.Phase != phaseDelegated })
+	awaitBefore(ctx, workflow.Now(ctx).Add(relayTimeout), "child "+c.ID+" answers", func() bool { return find() >= 0 || c.Phase != phaseDelegated })
 	switch i := find(); {
 	case i < 0 && c.Phase == phaseDelegated:
 		return fmt.Errorf("it was passed on to the child %s, and takes effect when a worker serves that run", c.Child.WorkflowID)
@@ -69,7 +69,7 @@ func (r *run) broadcast(ctx workflow.Context, relay wire.Relay, fits func(*child
 	for _, c := range r.callsIn(phaseDelegated) {
 		if fits(c.Child) && !c.Child.starting {
 			sent = true
-			r.errand(ctx, func(ctx workflow.Context) { _ = r.signalChild(ctx, c, relay) }) // A child that has closed needs nothing.
+			r.spawnTreeWork(ctx, func(ctx workflow.Context) { _ = r.signalChild(ctx, c, relay) }) // A child that has closed needs nothing.
 		}
 	}
 	return sent

@@ -55,13 +55,13 @@ func (r *run) remember(ctx workflow.Context, c *call) {
 	}
 	for _, other := range r.callsIn(phaseWaiting) {
 		if !other.checking && checkDeadline(ctx, other) == nil {
-			r.coverByMemory(ctx, other)
+			r.applyRememberedGrant(ctx, other)
 		}
 	}
 }
 
-// coverByMemory grants a call if a remembered grant covers it.
-func (r *run) coverByMemory(ctx workflow.Context, c *call) bool {
+// applyRememberedGrant grants a call if a remembered grant covers it.
+func (r *run) applyRememberedGrant(ctx workflow.Context, c *call) bool {
 	gate := c.Plan.Gate
 	i := slices.IndexFunc(r.Remembered, func(m remembered) bool {
 		// The limit may have been lowered since, or signatures required.

@@ -176,7 +176,7 @@ func (r *run) flushSignals(ctx workflow.Context) { r.barrier.Send(ctx, true) }
 func (r *run) drain(ctx workflow.Context) {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	quiet := func() bool {
-		return workflow.AllHandlersFinished(ctx) && r.errands == 0 && !r.hasNews() &&
+		return workflow.AllHandlersFinished(ctx) && r.treeWork == 0 && !r.hasUnsentReport() &&
 			!slices.ContainsFunc(r.Calls, func(c *call) bool { return c.checking })
 	}
 	for r.flushSignals(ctx); !quiet(); r.flushSignals(ctx) {

@@ -143,7 +143,7 @@ func (r *run) resume(ctx workflow.Context, _ json.RawMessage) error {
 func (r *run) refreshSettings(ctx workflow.Context) error {
 	r.Resumed = false
 	var settings wire.Settings
-	if err := r.start(withCheckOptions(ctx, "read the worker's settings"), wire.ForAgent(wire.ActivitySettings, r.Input.Agent)).Get(ctx, &settings); err != nil {
+	if err := r.startActivity(withCheckOptions(ctx, "read the worker's settings"), wire.ForAgent(wire.ActivitySettings, r.Input.Agent)).Get(ctx, &settings); err != nil {
 		return r.handleFailure(ctx, err)
 	}
 	r.Settings = settings

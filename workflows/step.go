@@ -23,7 +23,7 @@ func (r *run) step(ctx workflow.Context) error {
 	input := wire.ModelInput{Step: r.Steps + 1, Transcript: r.Transcript.reference(), Unfiled: r.Unfiled, Namespace: workflow.GetInfo(ctx).Namespace}
 	modelCtx := r.modelContext(fmt.Sprintf("step %d", input.Step))
 	var turn wire.Turn
-	if err := r.start(modelCtx, wire.ForAgent(wire.ActivityModel, r.Input.Agent), input).Get(ctx, &turn); err != nil {
+	if err := r.startActivity(modelCtx, wire.ForAgent(wire.ActivityModel, r.Input.Agent), input).Get(ctx, &turn); err != nil {
 		return r.handleFailure(ctx, err)
 	}
 	// Refuse the decisions that arrived during the call: nobody had seen this turn when they were sent.

@@ -88,14 +88,14 @@ type run struct {
 	interrupt workflow.CancelFunc
 	// refusals counts the refused signals that this execution has recorded.
 	refusals int
-	// news goes up to wake the loop, when a call has moved on but is neither ready nor done.
-	news int
+	// wakeups goes up to wake the loop, when a call has moved on but is neither ready nor done.
+	wakeups int
 
-	// errands counts those of the busy coroutines that deal with a parent or a child.
-	errands int
+	// treeWork counts those of the busy coroutines that deal with a parent or a child.
+	treeWork int
 	// outbox is what the parent is yet to be told.
-	outbox      wire.Report
-	sendingNews bool
+	outbox         wire.Report
+	reportInFlight bool
 }
 
 func newRun(ctx workflow.Context, input protocol.Input, carried json.RawMessage) (*run, error) {
@@ -131,7 +131,7 @@ func (r *run) prepare(ctx workflow.Context) error {
 		request.Handed = r.Parent.Handed
 	}
 	var prepared wire.Prepared
-	if err := r.start(withCheckOptions(ctx, "prepare the run"), wire.ActivityPrepare, request).Get(ctx, &prepared); err != nil {
+	if err := r.startActivity(withCheckOptions(ctx, "prepare the run"), wire.ActivityPrepare, request).Get(ctx, &prepared); err != nil {
 		return r.handleFailure(ctx, err)
 	}
 	r.WorkflowID, r.Settings, r.MaxSteps = prepared.WorkflowID, prepared.Settings, prepared.MaxSteps

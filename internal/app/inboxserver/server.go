@@ -93,9 +93,9 @@ func (s *Server) Wait(ctx context.Context) error {
 }
 
 // Stop gives the requests in progress a moment, so that whoever has just decided a call sees the outcome.
-func (s *Server) Stop(patience time.Duration) {
+func (s *Server) Stop(grace time.Duration) {
 	s.handler.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
 	if s.http.Shutdown(ctx) != nil {
 		_ = s.http.Close() // The process is about to end.

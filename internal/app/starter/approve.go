@@ -49,7 +49,7 @@ func isObject(written string) bool {
 }
 
 func (s *starter) approve(ctx context.Context, id string, grant protocol.Grant, edit bool) error {
-	calls, live, err := s.pending(ctx, id, workerPatience)
+	calls, live, err := s.pending(ctx, id, queryTimeout)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (s *starter) sendGrant(ctx context.Context, id string, call protocol.Pendin
 	}
 	// Only a quorum or an edit can leave a call waiting after a good grant.
 	if call.Quorum > 1 || len(grant.Arguments) > 0 {
-		calls, _, _ := s.pending(ctx, id, workerPatience) // The grant stands even if this fails.
+		calls, _, _ := s.pending(ctx, id, queryTimeout) // The grant stands even if this fails.
 		if call, waits := findCall(calls, call.CallID); waits {
 			fmt.Fprintln(os.Stderr, s.stillNeeded(call))
 			return nil

@@ -32,7 +32,7 @@ func (s *starter) chatCommand() *cobra.Command {
 			if id == "" || err != nil {
 				return err
 			}
-			return s.follow(ctx, id, s.comeBack(cmd, "chat", "--id="+id), console)
+			return s.follow(ctx, id, s.reattachHint(cmd, "chat", "--id="+id), console)
 		})
 	})
 	return cmd
@@ -66,7 +66,7 @@ func (s *starter) openChat(ctx context.Context, flags *runFlags, c *console) (id
 			if !more {
 				return "", nil
 			}
-			if c.readOn(); strings.TrimSpace(line.Text) == "" {
+			if c.readNext(); strings.TrimSpace(line.Text) == "" {
 				continue
 			}
 			input, err := flags.withTask(line.Text)

@@ -10,13 +10,13 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// isBeneath reports whether a workflow id is that of one of a run's children, at any depth.
-func isBeneath(id, other string) bool { return strings.HasPrefix(other, id+"/") }
+// isDescendant reports whether a workflow id is that of one of a run's children, at any depth.
+func isDescendant(id, other string) bool { return strings.HasPrefix(other, id+"/") }
 
 // callerOf is the run that made one of the calls which run id lists. It is believed only
 // of the run's own children, or a run could have a grant signed for any other.
 func callerOf(id string, call protocol.Pending) string {
-	if isBeneath(id, call.WorkflowID) {
+	if isDescendant(id, call.WorkflowID) {
 		return call.WorkflowID
 	}
 	return id
@@ -30,7 +30,7 @@ type heldGrant struct {
 
 // remembered returns the remembered grants of a run and its children, and whether a worker answered for all.
 func (s *starter) remembered(ctx context.Context, id string) (grants []heldGrant, live bool) {
-	ctx, cancel := context.WithTimeout(ctx, workerPatience)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	for runs := []string{id}; len(runs) > 0; runs = runs[1:] {
 		status, err := s.client.Status(ctx, runs[0])

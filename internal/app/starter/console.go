@@ -75,10 +75,10 @@ func (c *console) read(next func() (keyboard.Line, error)) {
 	c.lines, c.handled = lines, handled
 }
 
-// readOn must follow each line that is taken from lines.
-func (c console) readOn() { c.handled <- struct{}{} }
+// readNext must follow each line that is taken from lines.
+func (c console) readNext() { c.handled <- struct{}{} }
 
-// lend lets something else use the terminal, between a line and its readOn.
+// lend lets something else use the terminal, between a line and its readNext.
 func (c console) lend(use func() error) error {
 	if c.editor != nil {
 		return c.editor.Suspend(use)
@@ -124,7 +124,7 @@ func (c console) hasUnreadLine() bool {
 			if !more || strings.TrimSpace(line.Text) != "" {
 				return more
 			}
-			c.readOn()
+			c.readNext()
 		case <-time.After(50 * time.Millisecond):
 			return false
 		}

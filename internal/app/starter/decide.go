@@ -39,7 +39,7 @@ func (f *follower) showWaiting(ctx context.Context) error {
 		granted := slices.Contains(call.GrantedBy, f.approver.name)
 		if f.interactive && !granted {
 			f.asking, f.askedAt, f.told = &call, f.beginQuestion(), false
-			if f.progress.Request(call, isBeneath(f.id, call.WorkflowID)) {
+			if f.progress.Request(call, isDescendant(f.id, call.WorkflowID)) {
 				f.progress.Linef("· Not all of the changes are shown. Answer c to read them.")
 			}
 			f.linkCall(&f.progress, f.id, call.CallID)
@@ -53,7 +53,7 @@ func (f *follower) showWaiting(ctx context.Context) error {
 
 // current returns the waiting calls as a worker describes them, or else as the events do.
 func (f *follower) current(ctx context.Context) []protocol.Pending {
-	queryCtx, cancel := context.WithTimeout(ctx, workerPatience)
+	queryCtx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	calls, err := f.client.Pending(queryCtx, f.id)
 	if err == nil || ctx.Err() != nil {

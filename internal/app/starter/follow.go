@@ -52,12 +52,12 @@ type watched struct {
 }
 
 // follow prints a run until it ends, and then its result. An interrupt detaches.
-func (s *starter) follow(ctx context.Context, id, comeBack string, c console) error {
+func (s *starter) follow(ctx context.Context, id, reattachHint string, c console) error {
 	f := &follower{starter: s, console: c, id: id, progress: display.Progress{Out: c.out()}, waiting: recordedCalls{id: id}, shown: map[string]bool{}}
 	err := f.loop(ctx)
 	f.close()
 	if ctx.Err() != nil || errors.Is(err, errEndOfInput) {
-		f.progress.Linef("\nDetached. The run is kept; come back with:\n  %s", text.Visible(comeBack))
+		f.progress.Linef("\nDetached. The run is kept; come back with:\n  %s", text.Visible(reattachHint))
 		return nil //nolint:nilerr // Leaving is no failure.
 	}
 	if err != nil {
@@ -123,7 +123,7 @@ func (f *follower) loop(ctx context.Context) error {
 			if err := f.answer(ctx, line); err != nil {
 				return err
 			}
-			f.readOn()
+			f.readNext()
 			quiet.Reset(caughtUp)
 		}
 	}
@@ -160,7 +160,7 @@ func (f *follower) take(ctx context.Context, e protocol.Event) {
 	case protocol.EventResult:
 		f.made = append(f.made, e.Files...)
 		// A child can end while it is stalled.
-		f.stalls = slices.DeleteFunc(f.stalls, func(stall protocol.Event) bool { return isBeneath(f.id+"/"+e.CallID, stall.WorkflowID+"/") })
+		f.stalls = slices.DeleteFunc(f.stalls, func(stall protocol.Event) bool { return isDescendant(f.id+"/"+e.CallID, stall.WorkflowID+"/") })
 	case protocol.EventMessage, protocol.EventTask:
 		// Calls that still wait here are from before a reset.
 		clear(f.shown)

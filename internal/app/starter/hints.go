@@ -27,9 +27,9 @@ func (s *starter) storeHint(name string, args ...string) string {
 	return s.hint(name, slices.Concat(repeatFlags(s.shared, "config", "store"), args)...)
 }
 
-// comeBack is the command that takes up a run again as the same person, and with
+// reattachHint is the command that takes up a run again as the same person, and with
 // the same worker if this one brought its own.
-func (s *starter) comeBack(cmd *cobra.Command, name string, args ...string) string {
+func (s *starter) reattachHint(cmd *cobra.Command, name string, args ...string) string {
 	names := []string{"by", "key", "config", "store"}
 	if s.dev {
 		forWorker := pflag.NewFlagSet("", pflag.ContinueOnError)

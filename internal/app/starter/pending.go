@@ -38,7 +38,7 @@ func (s *starter) printPending(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	calls, live, err := s.pending(ctx, id, readerPatience)
+	calls, live, err := s.pending(ctx, id, shortQueryTimeout)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (s *starter) printPending(ctx context.Context, id string) error {
 
 // showCall prints a call, and says where to read what is folded away.
 func (s *starter) showCall(out *display.Progress, id string, call protocol.Pending) {
-	if out.Request(call, isBeneath(id, call.WorkflowID)) {
+	if out.Request(call, isDescendant(id, call.WorkflowID)) {
 		out.Linef("· Not all of the changes are shown. To read them: %s", text.Visible(s.storeHint("diff", id, "--call", call.CallID)))
 	}
 	s.linkCall(out, id, call.CallID)

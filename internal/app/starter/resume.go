@@ -48,7 +48,7 @@ func (s *starter) resume(ctx context.Context, id string) error {
 			return err
 		}
 	}
-	if beneath = slices.DeleteFunc(beneath, func(other string) bool { return !isBeneath(id, other) }); len(beneath) == 0 {
+	if beneath = slices.DeleteFunc(beneath, func(other string) bool { return !isDescendant(id, other) }); len(beneath) == 0 {
 		return s.client.Resume(ctx, id)
 	}
 	for _, child := range beneath {

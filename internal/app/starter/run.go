@@ -41,7 +41,7 @@ func (s *starter) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return s.follow(ctx, id, s.comeBack(cmd, "watch", id), newConsole())
+			return s.follow(ctx, id, s.reattachHint(cmd, "watch", id), newConsole())
 		})
 	})
 	return cmd
@@ -80,7 +80,7 @@ func (s *starter) detach(ctx context.Context, cmd *cobra.Command, flags *runFlag
 	if noWorker != nil {
 		fmt.Fprintf(os.Stderr, "It waits, because %v\n", noWorker)
 	}
-	fmt.Fprintf(os.Stderr, "Follow it with: %s\n", text.Visible(s.comeBack(cmd, "watch", id)))
+	fmt.Fprintf(os.Stderr, "Follow it with: %s\n", text.Visible(s.reattachHint(cmd, "watch", id)))
 	if s.asJSON {
 		return display.JSON(os.Stdout, struct {
 			ID string `json:"id"`
@@ -96,7 +96,7 @@ func (s *starter) watchCommand() *cobra.Command {
 	s.approver.addNameAndKey(cmd.Flags())
 	cmd.RunE = command.Action(func(ctx context.Context, args []string) error {
 		return s.hosted(ctx, nil, func(ctx context.Context) error {
-			return s.explain(s.follow(ctx, args[0], s.comeBack(cmd, "watch", args[0]), newConsole()), args)
+			return s.explain(s.follow(ctx, args[0], s.reattachHint(cmd, "watch", args[0]), newConsole()), args)
 		})
 	})
 	return cmd

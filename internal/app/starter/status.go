@@ -37,7 +37,7 @@ func (s *starter) status(ctx context.Context, id string) (protocol.Status, error
 		result, err := s.client.Result(ctx, id)
 		return protocol.Status{Summary: run.Summary, Steps: result.Steps, Usage: result.Usage, Cost: result.Cost}, err
 	}
-	queryCtx, cancel := context.WithTimeout(ctx, workerPatience)
+	queryCtx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	status, err := s.client.Status(queryCtx, id)
 	// Only Temporal knows that a run failed, or was cancelled or terminated.

@@ -12,22 +12,22 @@ import (
 )
 
 const (
-	// workerPatience outlasts the 5 s for which Temporal saves a query for a worker that has died.
-	workerPatience = 7 * time.Second
-	// readerPatience is for a command that only prints, and can make do with the history.
-	readerPatience = 2 * time.Second
+	// queryTimeout outlasts the 5 s for which Temporal saves a query for a worker that has died.
+	queryTimeout = 7 * time.Second
+	// shortQueryTimeout is for a command that only prints, and can make do with the history.
+	shortQueryTimeout = 2 * time.Second
 )
 
 const fromHistory = "No worker answered, so this is from the history, which does not show a call's files or who must approve it."
 
 // pending asks a worker, and reads the history if none answers: under --dev, a
 // run's worker has gone with the command that started it. live says which it was.
-func (s *starter) pending(ctx context.Context, id string, patience time.Duration) (_ []protocol.Pending, live bool, _ error) {
+func (s *starter) pending(ctx context.Context, id string, timeout time.Duration) (_ []protocol.Pending, live bool, _ error) {
 	run, err := s.client.Describe(ctx, id)
 	if err != nil || run.State == protocol.StateFinished {
 		return []protocol.Pending{}, true, err
 	}
-	queryCtx, cancel := context.WithTimeout(ctx, patience)
+	queryCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if calls, err := s.client.Pending(queryCtx, id); err == nil {
 		return calls, true, nil
