@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"time"
 
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/toolloop/toolloop"
 	"github.com/toolloop/toolloop/protocol"
 )
-
-// progressPatience outlasts the 5 s for which Temporal saves a query for a worker that has died.
-const progressPatience = 7 * time.Second
 
 type runReply struct {
 	toolloop.Run
@@ -53,7 +49,7 @@ func (h *Handler) apiRun(w http.ResponseWriter, r *http.Request, _ caller) error
 }
 
 func (h *Handler) addProgress(ctx context.Context, reply *runReply) error {
-	ctx, cancel := context.WithTimeout(ctx, progressPatience)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	status, err := h.client.Status(ctx, reply.ID)
 	if err != nil {

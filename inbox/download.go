@@ -32,7 +32,7 @@ func (h *Handler) download(w http.ResponseWriter, r *http.Request, id, name stri
 	header := w.Header()
 	header.Set("Content-Type", "application/octet-stream")
 	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": text.Line(path.Base(name), 255)}))
-	header.Set("Content-Security-Policy", "sandbox; default-src 'none'; frame-ancestors 'none'")
+	header.Set("Content-Security-Policy", filePolicy)
 	// A download that is resumed must not join two versions of a file.
 	header.Set("ETag", strconv.Quote(entry.Digest))
 	http.ServeContent(w, r, "", time.Time{}, content)

@@ -108,7 +108,7 @@ func (h *Handler) serveImage(w http.ResponseWriter, r *http.Request, _ caller) e
 		return refuse(http.StatusUnsupportedMediaType, "The file is not a PNG, JPEG, GIF or WebP image. Download it instead.")
 	}
 	w.Header().Set("Content-Type", kind)
-	w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'; frame-ancestors 'none'")
+	w.Header().Set("Content-Security-Policy", filePolicy)
 	http.ServeContent(w, r, "", time.Time{}, file)
 	return nil
 }

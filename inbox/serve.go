@@ -26,6 +26,9 @@ const (
 const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
+// filePolicy replaces contentPolicy for a run's files, which may load and run nothing.
+const filePolicy = "sandbox; default-src 'none'; frame-ancestors 'none'"
+
 // ServeHTTP implements http.Handler.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()

@@ -44,7 +44,7 @@ func (s *starter) attach(ctx context.Context, paths attachFlag) (attachments []p
 		attachment, err := s.client.Attach(ctx, filepath.Base(path), file)
 		file.Close()
 		if errors.Is(err, toolloop.ErrNoStore) {
-			return nil, fmt.Errorf("%w: name the workers' store with --store, or with store in the configuration", err)
+			return nil, fmt.Errorf("%w: %s", err, storeAdvice)
 		} else if err != nil {
 			return nil, err
 		}

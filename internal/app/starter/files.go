@@ -20,16 +20,17 @@ import (
 	"github.com/toolloop/toolloop/workspace"
 )
 
+const storeAdvice = "name the workers' store with --store, or with store in the configuration"
+
 // withStore is connected, for a command that needs the store.
 func (s *starter) withStore(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return s.connected(func(ctx context.Context, args []string) error {
 		err := run(ctx, args)
-		const advice = "name the workers' store with --store, or with store in the configuration"
 		switch {
 		case errors.Is(err, toolloop.ErrNoStore):
-			return fmt.Errorf("%w: %s", err, advice)
+			return fmt.Errorf("%w: %s", err, storeAdvice)
 		case errors.Is(err, store.ErrMissing):
-			return fmt.Errorf("%w\nThe store in use is %s. If the run has another, %s", err, s.config.Store, advice)
+			return fmt.Errorf("%w\nThe store in use is %s. If the run has another, %s", err, s.config.Store, storeAdvice)
 		}
 		return err
 	})
