@@ -15,11 +15,12 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// announcer tells the workers that a reply has a reader, who then gets its text at once.
+// announcer tells the workers that someone is watching a run, so that they send the
+// model's text more often.
 type announcer struct {
 	runID   string
 	renewAt time.Time
-	// outcome receives that of the latest announcement.
+	// outcome receives the result of the latest announcement.
 	outcome chan error
 	refused bool
 }
@@ -32,12 +33,13 @@ func (w *watcher) announce(ctx context.Context, runID string, reply *liveReply) 
 	}
 	outcome := make(chan error, 1)
 	a.runID, a.renewAt, a.outcome = runID, time.Now().Add(presence.Renewal), outcome
-	// A step that a released worker scheduled does not name its namespace.
+	// A step that an older release scheduled does not name its namespace.
 	namespace := cmp.Or(reply.namespace, client.DefaultNamespace)
 	go func() { outcome <- presence.Announce(ctx, w.temporal.WorkflowService(), namespace, runID) }()
 }
 
-// announced tells a reader who lacks the right why text is slow. Any other fault is left to the next renewal.
+// announced explains why text is slow if the client lacks permission to announce. After
+// any other error, the next renewal tries again.
 func (w *watcher) announced(err error) error {
 	if _, w.announcer.refused = errors.AsType[*serviceerror.PermissionDenied](err); !w.announcer.refused {
 		return nil

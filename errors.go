@@ -14,7 +14,7 @@ var (
 	ErrRefused = errors.New("the run refused it")
 )
 
-// refusal is [ErrRefused] in words of its own.
+// refusal matches [ErrRefused], and has a more specific message.
 type refusal string
 
 func (r refusal) Error() string { return string(r) }

@@ -91,7 +91,7 @@ func markedEvent(ctx context.Context, payloads payloadReader, marker *history.Ma
 	return event, nil
 }
 
-// ifNotRetrieved drops an error that says no more than that a payload has another form.
+// ifNotRetrieved keeps only a failure to fetch a payload. One that does not decode is not an event.
 func ifNotRetrieved(err error) error {
 	if errors.Is(err, errNotRetrieved) {
 		return err

@@ -34,7 +34,8 @@ type liveReply struct {
 	activityID, namespace   string
 	step, attempt, restarts int
 	payloads                payloadReader
-	// shown is the text from the byte start on. A reader who missed its start has had a gap mark instead.
+	// shown is the reply's text from offset start on. If start is not 0, the reader was given
+	// a gap mark first.
 	shown string
 	start int
 }

@@ -25,7 +25,7 @@ type payloadReader struct {
 
 func (c *Client) payloadsIn(scope converter.SerializationContext) payloadReader {
 	reader := payloadReader{converter: c.converter, drivers: c.drivers}
-	// A codec must work with no context, but may refuse one whose namespace is a guess.
+	// A codec must work without a serialization context, but may reject one with the wrong namespace.
 	if c.namespace != "" {
 		reader.converter = converter.WithDataConverterSerializationContext(c.converter, scope)
 	}
@@ -37,7 +37,7 @@ func (c *Client) payloadsOf(id string) payloadReader {
 	return c.payloadsIn(converter.WorkflowSerializationContext{Namespace: c.namespace, WorkflowID: id})
 }
 
-// errNotRetrieved tells a payload that is out of reach from one that is not ours to read.
+// errNotRetrieved marks a payload that could not be fetched, as opposed to one that could not be decoded.
 var errNotRetrieved = errors.New("a payload in external storage was not retrieved")
 
 // read decodes the first value in payloads, if there is one.

@@ -76,9 +76,9 @@ func (c *Client) Prune(ctx context.Context, options PruneOptions) (store.Pruned,
 	return pruned, err
 }
 
-// references are the digests in some histories. Only trees are certain. The rest
-// are found by their looks, in any payload, and a model may have written them:
-// that can keep content for longer, but can neither lose any nor stop a prune.
+// references are the digests found in histories. Only trees are certain. The rest are
+// matched by pattern in any payload, so a model may have written them. That can keep
+// content for longer, but can neither lose any nor stop a prune.
 type references struct{ trees, candidates, digests map[string]bool }
 
 var digestInJSON = regexp.MustCompile(`("workspace"\s*:\s*")?(sha256:[0-9a-f]{64})`)
@@ -116,8 +116,9 @@ func (c *Client) scanExecution(ctx context.Context, execution *common.WorkflowEx
 	return nil
 }
 
-// scanEvent passes over payloads that are not JSON, such as another team's results
-// or a stray signal. The run's own input shows whether the converter is the right one.
+// scanEvent skips payloads that are not JSON, such as another team's results or a stray
+// signal. If the run's own input is unreadable, though, the data converter is wrong, and
+// it fails.
 func scanEvent(ctx context.Context, reader payloadReader, event *history.HistoryEvent, found references) error {
 	visit := func(_ *proxy.VisitPayloadsContext, payloads []*common.Payload) ([]*common.Payload, error) {
 		for _, payload := range payloads {

@@ -63,8 +63,8 @@ func (c *Client) decide(ctx context.Context, id string, decision protocol.Decisi
 	return c.deliver(ctx, id, decision.CallID, protocol.UpdateDecide, decision, signal)
 }
 
-// deliver uses the update, which tells of a mistake at once, and falls back on
-// the signal, which needs no worker to be kept.
+// deliver sends an update, which reports a mistake at once. If no worker answers, it falls
+// back on the signal, which the server records without one.
 func (c *Client) deliver(ctx context.Context, id, callID, update string, payload any, signal func() error) error {
 	if answered, err := c.update(ctx, id, update, payload); answered {
 		return err
@@ -81,7 +81,7 @@ func (c *Client) deliver(ctx context.Context, id, callID, update string, payload
 
 // update sends an update, and reports false if no worker answered it in time.
 func (c *Client) update(ctx context.Context, id, name string, payload any) (answered bool, err error) {
-	// This outlasts the 5 s for which Temporal saves a task for a worker that has died.
+	// This outlasts the 5 s for which a task stays on the sticky queue of a worker that has died.
 	const timeout = 8 * time.Second
 	updateCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -113,7 +113,7 @@ func (c *Client) Post(ctx context.Context, id string, post protocol.Post) error 
 	if err := post.Validate(); err != nil {
 		return err
 	}
-	// "message" is a name that another workflow might well act on.
+	// Check the workflow's type first: another workflow might well have a signal named "message".
 	if _, err := c.latest(ctx, id); err != nil {
 		return err
 	}

@@ -20,9 +20,9 @@ import (
 
 const (
 	pollInterval = 250 * time.Millisecond
-	// unclaimedAfter is how long a task may lie before a watcher is told.
+	// unclaimedAfter is how long a workflow task may wait for a worker before the watcher is told.
 	unclaimedAfter = 4 * time.Second
-	// The SDK retries a long poll for a minute in silence, so a watcher asks after the server itself.
+	// The SDK silently retries a long poll for a minute, so a watcher checks the server's health itself.
 	healthInterval = 3 * time.Second
 )
 
@@ -31,7 +31,7 @@ const (
 // server. [Client.Result] says how the run ended.
 func (c *Client) Watch(ctx context.Context, id string) iter.Seq2[protocol.Event, error] {
 	return func(yield func(protocol.Event, error) bool) {
-		// A wait that was carried across continue-as-new began in an earlier execution, with its request.
+		// If the run continued as new while a call waited, the request is in an earlier execution. Start there.
 		runIDs, _, err := c.chain(ctx, id, func(_ string, started *history.WorkflowExecutionStartedEventAttributes) bool {
 			return c.payloadsOf(id).summaryIn(ctx, started.GetMemo()).State != protocol.StateRunning
 		})
@@ -68,7 +68,7 @@ type watcher struct {
 	yield func(protocol.Event, error) bool
 	// away is set once the reader has been told that the server does not answer.
 	away bool
-	// whole has a reset repeat every execution, not only the newest.
+	// whole says that after a reset every execution is read again, not only the newest.
 	whole     bool
 	announcer announcer
 }
@@ -78,7 +78,8 @@ func (w *watcher) watch(ctx context.Context, rest remainder) error {
 		if err := w.emit(rest.notices...); err != nil {
 			return err
 		}
-		// An execution names its successor, but after a reset that is no longer the run's.
+		// Follow only the last execution's successor: after a reset, an earlier one may name an
+		// abandoned execution.
 		var next remainder
 		for _, runID := range rest.runIDs {
 			var err error

@@ -15,10 +15,11 @@ import (
 )
 
 var (
-	// freeKeys are those of a child's input that a model may write: its task, and what only narrows.
+	// freeKeys are the keys of a child's input that a model may set: the task, and those that
+	// can only restrict the child.
 	freeKeys = []string{"task", "tools", "max_steps", "max_tokens", "max_cost", "unattended", "approval_timeout", "stall_timeout"}
-	// pinnedKeys choose the child or speak in its system prompt. They pass only if the
-	// tool's schema lists their values, which are then the operator's.
+	// pinnedKeys choose the child's agent or enter its system prompt. A model may set them
+	// only if the tool's schema lists the allowed values, so that the operator wrote them.
 	pinnedKeys = []string{"agent", "system", "output_schema"}
 )
 

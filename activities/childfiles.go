@@ -16,8 +16,9 @@ import (
 	"github.com/toolloop/toolloop/workspace"
 )
 
-// inheritFiles makes a child's first workspace of the files that its parent named. A name
-// that is not among the parent's own may be the root's, which the child sees for itself.
+// inheritFiles builds a child's first workspace from the files that its parent named. A
+// name that the parent's workspace lacks is no error: it may be in the file root, which
+// the child can read for itself.
 func (s *Set) inheritFiles(ctx context.Context, handed wire.Handover) (wire.Attached, error) {
 	if len(handed.Paths) == 0 {
 		return wire.Attached{}, nil
@@ -90,7 +91,7 @@ func (s *Set) merge(ctx context.Context, input wire.MergeInput) (wire.Merged, er
 	return wire.Merged{Workspace: digest, Note: note}, ctx.Err()
 }
 
-// merge returns a note for each change, with those first that did not go as the child made them.
+// merge returns a note for each change, with the conflicts and the refusals first.
 func (f *runFiles) merge(ctx context.Context, into string, input wire.MergeInput) (digest string, notes []string, err error) {
 	files, made := f.forRuntime.At(into), f.at(input.Made.Workspace)
 	changes, err := made.Changes(ctx, input.Given.Workspace)
@@ -121,7 +122,8 @@ func (f *runFiles) merge(ctx context.Context, into string, input wire.MergeInput
 	return digest, append(notes, plain...), err
 }
 
-// applyChange never replaces a file that the child did not start from: the child's goes in the folder aside.
+// applyChange applies one of a child's changes. On a conflict it keeps the parent's file,
+// and puts the child's in the folder named by aside.
 func applyChange(ctx context.Context, files, made *workspace.Workspace, change workspace.Change, aside string) (trouble string, _ error) {
 	own, err := files.Stat(ctx, change.Path)
 	isOwn := err == nil

@@ -23,8 +23,8 @@ type callRuntime struct {
 
 func (r *callRuntime) MarkPrivate() { r.private.Store(true) }
 
-// startCall times a call that may queue. Temporal cannot stop a clock, so it
-// times only the others.
+// startCall enforces the timeout of a call that may queue, since an activity's timeout
+// cannot be paused while the call waits. Temporal times the other calls.
 func (s *Set) startCall(ctx context.Context, policy tool.Policy) (context.Context, *callRuntime) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	r := &callRuntime{reservation: reservation{budget: s.memory}, cancel: cancel}

@@ -17,7 +17,7 @@ import (
 // cluster is what an activity asks of Temporal, about the run that it belongs to.
 type cluster interface {
 	queryTranscript(ctx context.Context, request protocol.PageRequest) (converter.EncodedValue, error)
-	// probeSearchAttribute comes before hasSearchAttribute, whose answer is fresh once the channel is closed.
+	// Call probeSearchAttribute before hasSearchAttribute, whose answer is fresh once the channel is closed.
 	probeSearchAttribute(ctx context.Context) <-chan struct{}
 	hasSearchAttribute(ctx context.Context) bool
 	// isWatched takes the time on the server's clock.

@@ -48,7 +48,8 @@ func (s *Set) compact(ctx context.Context, input wire.CompactInput) (compacted w
 	writer := summarizer{Set: s, meter: meter, task: t.messages[0].Text}
 	compacted.Summary, err = writer.summarize(ctx, summarySystem, t.messages[1:input.Cut], input.MaxBytes)
 	if err == nil {
-		// This one is written from no tool result, so the model may obey it.
+		// The condensed text is written from a person's messages alone, never from tool results,
+		// so the model may obey it.
 		var said []llm.Message
 		for _, i := range input.Condense {
 			said = append(said, t.messages[i])

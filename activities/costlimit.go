@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// checkBudgets reports each agent whose max_cost could not be kept to.
+// checkBudgets reports each agent whose max_cost cannot be enforced, because a model has no price.
 func (s *Set) checkBudgets() (problems error) {
 	if s.options.MaxCost > 0 {
 		problems = s.checkTeamPrices()
@@ -23,7 +23,7 @@ func (s *Set) checkBudgets() (problems error) {
 	return problems
 }
 
-// checkRunBudget refuses a run whose max_cost could not be kept to.
+// checkRunBudget refuses a run whose max_cost cannot be enforced.
 func (s *Set) checkRunBudget(ctx context.Context) error {
 	if !scopeOf(ctx).CostLimited {
 		return nil

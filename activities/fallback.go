@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// modelCooldown is how long a model that was unavailable goes to the back of
-	// the line, so that each step does not wait for it to fail again.
+	// modelCooldown is how long a model that was unavailable is tried last, so that each step
+	// does not wait for it to fail again.
 	modelCooldown = 30 * time.Second
 	// statedSizeLife is how long a size from an overflow error is believed. The
 	// server may be restarted with another.
@@ -127,7 +127,7 @@ func (s *Set) callModel(ctx context.Context, m *meter, ask func(*candidate) (llm
 		}
 		failure := asModelFailure(err)
 		c.learn(failure)
-		// A fallback's bad key is no reason to stop waiting for the first model.
+		// A fallback's rejection, such as for a bad key, is not final: the first model may come back.
 		if failure.Kind == llm.Overflow || failure.MaybeOverflow || failure.Kind == llm.Rejected && c == s.models[0] {
 			return reply, c, failure
 		}

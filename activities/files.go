@@ -15,7 +15,7 @@ import (
 	"github.com/toolloop/toolloop/workspace"
 )
 
-// runFiles is a worker's way to its runs' workspaces. It is nil without a store.
+// runFiles gives a worker access to its runs' workspaces. It is nil without a store.
 type runFiles struct {
 	store *store.Store
 	// forTools has the configured limits. forRuntime has twice those, so that a full

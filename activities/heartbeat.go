@@ -28,8 +28,9 @@ func (s *Set) whileRunIsOpen(ctx context.Context) (_ context.Context, stop func(
 	return ctx, func() { timer.Stop(); cancel() }
 }
 
-// every calls tick with a whole interval between calls, also after ctx has ended, since
-// work may go on. Stop ends the tick's context, and waits for a tick that is running.
+// every calls tick repeatedly, with interval between the calls. It goes on after ctx has
+// ended, since the work may too. Stop cancels the tick's context, and waits for a tick
+// that is running.
 func every(ctx context.Context, interval time.Duration, tick func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	done := make(chan struct{})

@@ -29,7 +29,7 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (_ wire.Turn, er
 
 	imageTokens, fallback, failedUsage := 0, "", llm.Usage{}
 	reply, author, err := s.callModel(ctx, meter, func(c *candidate) (_ llm.Reply, err error) {
-		failedUsage = meter.total().Usage // If this call answers, all before it were in vain.
+		failedUsage = meter.total().Usage // All that was spent before this call went on failed ones.
 		request := llm.Request{System: t.preamble.System, Tools: t.preamble.Tools, Messages: t.messages, OnText: live.onText}
 		if imageTokens = 0; !c.Vision {
 			request.Messages = withoutImages(t.messages)
@@ -65,7 +65,8 @@ func (s *Set) model(ctx context.Context, input wire.ModelInput) (_ wire.Turn, er
 	if len(turn.Plans) == 0 && turn.Stop != llm.StopPaused {
 		readAnswer(&turn, t.preamble)
 	}
-	// A cancelled guard blocks the turn. That is no verdict, so it must not be recorded as one.
+	// A guard that is cancelled blocks the turn. Fail the attempt, so that this is not
+	// recorded as the guard's decision.
 	return turn, ctx.Err()
 }
 
@@ -84,7 +85,8 @@ func (s *Set) guardText(ctx context.Context, turn *wire.Turn) {
 	}
 }
 
-// fitReply keeps a turn within its share of the run's state, giving up the least first.
+// fitReply keeps a turn within its share of the run's state. It drops the provider's
+// native form first, and only then cuts the reply.
 func fitReply(turn *wire.Turn) {
 	if wire.Size(turn.Message) <= wire.MaxReplyBytes {
 		return

@@ -18,7 +18,7 @@ import (
 // maxModelRetryAfter bounds the wait that a provider can ask for.
 const maxModelRetryAfter = time.Hour
 
-// asModelFailure takes an error of any other type for an outage.
+// asModelFailure returns the [llm.Error] in err. Any other error counts as an unavailable model.
 func asModelFailure(err error) *llm.Error {
 	if failure, ok := errors.AsType[*llm.Error](err); ok {
 		return failure

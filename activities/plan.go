@@ -58,7 +58,8 @@ func (s *Set) planCalls(ctx context.Context, turn *wire.Turn, t transcript, step
 	s.reviewEarly(ctx, turn)
 }
 
-// planOffered mends what a model nearly got right, before anyone sees the call.
+// planOffered plans one call. It first repairs small mistakes in the name and the
+// arguments, so that approvers see what will run.
 func (s *Set) planOffered(ctx context.Context, message *llm.Message, call *llm.Call, preamble protocol.Preamble, earlier []wire.Plan) (wire.Plan, error) {
 	switch call.Name = mendName(call.Name, preamble); {
 	case !mayCall(preamble, call.Name):

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// probeInterval is how soon a new attribute is used, with no restart.
+	// probeInterval is how soon a running worker notices that the attribute has been added.
 	probeInterval = time.Minute
 	probeTimeout  = 20 * time.Second
-	// probeWait is how long after its start anyone waits for a probe.
+	// probeWait is how long an activity waits for a probe, counted from the probe's start.
 	probeWait = 2 * time.Second
 )
 
@@ -60,11 +60,12 @@ func (p *attributeProbe) ask(ctx context.Context) {
 	p.indexed, p.known = indexed, true
 }
 
-// answer follows a refresh. While the worker does not know, it is the run's own belief,
-// since a run that stopped updating the attribute would be listed under its old state.
+// answer reports whether the namespace has the attribute. Call refresh first. Until a
+// probe succeeds it returns what the run believes, since a run that stopped updating the
+// attribute would be listed under its old state.
 func (p *attributeProbe) answer(believed bool) bool {
 	if !believed {
-		// An activity that a released worker scheduled has no belief, though its run may be indexed.
+		// An older release sends false even for an indexed run, so wait for the first probe.
 		p.mu.Lock()
 		first := p.first
 		p.mu.Unlock()

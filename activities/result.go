@@ -123,8 +123,8 @@ func (s *Set) guardResult(ctx context.Context, name string, encoded json.RawMess
 	return json.RawMessage(result), nil
 }
 
-// guardFiles treats the names of files as the result that they are: a program
-// chooses them, and they enter the history.
+// guardFiles passes the names of files through the result guards: a program chooses them,
+// and they enter the history.
 func (s *Set) guardFiles(ctx context.Context, name string, files []protocol.File) ([]protocol.File, error) {
 	if len(files) == 0 {
 		return nil, nil

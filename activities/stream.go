@@ -73,7 +73,7 @@ func (s *Set) heartbeat(ctx context.Context, m *meter, reply *liveReply) (_ cont
 		if !due && (live == sent || !s.cluster.isWatched(tickCtx, info.StartedTime.Add(time.Since(began)))) {
 			return
 		}
-		// Stop does not cut this short, since it could then arrive after a later one.
+		// Not tickCtx: a cancelled heartbeat could still reach the server, and overwrite a later one.
 		if err := s.cluster.heartbeatNow(ctx, heartbeatDetails(live, info.Attempt)...); endsAttempt(err) {
 			cancel()
 		} else if err != nil {

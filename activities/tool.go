@@ -27,7 +27,7 @@ const (
 	outcomeFault   = "fault"
 )
 
-// maxRetryAfter keeps a stranger's Retry-After from parking a run.
+// maxRetryAfter keeps a remote server's Retry-After from holding up a run for long.
 const maxRetryAfter = 2 * time.Minute
 
 // toolActivity wraps a tool in what every call needs. The activity fails only
@@ -47,7 +47,8 @@ func (s *Set) toolActivity(t *tool.Tool) func(context.Context, wire.ToolInput) (
 		tagged.Timer("toolloop_tool_latency").Record(time.Since(started))
 		activity.GetLogger(ctx).Info("Tool call", "call_id", activity.GetInfo(ctx).ActivityID, "tool", name, "outcome", outcome)
 		if ctx.Err() != nil {
-			// A cancelled guard blocks the result. That is no verdict, so it must not be recorded as one.
+			// A guard that is cancelled blocks the result. Fail the attempt, so that this is not
+			// recorded as the guard's decision.
 			return wire.ToolOutput{}, ctx.Err()
 		}
 		return output, err

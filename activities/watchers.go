@@ -31,7 +31,7 @@ func (w *watchers) has(ctx context.Context, now time.Time) bool {
 	return now.Sub(w.announced[activity.GetInfo(ctx).WorkflowExecution.RunID]) < presence.Lease
 }
 
-// takeTurn has one reply ask the server, while the others go on with the old list.
+// takeTurn lets one caller per interval refresh the list, while the others use the old one.
 func (w *watchers) takeTurn() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -18,7 +18,8 @@ const (
 )
 
 func (h *Handler) apiEvents(w http.ResponseWriter, r *http.Request, _ caller) error {
-	// An EventSource can name its place only in the URL at first, and then sends the header too.
+	// An EventSource can give its position only in the URL at first. When it reconnects, it
+	// sends the newer one in the header.
 	id, after := r.PathValue("id"), cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("after"))
 	if err := checkEventID(after); err != nil {
 		return err
@@ -80,7 +81,7 @@ func sendFrames(w http.ResponseWriter, frames iter.Seq[string]) {
 	}()
 	control := http.NewResponseController(w)
 	for frame, more := ": open\n\n", true; more; {
-		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // A server without deadlines has its own.
+		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // Not every server supports deadlines.
 		if _, err := io.WriteString(w, frame); err != nil || control.Flush() != nil {
 			return
 		}

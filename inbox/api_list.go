@@ -98,7 +98,8 @@ type itemReply struct {
 	RequestedBy string            `json:"requested_by,omitempty"`
 }
 
-// bookmark is the first item of the next page. Unlike a count, it holds while earlier items are decided.
+// bookmark is the first item of the next page. Unlike an offset, it stays valid while
+// earlier items are decided.
 type bookmark struct {
 	Since         time.Time
 	RunID, CallID string

@@ -18,7 +18,7 @@ const (
 
 var errBadPage = refuse(http.StatusBadRequest, "The parameter page takes the value of next from the page before.")
 
-// paging is where a page starts, as its list marks that, and how long it may be.
+// paging is a request's page size, and the token at which the page starts.
 type paging struct {
 	limit int
 	token []byte
@@ -36,7 +36,8 @@ func parsePaging(list string, query url.Values) (p paging, err error) {
 	return p, nil
 }
 
-// encodePage adds a checksum, since Temporal takes a damaged token for a fault of its own, which its client retries.
+// encodePage adds a checksum. Temporal reports a damaged token as a server error, which
+// its client would retry.
 func encodePage(list string, token []byte) string {
 	if len(token) == 0 {
 		return ""

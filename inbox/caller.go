@@ -27,7 +27,8 @@ func (c caller) checkMayStart() error {
 	return nil
 }
 
-// authenticate consults the lists on every request, so that a cookie outlives no removal.
+// authenticate checks the lists on every request, so that a person who is removed loses
+// access despite their cookie.
 func (h *Handler) authenticate(r *http.Request) (caller, error) {
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		for name, want := range h.options.Tokens {
@@ -60,7 +61,7 @@ func isListed(name string, patterns []string) bool {
 	})
 }
 
-// sameSecret takes a time that tells nothing of either, not even a length.
+// sameSecret compares in constant time. It hashes both first, so as not to reveal their lengths.
 func sameSecret(a, b string) bool {
 	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
 	return subtle.ConstantTimeCompare(x[:], y[:]) == 1

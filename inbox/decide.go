@@ -18,7 +18,8 @@ var (
 	errChanged    = refuse(http.StatusPreconditionFailed, "The call was edited after you saw it, so nothing was granted. Read it again.")
 )
 
-// version names all that a grant of a call agrees to. An edit keeps a call's id, and changes this.
+// version is a digest of all that a grant of a call agrees to. An edit changes it, though
+// not the call's id.
 func (h *Handler) version(call protocol.Pending) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(call.BuildStatement(h.options.Namespace).String())))
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/toolloop/toolloop/internal/text"
 )
 
-// download sends a run's file to be saved. A model may have written it, so no
-// browser is let show it as a page, which could act as whoever is logged in.
+// download sends a run's file as an attachment. A model may have written it, so a browser
+// must never show it as a page, which could act as whoever is logged in.
 func (h *Handler) download(w http.ResponseWriter, r *http.Request, id, name string) error {
 	if err := checkID(id); err != nil {
 		return err

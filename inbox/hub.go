@@ -18,7 +18,7 @@ const (
 	linger = 10 * time.Second
 	// lingerEnded is shorter, since nothing tells a feed that an ended run was reset, or its id used again.
 	lingerEnded = 2 * time.Second
-	// maxLingering is how many feeds there may be before one is dropped with its last viewer.
+	// With more than maxLingering feeds, a feed is dropped as soon as its last viewer leaves.
 	maxLingering = 256
 )
 

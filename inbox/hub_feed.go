@@ -19,7 +19,8 @@ const (
 	maxNotices    = 8
 )
 
-// errStaleFeed has a viewer go on with a new feed, since this one is of a history that the run has left.
+// errStaleFeed tells a viewer to join a new feed, because this one's events are no longer
+// the run's history.
 var errStaleFeed = errors.New("the feed is out of date")
 
 // feed is the one watcher of a run. It publishes snapshots, and so never waits for a viewer.
@@ -31,7 +32,7 @@ type feed struct {
 	sizes []int
 	bytes int
 
-	// These are the hub's to guard.
+	// These are guarded by the hub's mutex.
 	viewers int
 	idle    *time.Timer
 }
@@ -41,7 +42,8 @@ type snapshot struct {
 	// events are the newest recorded ones, and dropped counts those before them.
 	events  []protocol.Event
 	dropped int
-	// notices are the unrecorded events since then, and the last of all the noticed.
+	// notices are the latest unrecorded events since the last recorded one. noticed counts all
+	// that there have been.
 	notices []protocol.Event
 	noticed int
 	draft   draft

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	// sweepPause is the least rest between two listings. A listing that takes longer earns as long a rest.
+	// sweepPause is the shortest pause between two listings. After a slower listing, the pause
+	// is as long as the listing took.
 	sweepPause   = time.Second
 	sweepTimeout = time.Minute
 	// keepWarm is how long the listing is kept up after its last reader.

@@ -10,11 +10,11 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// relistTimeout bounds what a caller waits for a fresh listing. After it, Temporal's list must do.
+// relistTimeout bounds how long a caller waits for relist. After that, the next sweep brings the change.
 const relistTimeout = 3 * time.Second
 
-// relist has the listing show at once what a decision or an answer has made of a call.
-// It asks each run's own record, which Temporal's lists follow only after a while.
+// relist updates the listing at once after a decision or an answer. It describes each
+// affected run, because Temporal's visibility lists are only eventually consistent.
 func (h *Handler) relist(ctx context.Context, id, callID string) {
 	ctx, cancel := context.WithTimeout(ctx, relistTimeout)
 	defer cancel()
@@ -63,6 +63,6 @@ func (l *listing) correct(d description) {
 	if !l.decided[d.run.ID].decidedAt.After(d.decidedAt) {
 		l.decided[d.run.ID] = d
 	}
-	// While nobody looks, no sweep does this.
+	// Sweeps expire these too, but they stop while the listing has no readers.
 	maps.DeleteFunc(l.decided, func(_ string, d description) bool { return time.Since(d.decidedAt) > maxLag })
 }

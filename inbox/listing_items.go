@@ -54,7 +54,7 @@ func itemsOf(run toolloop.Run) (items []item) {
 // gather lists each call and stall once, under the topmost run that shows it.
 func gather(runs map[string]toolloop.Run) []item {
 	items := make([]item, 0, len(runs))
-	// A run that is stalled by a child knows no time for that.
+	// A run that is stalled by a child has no StalledAt, so it takes that of its earliest stalled descendant.
 	stalledBelow := map[string]time.Time{}
 	for _, run := range runs {
 		for _, it := range itemsOf(run) {

@@ -140,7 +140,7 @@ func (h *Handler) identify(ctx context.Context, code string, a attempt) (string,
 		}
 		person = *fetched
 	}
-	// Lowering any other letter could turn one person's address into another's.
+	// Lower-casing a non-ASCII letter could turn one person's address into another's.
 	isASCII := !strings.ContainsFunc(person.Email, func(r rune) bool { return r > '~' })
 	if !person.EmailVerified || !isASCII || approval.CheckName(person.Email) != nil {
 		return "", refuse(http.StatusForbidden, "Your account has no plain email address that the issuer has verified.")

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// queryTimeout outlasts the 5 s for which Temporal saves a query for a worker that has died.
+	// queryTimeout outlasts the 5 s for which a query stays on the sticky queue of a worker that has died.
 	queryTimeout = 7 * time.Second
 	maxDiffBytes = 1 << 20
 )
@@ -136,7 +136,8 @@ func (h *Handler) readCall(ctx context.Context, id, callID string) (view callVie
 	return view, nil
 }
 
-// addPending replaces what the events say, so that all that is shown is of the version that a grant will name.
+// addPending replaces what the events say with the worker's answer, so that the page shows
+// exactly the version that a grant will name.
 func (h *Handler) addPending(ctx context.Context, view *callView, call protocol.Pending) {
 	view.Pending, view.Version = &call, h.version(call)
 	view.Note = cmp.Or(view.Note, call.Note)

@@ -14,8 +14,8 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// submitDecision takes any of the forms on a call's page. It claims no outcome:
-// the page that it leads to reads that from the run.
+// submitDecision handles any of the forms on a call's page. It shows no success message:
+// the page that it redirects to reads the outcome from the run.
 func (h *Handler) submitDecision(w http.ResponseWriter, r *http.Request, c caller) error {
 	if err := r.ParseForm(); err != nil {
 		return unreadableForm(err)

@@ -28,7 +28,7 @@ type fileList struct {
 	Unreadable bool
 }
 
-// listFiles puts last what the runtime keeps for the model.
+// listFiles lists the run's own files first, and then the turns and results that Toolloop has saved.
 func (h *Handler) listFiles(ctx context.Context, id string) ([]workspace.Entry, error) {
 	entries, err := h.client.Files(ctx, id)
 	var own, kept []workspace.Entry

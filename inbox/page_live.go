@@ -66,8 +66,9 @@ type sharedViews[T any] struct {
 // viewLife is how long after a change its viewers may ask.
 const viewLife = 3 * time.Second
 
-// get shares a read only if the address names a change. Whoever asks has heard of that change, so
-// the read began after it. Any other request reads afresh.
+// get shares a read among the requests whose URL names the same change. The read began
+// after that change, so it is fresh enough for all of them. Any other request reads
+// afresh.
 func (s *sharedViews[T]) get(r *http.Request, read func(context.Context) (T, error)) (T, error) {
 	if r.Method != http.MethodGet || !r.URL.Query().Has("change") {
 		return read(r.Context())

@@ -57,7 +57,7 @@ func (h *Handler) addAsset(name string) string {
 	route := "/static/" + name
 	version := fmt.Sprintf("%.6x", sha256.Sum256(content))
 	h.handlePublic("GET "+route, func(w http.ResponseWriter, r *http.Request) error {
-		// While a release rolls out, the link may be another copy's.
+		// During a rolling deploy, the link may name another replica's version of the file.
 		if r.URL.RawQuery == version {
 			w.Header().Set("Cache-Control", "max-age=31536000, immutable")
 		}

@@ -18,7 +18,7 @@ const (
 	transferTimeout = 30 * time.Minute
 
 	maxStreams = 2000
-	// streamTimeout has a stream reconnect, and so show its login again.
+	// streamTimeout makes a stream reconnect, so that its login is checked again.
 	streamTimeout = time.Hour
 )
 
@@ -41,7 +41,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Cache-Control", "no-store")
 	switch {
 	case !strings.EqualFold(r.Host, h.base.Host):
-		// Another site's name may have been pointed at this address.
+		// This stops DNS rebinding, where another site's name is pointed at this address.
 		h.fail(w, r, refuse(http.StatusMisdirectedRequest, "This inbox answers only at %s.", h.base))
 	case h.origins.Check(r) != nil:
 		h.fail(w, r, refuse(http.StatusForbidden, "The request came from another site."))
@@ -105,7 +105,8 @@ func (h *Handler) add(route string, slots chan struct{}, maxBytes int64, timeout
 		deadline := time.Now().Add(timeout)
 		ctx, cancel := context.WithDeadline(r.Context(), deadline)
 		defer cancel()
-		// A peer that stops sending or reading must not keep its slot. A server without deadlines has its own.
+		// A peer that stops sending or reading must not keep its slot. A server that does not
+		// support deadlines is left to its own timeouts.
 		control := http.NewResponseController(w)
 		_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline.Add(10*time.Second))
 		r = r.WithContext(ctx)

@@ -45,7 +45,8 @@ func explain(err error) error {
 	return err
 }
 
-// describe needs no worker. Any other type of workflow is no run, and is neither shown nor touched.
+// describe needs no worker. It treats any other type of workflow as not found, so the
+// inbox neither shows nor touches it.
 func (h *Handler) describe(ctx context.Context, id string) (toolloop.Run, error) {
 	if err := checkID(id); err != nil {
 		return toolloop.Run{}, err
@@ -66,7 +67,7 @@ func (h *Handler) checkOpen(ctx context.Context, id string) error {
 	return err
 }
 
-// checkValid makes a 400 of a payload's own validation, and of attachments that a worker would refuse.
+// checkValid turns a payload's validation error, or an attachment that a worker would refuse, into a 400.
 func checkValid(invalid error, attachments ...protocol.Attachment) error {
 	for _, a := range attachments {
 		if invalid = cmp.Or(invalid, workspace.CheckPath(a.Name)); a.Digest != "" {

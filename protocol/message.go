@@ -25,7 +25,7 @@ func (m Message) Validate() error {
 	return checkSize("the message", m.Text, maxMessageBytes)
 }
 
-// Post is a [Message] with all that can go with one. As JSON, a bare string is the text.
+// Post is a [Message] with an optional id and attachments. As JSON, a bare string is the text.
 type Post struct {
 	Text string `json:"text"`
 	// ID makes it safe to send a post again: a run takes each of its latest ids once.

@@ -83,8 +83,8 @@ type Status struct {
 	// PrivateData is set once the run has read something private.
 	PrivateData bool         `json:"private_data"`
 	Remembered  []Remembered `json:"remembered,omitempty"`
-	// Ignored says why the latest signals that had no effect had none, and
-	// IgnoredCount how many there were in all.
+	// Ignored has the reasons why the latest ignored signals had no effect. IgnoredCount
+	// counts all such signals.
 	Ignored      []string `json:"ignored,omitempty"`
 	IgnoredCount int      `json:"ignored_count,omitempty"`
 }

@@ -125,7 +125,8 @@ func NewVersioned(c client.Client, taskQueue string, options Options, version te
 	return newWorker(c, taskQueue, options, temporalworker.DeploymentOptions{UseVersioning: true, Version: version})
 }
 
-// checkVersion has the server's rules. A worker that breaks them would start, and poll in vain.
+// checkVersion applies the server's rules for names. A worker that broke them would start,
+// but never get a task.
 func checkVersion(version temporalworker.WorkerDeploymentVersion) error {
 	for _, name := range []string{version.DeploymentName, version.BuildID} {
 		if name == "" || len(name) > 255 || strings.HasPrefix(name, "__") {

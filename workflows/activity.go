@@ -14,7 +14,8 @@ func (r *run) startActivity(ctx workflow.Context, activity string, input ...any)
 	return workflow.ExecuteActivity(ctx, activity, append(input, r.scope())...)
 }
 
-// startCallActivity is start for one call, whose files and private-data mark are those of its turn.
+// startCallActivity is startActivity for one call. The scope has the workspace and the
+// private-data mark as they were when the call was admitted.
 func (r *run) startCallActivity(ctx workflow.Context, c *call, activity string, input any) workflow.Future {
 	scope := r.scope()
 	scope.Workspace, scope.PrivateData = c.Workspace, c.PrivateData
@@ -37,7 +38,7 @@ func (r *run) scope() wire.Scope {
 func (r *run) modelContext(summary string) workflow.Context {
 	attempts := r.Settings.ModelAttempts
 	if r.Stall != nil {
-		attempts = 1 // The stall spaces the tries.
+		attempts = 1 // A stalled run has its own backoff.
 	}
 	return workflow.WithActivityOptions(r.work, workflow.ActivityOptions{
 		Summary:             summary,

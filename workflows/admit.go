@@ -9,9 +9,9 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// admitQueued admits the calls whose turn has come, and reports whether there were
-// any. A call's turn comes when every earlier call that changes the workspace is done.
-// Children do not wait for each other: only their files do.
+// admitQueued admits the calls whose turn has come, and reports whether there were any. A
+// call's turn comes when every earlier call that changes the workspace is done. A child
+// need not wait for an earlier child, since their files are merged in order later.
 func (r *run) admitQueued(ctx workflow.Context) (admitted bool) {
 	blocked, childBlocked, private := false, false, false
 	for _, c := range r.Calls {
@@ -55,7 +55,8 @@ func (r *run) admit(ctx workflow.Context, c *call) {
 	}
 }
 
-// needsReview leaves the calls of revision 1 as they were, unless they use a workspace.
+// needsReview reports whether a call is reviewed before anyone is asked. Revision 1
+// reviews only the calls that use the workspace.
 func (r *run) needsReview(plan wire.Plan) bool {
 	return plan.NeedsReview && (r.revision != revision1 || plan.Access != "")
 }
@@ -81,8 +82,9 @@ func (r *run) reviewAsync(ctx workflow.Context, c *call) {
 	})
 }
 
-// review fails only for a call that uses the workspace. For any other it merely
-// spares a person a pointless question, so a worker that is away is no reason not to ask.
+// review runs the tool's review activity. Its failure counts only for a call that uses the
+// workspace, whose approver must see the files. Any other call goes to its approver
+// unreviewed.
 func (r *run) review(ctx workflow.Context, c *call) (review wire.Review, err error) {
 	options := workflow.GetActivityOptions(withCheckOptions(r.work, "review "+r.name(c)))
 	options.TaskQueue, options.DisableEagerExecution = c.Plan.TaskQueue, c.Plan.TaskQueue != ""

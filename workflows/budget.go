@@ -11,18 +11,20 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// A tree spends one budget. A child reports its totals after each model call, and
-// makes the next only once a clearance has come back from the topmost run with a
-// budget. So the tree overshoots by at most one step for each run at work.
+// A run and its descendants share one budget. A child reports its totals after each model
+// call, and makes the next only after a clearance: a signal which says that every budget
+// above it has counted those tokens. So the tree overshoots by at most one step for each
+// active run.
 
 func (r *run) spend(usage llm.Usage, cost float64) {
 	r.Usage, r.Cost = r.Usage.Add(usage), addDollars(r.Cost, cost)
 }
 
-// addDollars rounds to a billionth, so that a sum neither shows binary fractions nor stops just short of a budget.
+// addDollars rounds to a billionth, so that floating-point error neither shows in a sum
+// nor leaves it just short of a budget.
 func addDollars(a, b float64) float64 { return math.Round((a+b)*1e9) / 1e9 }
 
-// totals adds what the children that are at work have reported.
+// totals is what this run has spent, plus what its running children have reported.
 func (r *run) totals() wire.Totals {
 	sum := wire.Totals{Usage: r.Usage, Cost: r.Cost, Children: r.Children}
 	for _, c := range r.Calls {
@@ -62,7 +64,7 @@ func (r *run) isBudgeted() bool {
 	return r.Input.MaxTokens > 0 || r.Input.MaxCost > 0 || r.Parent != nil && r.Parent.Budgeted
 }
 
-// isCleared reports whether every budget above this run has counted its first so many tokens.
+// isCleared reports whether every budget above this run has counted at least this many of its tokens.
 func (r *run) isCleared(tokens int) bool {
 	return r.Parent == nil || !r.Parent.Budgeted || r.Parent.Cleared.Tokens >= tokens
 }
@@ -71,7 +73,8 @@ func (r *run) awaitClearance(ctx workflow.Context) error {
 	return workflow.Await(ctx, func() bool { return r.isCleared(r.Usage.Total()) || r.shouldContinueAsNew(ctx) })
 }
 
-// clearChildren answers their reports. A clearance that continue-as-new cuts off is sent again.
+// clearChildren answers each child's report with a clearance. One that continue-as-new
+// cuts off is sent again.
 func (r *run) clearChildren(ctx workflow.Context) {
 	due := func(c *call) bool {
 		return !c.Child.clearing && c.Child.Cleared < c.Child.Totals.Usage.Total() && r.isCleared(c.Child.ClearAfter)
@@ -91,7 +94,7 @@ func (r *run) clearChildren(ctx workflow.Context) {
 	}
 }
 
-// tighter picks the lower of two limits, of which zero is none.
+// tighter returns the lower of two limits. Zero means no limit.
 func tighter[T float64 | protocol.Duration](a, b T) T {
 	return min(cmp.Or(a, b), cmp.Or(b, a))
 }

@@ -53,8 +53,8 @@ func fingerprint(parts ...string) string {
 	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:10])[:fingerprintLength])
 }
 
-// runCalls starts the calls that may run, and returns when there is news: a
-// call has moved on, or the history has grown long.
+// runCalls starts the calls that may run. It returns when a call changes phase, or when it
+// is time to continue as new.
 func (r *run) runCalls(ctx workflow.Context) error {
 	if r.admitQueued(ctx) {
 		return nil // The loop publishes what waits now.
@@ -91,8 +91,8 @@ func (r *run) spawn(ctx workflow.Context, work func(workflow.Context)) {
 	})
 }
 
-// failCall ends a call that has no activity result to show for it. The timeline
-// shows its fate, and the model reads the problem.
+// failCall ends a call that has no activity result. fate labels it on the timeline, and
+// problem is what the model reads.
 func (r *run) failCall(ctx workflow.Context, c *call, fate, problem string) {
 	r.complete(c, wire.Failure(problem))
 	recordAs(ctx, r.label(c)+" "+fate, protocol.Event{Kind: protocol.EventResult, CallID: c.ID, Tool: r.name(c), Result: c.Result, Failed: true})

@@ -14,13 +14,13 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// The waits between the tests that a carried child is still open double, from the first to the longest.
+// Children from before continue-as-new are pinged with exponential backoff between these bounds.
 const (
 	firstPing   = 10 * time.Second
 	longestPing = time.Hour
 )
 
-// onReport takes in a child's news.
+// onReport handles a child's signal: its totals, waits, events and, at last, its result.
 func (r *run) onReport(ctx workflow.Context, report wire.Report) error {
 	c := r.delegated(func(c *call) bool { return c.ID == report.CallID })
 	switch {
@@ -75,7 +75,7 @@ func (c *child) setWaits(now time.Time, waits wire.Waits) {
 	}
 }
 
-// enforceChildTimeout dismisses a child that outlasts its tool's timeout.
+// enforceChildTimeout cancels a child that outlasts its tool's timeout.
 func (r *run) enforceChildTimeout(ctx workflow.Context, c *call) {
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for c.Plan.Timeout > 0 && c.Phase == phaseDelegated && ctx.Err() == nil {
@@ -88,8 +88,9 @@ func (r *run) enforceChildTimeout(ctx workflow.Context, c *call) {
 	})
 }
 
-// adoptChildren looks after the children of an earlier execution. Temporal does not say
-// when those close, and one that is terminated cannot, so they are pinged.
+// adoptChildren watches the children that were started before continue-as-new. Temporal
+// does not tell this execution when they close, and a terminated child cannot report it,
+// so they are pinged.
 func (r *run) adoptChildren(ctx workflow.Context) {
 	carried := r.callsIn(phaseDelegated)
 	for _, c := range carried {
@@ -145,7 +146,8 @@ func (r *run) failChildCall(ctx workflow.Context, c *call, problem string) {
 	}
 }
 
-// closeAccount makes a child's totals the run's own, and withdraws its calls from whoever was asked.
+// closeAccount adds a child's totals to the run's own, and records its waiting calls as
+// expired, so that nobody is still asked about them.
 func (r *run) closeAccount(ctx workflow.Context, c *call) {
 	for _, w := range c.Child.Waits.Calls {
 		if r.finished {

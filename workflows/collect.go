@@ -40,8 +40,9 @@ func (r *run) onChildEnd(ctx workflow.Context, c *call, end wire.End) {
 // mergeShare is the part of a result that tells of a child's files.
 func (r *run) mergeShare() int { return r.resultShare() / 4 }
 
-// mergeNext brings back the files of the first call that changes the workspace, if
-// its child has ended. So children run side by side, and take effect in order.
+// mergeNext merges the files of the first unfinished call that writes to the workspace, if
+// its child has ended. Children thus run concurrently, but their changes apply in call
+// order.
 func (r *run) mergeNext(ctx workflow.Context) {
 	for _, c := range r.Calls {
 		if c.Plan.Access != wire.Writes || c.Phase == phaseDone {
@@ -56,7 +57,7 @@ func (r *run) mergeNext(ctx workflow.Context) {
 }
 
 func (r *run) merge(ctx workflow.Context, c *call) {
-	// The files are a child's whole work, so this outwaits a store that is away.
+	// The files are a child's whole work, so this retries for as long as the store is unavailable.
 	mergeCtx := workflow.WithRetryPolicy(withCheckOptions(r.work, "bring back the files of child "+c.ID), *backoff(0))
 	var merged wire.Merged
 	if r.startActivity(mergeCtx, wire.ActivityMerge, wire.MergeInput{ChildFiles: c.Child.Files, CallID: c.ID, MaxBytes: r.mergeShare()}).Get(ctx, &merged) != nil {

@@ -71,9 +71,9 @@ func (t *transcript) cutFor(room int) int {
 	return cut
 }
 
-// saidToKeep sorts a person's messages before cut. They are instructions, which
-// must not end up in a summary that the model is told not to obey. If they are
-// over maxBytes, the newest are kept and the rest are condensed on their own.
+// saidToKeep decides what becomes of a person's messages before cut. They are
+// instructions, which must not end up in a summary that the model is told not to obey. If
+// they are over maxBytes, the newest are kept and the rest are condensed on their own.
 func (t *transcript) saidToKeep(cut, maxBytes int) (keep, condense []int) {
 	said := slices.DeleteFunc(slices.Clone(t.Said), func(i int) bool { return i >= cut })
 	size, firstKept := 0, len(said)

@@ -9,7 +9,7 @@ import (
 const (
 	// maxOverflows bounds the compactions that one step may ask for.
 	maxOverflows = 3
-	// smallestContextBytes is a prompt that fits any model, so that its rejection is no overflow.
+	// smallestContextBytes fits in any model's context, so a smaller prompt is never taken to have overflowed.
 	smallestContextBytes = 4 << 10
 )
 
@@ -23,8 +23,8 @@ type contextUse struct {
 	Compacted   bool `json:"compacted,omitempty"`
 	Compactions int  `json:"compactions,omitempty"`
 
-	// AcceptedBytes is the largest prompt that the model has taken, and RefusedBytes
-	// the latest that overflowed a context which should have held it.
+	// AcceptedBytes is the largest prompt that the model has accepted. RefusedBytes is the
+	// latest that overflowed, although the known context size should have held it.
 	AcceptedBytes int `json:"accepted_bytes,omitempty"`
 	RefusedBytes  int `json:"refused_bytes,omitempty"`
 	// Suspected says that a rejection has been taken for an overflow before.
@@ -62,7 +62,7 @@ func (r *run) noteOverflow(f activityFailure) bool {
 	u.Overflows++
 	u.Compacted = false
 
-	// Later results are cut to what was learned here, or the model would only read as much again.
+	// Lower the limit for later results too, or the model would read as much again and overflow again.
 	switch {
 	case r.revision == revision1:
 	case f.ContextTokens > 0 && f.ContextTokens < r.Settings.ContextTokens:

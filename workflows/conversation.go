@@ -83,8 +83,8 @@ func (r *run) enqueue(ctx workflow.Context, post protocol.Post) error {
 	return nil
 }
 
-// canReadMessage is false once a budget is spent, so that a late message does
-// not cost the run the answer that it has.
+// canReadMessage is false once a budget is spent: the model could not reply, and reading a
+// message discards the answer that the run has.
 func (r *run) canReadMessage() bool { return len(r.Inbox) > 0 && r.spentBudget() == "" }
 
 // readMessage passes the oldest message through the input guards to the model.

@@ -52,8 +52,8 @@ func (r *run) findWaiting(callID, by string) (*call, error) {
 	return r.Calls[i], nil
 }
 
-// checkDeadline is for the moment after continue-as-new, when there is no timer yet
-// to say whether a decision or the expiry came first.
+// checkDeadline refuses a decision on an expired call just after continue-as-new, before
+// the call's expiry timer has been started again.
 func checkDeadline(ctx workflow.Context, c *call) error {
 	if c.stopTimers == nil && !c.ExpiresAt.IsZero() && workflow.Now(ctx).After(c.ExpiresAt) {
 		return fmt.Errorf("the request for call %s has expired", c.ID)

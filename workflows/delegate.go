@@ -19,13 +19,14 @@ type child struct {
 	Agent      string      `json:"agent,omitempty"`
 	Totals     wire.Totals `json:"totals,omitzero"`
 	Waits      wire.Waits  `json:"waits,omitzero"`
-	// MaxChildren is how many of the tree's children are set aside for it to start.
+	// MaxChildren is its share of the tree's limit on children.
 	MaxChildren int `json:"max_children,omitempty"`
-	// Cleared is how many of its tokens it has been told are counted. It can be told
-	// of more once the parent's own first ClearAfter are.
+	// Cleared is the token count of the latest clearance that it was sent. The next one waits
+	// until the parent itself is cleared for ClearAfter tokens. See budget.go.
 	Cleared    int `json:"cleared,omitempty"`
 	ClearAfter int `json:"clear_after,omitempty"`
-	// Deadline ends its tool's timeout. While it waits for a person, TimeLeft is set instead.
+	// Deadline is when its tool's timeout runs out. While it waits for a person, the clock is
+	// stopped and TimeLeft is set instead.
 	Deadline time.Time     `json:"deadline,omitzero"`
 	TimeLeft time.Duration `json:"time_left,omitempty"`
 	Relays   int           `json:"relays,omitempty"`
@@ -37,7 +38,8 @@ type child struct {
 	outcomes                     []wire.Outcome
 }
 
-// startsChild leaves the calls of revision 1 to run as any other workflow does.
+// startsChild reports whether a call starts a linked child run. In revision 1 such a call
+// runs as any other child workflow does.
 func (r *run) startsChild(c *call) bool { return c.Plan.Child != nil && r.revision != revision1 }
 
 // delegate starts a call's child, and returns without waiting for it, so that the
@@ -110,7 +112,7 @@ func (r *run) linkFor(c *call, paths []string) (link wire.Parent, refusal string
 		link.Handed = &wire.Handover{Workspace: c.Workspace, Paths: paths}
 	}
 
-	// What is left of the limit is shared out at the start, so that the tree keeps to it with no counting across runs.
+	// Each child gets a fixed share of the remaining limit, so the tree keeps to it without a shared counter.
 	left, unstarted := limit-r.Children, 0
 	for _, other := range r.Calls {
 		if other.Phase == phaseDelegated {
@@ -144,7 +146,7 @@ func (r *run) spawnTreeWork(ctx workflow.Context, work func(workflow.Context)) {
 	})
 }
 
-// delegated returns the call whose child is at work and fits, or nil.
+// delegated returns the first call that fits and whose child is running, or nil.
 func (r *run) delegated(fits func(*call) bool) *call {
 	if i := slices.IndexFunc(r.Calls, func(c *call) bool { return c.Phase == phaseDelegated && fits(c) }); i >= 0 {
 		return r.Calls[i]

@@ -57,7 +57,8 @@ func (r *run) applyEdit(ctx workflow.Context, c *call, arguments json.RawMessage
 
 var errUnchecked = errors.New("it could not be checked; send it again")
 
-// stricter returns a gate that needs all that either does, since an edit never lowers the need.
+// stricter returns a gate with the requirements of both, so that an edit can never make a
+// call easier to approve.
 func stricter(before, after *wire.Gate) *wire.Gate {
 	gate := *before
 	if after == nil {

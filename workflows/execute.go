@@ -73,7 +73,7 @@ func (r *run) executeExisting(ctx workflow.Context, c *call) (output wire.ToolOu
 
 // screen guards and caps a result that no activity of ours has made.
 func (r *run) screen(ctx workflow.Context, c *call, result json.RawMessage, share int) (output wire.ToolOutput) {
-	// Twice the share leaves the guards room to work on what will be kept.
+	// Pass on twice the share, so that the guards can read past the point where the result will be cut.
 	passed := 2 * share
 	if r.Settings.HasStore {
 		passed = max(passed, wire.MaxSavedExistingBytes)
@@ -137,7 +137,8 @@ func (r *run) activityOptions(c *call) workflow.ActivityOptions {
 	if c.Plan.Preview != "" {
 		summary = text.CodeSpan(c.Plan.Preview) + " " + summary
 	}
-	// Only a tool's own queue has a QueueTimeout. On ours a call outwaits any restart.
+	// Only a tool with its own task queue has a QueueTimeout. On the run's queue, a call waits
+	// for as long as a worker takes to come back.
 	return workflow.ActivityOptions{
 		Summary:                summary,
 		TaskQueue:              c.Plan.TaskQueue,

@@ -74,7 +74,7 @@ func (r *run) countGrant(ctx workflow.Context, c, next *call, d protocol.Decisio
 		grant.Signature = d.Signature
 	}
 	check := wire.GrantCheck{Statement: r.statement(next), Needs: gate.Needs, Signed: gate.Signed, Earlier: next.Grants, Grant: grant}
-	// The editor could not know the digest of files that only the edit brings in.
+	// An edit can bring in files whose digest its author could not have signed.
 	unseenFiles := gate.Signed && check.Statement.Workspace != c.Plan.Review.Workspace()
 	if unseenFiles {
 		check.Statement.Workspace = c.Plan.Review.Workspace()

@@ -25,10 +25,10 @@ func (r *run) describeFailure(err error, plan wire.Plan) string {
 	return problem
 }
 
-// lastProblem passes on only our own activities' messages, since anyone else's
-// may hold addresses or paths.
+// lastProblem describes the failure of a call's last attempt. It passes on only our own
+// activities' messages, since anyone else's may hold addresses or paths.
 func (r *run) lastProblem(err error, plan wire.Plan) (problem string, mayHaveRun bool) {
-	// An attempt that never began says nothing of the attempts before it.
+	// If the last attempt never started, an earlier one may still have run.
 	retried := plan.Attempts > 1 && r.revision != revision1
 
 	// Deeper causes are a child's own activities, and say nothing of what it has done.

@@ -18,13 +18,14 @@ const (
 	maxRepeatedBytes = 16 << 10
 	// maxReportEventBytes bounds the events of one report. The rest go in the next.
 	maxReportEventBytes = 256 << 10
-	// reportRetry is the wait after a parent has refused a signal, as one that has had too many does.
+	// reportRetry is the wait before a failed signal is sent again. Temporal limits the
+	// signals that one execution may receive.
 	reportRetry = 5 * time.Second
 	// clearanceTimeout is how long a report may go unanswered before it is sent again.
 	clearanceTimeout = 10 * time.Minute
 )
 
-// parent is a child's side of its tie to the run that started it.
+// parent is what a child knows of the run that started it.
 type parent struct {
 	wire.Parent
 	// Given is the workspace that the child began with.
@@ -77,8 +78,9 @@ func (r *run) awaitReport(ctx workflow.Context) {
 	}
 }
 
-// hasUnsentReport reports whether the parent has yet to hear something that the next
-// execution could not tell it. Totals it could, so a busy tree can still continue as new.
+// hasUnsentReport reports whether continue-as-new would lose something that the parent
+// must hear. Totals do not count, since the next execution can send them: otherwise a busy
+// tree could never continue as new.
 func (r *run) hasUnsentReport() bool {
 	return r.reportInFlight || r.outbox.Waits != nil || r.outbox.End != nil || len(r.outbox.Events)+len(r.outbox.Outcomes) > 0
 }
@@ -88,7 +90,7 @@ func (r *run) sendReport(ctx workflow.Context) error {
 	defer func() { r.reportInFlight = false }()
 
 	if len(r.outbox.Events)+len(r.outbox.Outcomes) > 0 {
-		r.reportWaits() // Whoever hears of a call will look at the waits.
+		r.reportWaits() // A client that sees the event will query the parent for the call.
 	}
 	report := r.outbox
 	report.CallID, report.Totals, r.outbox = r.Parent.CallID, r.totals(), wire.Report{}

@@ -66,8 +66,8 @@ func (r *run) answer(ctx workflow.Context, a protocol.Answer) error {
 	return nil
 }
 
-// asMessage names the question by its id. Its text is the model's, and must not
-// become a person's words.
+// asMessage turns an answer into a user message. It refers to the question by id, because
+// the model wrote the question's text, which must not reach it as a person's words.
 func (r *run) asMessage(c *call, a protocol.Answer) unread {
 	// An option's number stands for its text, unless the options are numbers themselves.
 	options := r.question(c).Options

@@ -18,14 +18,15 @@ const (
 	relayTimeout = time.Minute
 )
 
-// childAsking returns the call beneath which another waits, or nil.
+// childAsking returns this run's call whose child, or a descendant of it, has callID
+// waiting. It returns nil if there is none.
 func (r *run) childAsking(callID string) *call {
 	return r.delegated(func(c *call) bool {
 		return slices.ContainsFunc(c.Child.Waits.Calls, func(w wire.Wait) bool { return w.CallID == callID })
 	})
 }
 
-// relay passes a decision or an answer down, and tells reply what the child made of it.
+// relay forwards a decision or an answer to c's child, and calls reply with the outcome.
 func (r *run) relay(ctx workflow.Context, c *call, relay wire.Relay, reply func(error)) {
 	if r.treeWork >= maxRelays {
 		reply(fmt.Errorf("%d decisions are on their way to children already; send this one again", maxRelays))
@@ -64,7 +65,7 @@ func (r *run) awaitOutcome(ctx workflow.Context, c *call, relay wire.Relay) erro
 	return nil
 }
 
-// broadcast passes something down to each child that fits, and reports whether any did.
+// broadcast signals each running child that fits, and reports whether there was one.
 func (r *run) broadcast(ctx workflow.Context, relay wire.Relay, fits func(*child) bool) (sent bool) {
 	for _, c := range r.callsIn(phaseDelegated) {
 		if fits(c.Child) && !c.Child.starting {

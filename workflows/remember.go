@@ -16,7 +16,8 @@ import (
 // is forgotten, and its tool asks again.
 const maxRememberedBytes = 16 << 10
 
-// remembered is a grant that covers a tool's next calls, if they need what its own call did.
+// remembered is a grant that covers a tool's next calls, if they need the same approvers
+// as the call that it was given for.
 type remembered struct {
 	Tool  string               `json:"tool"`
 	Left  int                  `json:"left"`

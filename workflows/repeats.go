@@ -57,7 +57,7 @@ func (r *run) countFailure(id string) int {
 	return r.Failures[i].Count
 }
 
-// progress notices a model that goes round in calls which succeed.
+// progress detects a model that loops over calls which succeed but return nothing new.
 type progress struct {
 	// Seen holds fingerprints of recent calls, each with its result.
 	Seen []string `json:"seen,omitempty"`

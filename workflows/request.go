@@ -11,7 +11,7 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// writeRequest lays out a waiting call for the Web UI, under the rules that details states.
+// writeRequest lays out a waiting call for the Web UI. See [run.details] for how untrusted text is quoted.
 func (r *run) writeRequest(out *strings.Builder, p protocol.Pending, maxBytes int) {
 	waitsFor := "approval"
 	if p.Question != nil {

@@ -21,7 +21,8 @@ func (r *run) pinRevision(ctx workflow.Context) error {
 		return nil
 	}
 	r.Version = stateVersion
-	// It has a key of its own, so that a reader of markers finds an event with no kind.
+	// Clients decode every marker as an event. Under its own key, the wording reads as an
+	// event with no kind, which they skip.
 	type marker struct {
 		Wording wording `json:"wording"`
 	}
@@ -32,7 +33,8 @@ func (r *run) pinRevision(ctx workflow.Context) error {
 	return err
 }
 
-// revision1Wording stands in for the record that those executions lack. Never edit it.
+// revision1Wording is for the executions of revision 1, which recorded no wording. Never
+// edit it: their replay depends on it.
 var revision1Wording = wording{
 	Approved:       "A person approved this call after {wait}.",
 	Edited:         " They edited its arguments first, and this is the result of running: {arguments}",

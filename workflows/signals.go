@@ -21,7 +21,7 @@ const (
 	maxRefusals = 50
 )
 
-// update is work for the reader of signals, whose sender waits to hear what became of it.
+// update is an update handler's work. It runs in readSignals, so that it is ordered with the signals.
 type update func(workflow.Context)
 
 // listen sets up the queries, the updates and the reader of signals.
@@ -75,7 +75,8 @@ func (r *run) handlePost(ctx workflow.Context, post protocol.Post) error {
 	return refusal(r.enqueue(ctx, post))
 }
 
-// refusal lets a client tell the run's own answer from a worker that lacks the update.
+// refusal gives an update's error a type, so that a client can tell it from the error of
+// an older worker that has no such update.
 func refusal(why error) error {
 	if why == nil {
 		return nil
@@ -109,8 +110,9 @@ func (r *run) readSignals(ctx workflow.Context) {
 	for shown := r.IgnoredCount; ; {
 		r.checkForFlood(ctx)
 
-		// The SDK tells which event of a workflow task came first, but not the order
-		// of the rest. Those are taken in this order, so that in doubt nothing runs.
+		// The SDK tells which event of a workflow task came first, but not the order of the rest.
+		// Expiries and denials are therefore listed before grants: in doubt, the call does not
+		// run.
 		s := workflow.NewSelector(ctx)
 		r.onExpiries(ctx, s)
 		r.onSignal(ctx, s, protocol.SignalDenied, `Refuse a waiting call: {"call_id": "...", "by": "you", "reason": "..."}`, onDecision[protocol.Denial](r, protocol.SignalDenied))
@@ -124,7 +126,8 @@ func (r *run) readSignals(ctx workflow.Context) {
 		r.onSignal(ctx, s, wire.SignalFromParent, "For Toolloop's own use.", decoded(r.onRelay))
 		r.onSignal(ctx, s, wire.SignalFromChild, "For Toolloop's own use.", decoded(r.onReport))
 
-		// Rendering once for each of a pile of junk signals would look like a deadlock.
+		// Render only when no signal is pending. Doing so for each of many ignored signals could
+		// trip the SDK's deadlock detector.
 		if shown != r.IgnoredCount && !s.HasPending() {
 			shown = r.IgnoredCount
 			workflow.SetCurrentDetails(ctx, r.details())
@@ -171,8 +174,8 @@ func (r *run) onUpdate(ctx workflow.Context, s workflow.Selector, queue workflow
 // from the barrier only when it has nothing else.
 func (r *run) flushSignals(ctx workflow.Context) { r.barrier.Send(ctx, true) }
 
-// drain is flushSignals for the end of an execution, where updates must be answered
-// and the checks of grants and the dealings with a parent or a child must end too.
+// drain prepares an execution to close. It applies every signal, and waits for the update
+// handlers, the checks of grants, and the signals to a parent or a child.
 func (r *run) drain(ctx workflow.Context) {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	quiet := func() bool {
@@ -207,7 +210,8 @@ func (r *run) onAnswer(ctx workflow.Context, a protocol.Answer) error {
 	return nil
 }
 
-// ignoreIfRefused stands in for the reply that a signal cannot have.
+// ignoreIfRefused returns a reply function for a signal. A signal has no reply, so an
+// error goes in the run's status instead.
 func (r *run) ignoreIfRefused(signal string) func(error) {
 	return func(err error) {
 		if err != nil {

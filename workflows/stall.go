@@ -17,7 +17,7 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// The waits between a stalled run's own tries double, from the first to the longest.
+// A stalled run retries with exponential backoff between these bounds.
 const (
 	firstRetry   = 5 * time.Second
 	longestRetry = 5 * time.Minute
@@ -43,7 +43,8 @@ func classifyFailure(err error) activityFailure {
 			ModelFailure: wire.ModelFailure{Spent: last.Spent},
 			kind:         wire.ErrorModelUnavailable,
 			cause:        "the last attempt timed out (" + timeout.TimeoutType().String() + ")",
-			// A lost worker is replaced. A reply that outlasts its timeout would be paid for again and again.
+			// A missed heartbeat means a lost worker, and another can take over. Any other timeout
+			// would probably recur, and each try costs tokens.
 			transient: timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT,
 		}
 	}
@@ -93,7 +94,7 @@ func (r *run) handleFailure(ctx workflow.Context, err error) error {
 	return nil
 }
 
-// retryDelay adds up to a quarter, so that runs which stalled together do not return together.
+// retryDelay adds up to 25% of jitter, so that runs which stalled together do not retry together.
 func (r *run) retryDelay(ctx workflow.Context, retries int, atLeast time.Duration) time.Duration {
 	delay := max(min(firstRetry<<min(retries, 10), longestRetry), atLeast)
 	jitter := sha256.Sum256([]byte(r.derivedID(ctx, "retry", strconv.Itoa(retries))))[0]
@@ -138,8 +139,8 @@ func (r *run) resume(ctx workflow.Context, _ json.RawMessage) error {
 	return nil
 }
 
-// refreshSettings follows a resume, since the timeout or the context's size may
-// be what the operator has mended.
+// refreshSettings reads the worker's settings again after a resume, since the operator may
+// have fixed the stall by changing the timeout or the context size.
 func (r *run) refreshSettings(ctx workflow.Context) error {
 	r.Resumed = false
 	var settings wire.Settings

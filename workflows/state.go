@@ -46,8 +46,8 @@ type state struct {
 	Resumed bool     `json:"resumed,omitempty"`
 	Idle    *idle    `json:"idle,omitempty"`
 
-	// Workspace is the digest of the run's files, less the Unfiled. Approved names
-	// the files of the latest approved call that had any.
+	// Workspace is the digest of the run's files. Unfiled are saved results that the next step
+	// adds to it. Approved names the files of the latest approved call that had any.
 	Workspace string           `json:"workspace,omitempty"`
 	Unfiled   []wire.SavedFile `json:"unfiled,omitempty"`
 	Approved  protocol.TreeRef `json:"approved,omitzero"`
@@ -57,8 +57,8 @@ type state struct {
 	PrivateData bool     `json:"private_data,omitempty"`
 	Failures    []repeat `json:"failures,omitempty"`
 	Progress    progress `json:"progress,omitzero"`
-	// Nudges counts the turns in a row that were no answer, and Repairs the
-	// answers that did not fit the output schema.
+	// Nudges counts the replies in a row that were empty or a call written as text, and
+	// Repairs the answers that did not fit the output schema.
 	Nudges  int             `json:"nudges,omitempty"`
 	Repairs int             `json:"repairs,omitempty"`
 	Output  json.RawMessage `json:"output,omitempty"`
@@ -87,7 +87,7 @@ const (
 	phaseReady   phase = "ready"
 	// phaseRunning is never carried across continue-as-new. It covers a review too.
 	phaseRunning phase = "running"
-	// phaseDelegated waits for a child, and phaseReturned for the turn of that child's files.
+	// phaseDelegated waits for a child to end, and phaseReturned for that child's files to be merged.
 	phaseDelegated phase = "delegated"
 	phaseReturned  phase = "returned"
 	phaseDone      phase = "done"

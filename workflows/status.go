@@ -54,8 +54,8 @@ func (r *run) publish(ctx workflow.Context) {
 	}
 }
 
-// summaryID leaves out the time of a stall, which revision 1 did not publish: a run
-// that carries an id from then must not see a change where it saw none.
+// summaryID fingerprints a summary. It leaves out StalledAt, which revision 1 did not
+// publish, so that a fingerprint carried from then still matches.
 func summaryID(summary protocol.Summary) string {
 	summary.StalledAt = time.Time{}
 	return fingerprint(string(wire.Encode(summary)))
@@ -67,8 +67,8 @@ func logPublishError(ctx workflow.Context, err error) {
 	}
 }
 
-// record writes to the history what no activity result shows. Clients follow and
-// audit a run from these markers, without a worker.
+// record writes an event to the history as a side-effect marker, for what no activity
+// result shows. Clients follow and audit a run from these markers, without a worker.
 func record(ctx workflow.Context, event protocol.Event) {
 	recordAs(ctx, strings.TrimSpace(string(event.Kind)+" "+event.Tool+" "+event.CallID), event)
 }
@@ -176,7 +176,8 @@ func (c *call) grantedBy() (names []string) {
 	return names
 }
 
-// unreadStarts is for an approver, who should know if someone has since told the model to stop.
+// unreadStarts returns the start of each of the latest unread messages. An approver should
+// know if someone has since told the model to stop.
 func (r *run) unreadStarts() (starts []string) {
 	for _, message := range r.Inbox[max(0, len(r.Inbox)-maxShownUnread):] {
 		starts = append(starts, text.Line(text.Clip(message.Text, 1<<10), 500))

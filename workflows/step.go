@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// maxRepairs bounds the further tries at an answer that fits the output schema.
+	// maxRepairs is how often the model is asked again after an answer that does not fit the output schema.
 	maxRepairs = 2
-	// maxNudges bounds the further tries after a turn that is no answer.
+	// maxNudges is how often it is asked again after an empty reply, or a call written as text.
 	maxNudges = 3
 )
 

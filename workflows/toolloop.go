@@ -80,7 +80,7 @@ type run struct {
 
 	// busy counts the coroutines that must end before the run continues as new.
 	busy int
-	// These lead to the coroutine that reads signals.
+	// These channels feed readSignals, which applies all decisions in one order.
 	denials, grants, barrier workflow.Channel
 	finished                 bool
 	// work is the context of model calls and tools. interrupt cancels it, and leaves the run alive.
@@ -88,10 +88,11 @@ type run struct {
 	interrupt workflow.CancelFunc
 	// refusals counts the refused signals that this execution has recorded.
 	refusals int
-	// wakeups goes up to wake the loop, when a call has moved on but is neither ready nor done.
+	// wakeups is incremented to wake runCalls when a call changes phase but is neither ready nor done.
 	wakeups int
 
-	// treeWork counts those of the busy coroutines that deal with a parent or a child.
+	// treeWork counts the busy coroutines that talk to a parent or a child. The run does not
+	// end before they do.
 	treeWork int
 	// outbox is what the parent is yet to be told.
 	outbox         wire.Report
@@ -101,7 +102,8 @@ type run struct {
 func newRun(ctx workflow.Context, input protocol.Input, carried json.RawMessage) (*run, error) {
 	r := &run{denials: workflow.NewChannel(ctx), grants: workflow.NewChannel(ctx), barrier: workflow.NewChannel(ctx)}
 	r.work, r.interrupt = workflow.WithCancel(ctx)
-	// A state holds granted calls, so it must come from continue-as-new, and be used only once.
+	// A state holds approved calls. It is accepted only from continue-as-new, and only once,
+	// so that nobody can forge or repeat an approval.
 	switch info := workflow.GetInfo(ctx); {
 	case info.CronSchedule != "":
 		return nil, failure(wire.ErrorInvalidInput, "ToolLoop cannot run under a cron schedule; use a Temporal Schedule")
@@ -146,7 +148,7 @@ func (r *run) prepare(ctx workflow.Context) error {
 	if r.Parent == nil {
 		r.takeAttached(prepared.Attached)
 	} else {
-		// A parent's files are private only if the parent is marked, and then so is the child.
+		// Files from a parent do not mark the run as private: the child has the parent's mark already.
 		r.Workspace, r.Parent.Given.Workspace, r.Parent.Handed = prepared.Attached.Workspace, prepared.Attached.Workspace, nil
 	}
 	// The large parts of the input live on in the transcript.

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// maxInlineBytes is the most that rides in a model activity's input. The
-	// activity gets anything larger by query, which history does not record.
+	// maxInlineBytes bounds the new messages that go in a model activity's input. Past it the
+	// activity reads them by query, which adds nothing to the history.
 	maxInlineBytes = 64 << 10
 	maxPageBytes   = 512 << 10
 )
@@ -27,7 +27,7 @@ type transcript struct {
 	Said     []int `json:"said,omitempty"`
 	LastSaid int   `json:"last_said,omitempty"`
 
-	// The rest depends on how this release encodes a message, so it is not carried.
+	// The rest depends on how this release encodes a message, so it is computed again after continue-as-new.
 	measure wire.Measure
 	// fixedBytes is the size of the preamble and the task, which no compaction shrinks.
 	fixedBytes, seenBytes int
@@ -40,7 +40,7 @@ func newTranscript(preamble protocol.Preamble, task llm.Message) transcript {
 	return t
 }
 
-// measured returns a transcript from a carried state, with its digest and sizes.
+// measured rebuilds the digest and the sizes, which continue-as-new does not carry.
 func (t *transcript) measured() transcript {
 	next := newTranscript(t.Preamble, t.Messages[0])
 	for i, message := range t.Messages {

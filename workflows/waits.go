@@ -9,7 +9,7 @@ import (
 	"github.com/toolloop/toolloop/protocol"
 )
 
-// waits gathers what this run and all beneath it need of a person.
+// waits lists what this run and its descendants need a person for: approvals, answers and stalls.
 func (r *run) waits() (waits wire.Waits) {
 	if r.finished {
 		return waits
@@ -33,7 +33,8 @@ func (r *run) waits() (waits wire.Waits) {
 	return waits
 }
 
-// fitWaits lists as many calls as fit in brief, and then as many of those in full.
+// fitWaits cuts the waits to maxBytes. It lists as many calls as fit by their summaries,
+// and spends the room that is left on their details.
 func fitWaits(all wire.Waits, maxBytes int) wire.Waits {
 	fitted := wire.Waits{More: all.More + len(all.Calls), Cause: text.ClipJSON(all.Cause, 2<<10), RetryAt: all.RetryAt}
 	room := maxBytes - wire.Size(fitted) - len(`"calls":[],`)
@@ -54,7 +55,7 @@ func fitWaits(all wire.Waits, maxBytes int) wire.Waits {
 	return fitted
 }
 
-// stateOf is empty if nothing needs a person.
+// stateOf returns the state that the waits put a run in, or "" if nothing needs a person.
 func stateOf(waits wire.Waits) protocol.State {
 	switch {
 	case waits.More > 0 || slices.ContainsFunc(waits.Calls, func(w wire.Wait) bool { return !w.Question }):

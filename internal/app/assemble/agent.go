@@ -65,7 +65,7 @@ func addAgents(c *config.Config, options *worker.Options, box Toolbox) error {
 	if mistake, ok := errors.AsType[*activities.AgentError](err); ok {
 		return c.At(c.Agents[mistake.Name].Line, "agents."+mistake.Name, mistake.Err)
 	}
-	// All else has been checked, but for the prices that limits.max_cost needs.
+	// The only mistake left is a model without the price that limits.max_cost needs.
 	return c.At(c.Limits.Line, "limits", err)
 }
 

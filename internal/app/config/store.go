@@ -22,7 +22,7 @@ func checkStore(l setting.Location) error {
 	return nil
 }
 
-// chooseStore puts the flag before the file, and the file before the store of --dev.
+// chooseStore takes the flag's store, or else the file's, or else that of --dev.
 func (c *Config) chooseStore(flag setting.Location, dev bool) error {
 	c.Store = cmp.Or(flag, c.Store)
 	if c.hasDevStore = c.Store == "" && dev; c.hasDevStore {

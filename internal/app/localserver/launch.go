@@ -37,7 +37,7 @@ func launchOnce(ctx context.Context, dir stateDir, program string, opts Options)
 		return nil, err
 	}
 	cmd := serverCommand(ctx, program, dir, addr, opts)
-	// The last server's pid must be off the record before the lock is held again.
+	// Erase the last server's pid before the lock is held again, or it would be taken for the new server's.
 	if err := dir.writeAddress(addr); err != nil {
 		return nil, err
 	}

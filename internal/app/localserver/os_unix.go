@@ -28,8 +28,8 @@ func tryLock(path string, mode lockMode) (*os.File, error) {
 	return file, nil
 }
 
-// unlock does not leave it to Close: a child that another goroutine is forking
-// has a copy of the descriptor until it execs.
+// unlock releases the lock explicitly. Close alone might not: a child that another
+// goroutine is forking has a copy of the descriptor until it execs.
 func unlock(file *os.File) {
 	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
 	file.Close()

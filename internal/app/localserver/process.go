@@ -43,8 +43,8 @@ func spawn(dir stateDir, cmd *exec.Cmd) (<-chan struct{}, error) {
 	return reaped, <-started
 }
 
-// end stops the directory's server and waits until it has gone. The caller is
-// behind the gate, so while the server's lock is held, pid is still the server's.
+// end stops the directory's server and waits until it has gone. The caller holds gateLock,
+// so while the server's lock is held, pid is still the server's.
 func end(ctx context.Context, dir stateDir, pid int, kill bool) error {
 	if lives, err := dir.serverLives(); !lives {
 		return err

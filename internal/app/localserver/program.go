@@ -39,7 +39,7 @@ func findProgram(named string) (string, error) {
 		", or install the temporal CLI (https://docs.temporal.io/cli) on PATH")
 }
 
-// serverCommand is the same for both programs. The context bounds only its making.
+// serverCommand is the same for both programs. The context bounds the check for a flag, not the server.
 func serverCommand(ctx context.Context, program string, dir stateDir, addr address, opts Options) *exec.Cmd {
 	args := []string{
 		"server", "start-dev",

@@ -57,7 +57,7 @@ func makeStateDir(path string) (stateDir, error) {
 
 func (d stateDir) path(name string) string { return filepath.Join(string(d), name) }
 
-// enter waits for the gate. Every other lock is taken or tested behind it.
+// enter waits for gateLock. Every other lock is taken or tested only while it is held.
 func (d stateDir) enter(ctx context.Context) (gate *os.File, err error) {
 	err = poll(ctx, func() (bool, error) {
 		var err error

@@ -13,8 +13,8 @@ import (
 // isDescendant reports whether a workflow id is that of one of a run's children, at any depth.
 func isDescendant(id, other string) bool { return strings.HasPrefix(other, id+"/") }
 
-// callerOf is the run that made one of the calls which run id lists. It is believed only
-// of the run's own children, or a run could have a grant signed for any other.
+// callerOf returns the run that made a call which run id lists. It accepts only id or a
+// descendant, or else a run could get a grant signed for any other run.
 func callerOf(id string, call protocol.Pending) string {
 	if isDescendant(id, call.WorkflowID) {
 		return call.WorkflowID

@@ -145,8 +145,9 @@ func (f *follower) judge(ctx context.Context, call protocol.Pending, line string
 	return errAskAgain
 }
 
-// grantAsShown shows a call again, in place of granting it, if there is news of it.
-// Its event may still be on the way, and a message has none until it is read.
+// grantAsShown grants a call unless it has changed or a message has come, and then shows
+// it again. It asks the worker, since an edit's event may be late and an unread message
+// has none.
 func (f *follower) grantAsShown(ctx context.Context, shown protocol.Pending, grant protocol.Grant) error {
 	now, waits := findCall(f.current(ctx), shown.CallID)
 	if waits && (now.BuildStatement("") != shown.BuildStatement("") || now.Signed != shown.Signed || !slices.Equal(now.Unread, shown.Unread)) {

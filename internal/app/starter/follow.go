@@ -13,10 +13,12 @@ import (
 )
 
 const (
-	// caughtUp is the silence after which history is taken to be the present: an
-	// old request is followed at once by its decision.
+	// caughtUp is how long no event must come before the follower takes itself to be up to
+	// date. Until then it does not prompt, since an old request is followed at once by its
+	// decision.
 	caughtUp = 150 * time.Millisecond
-	// afterWithdrawal keeps an answer to a question that has gone from landing on the next.
+	// afterWithdrawal delays the next question, so that an answer meant for a withdrawn one
+	// does not decide it.
 	afterWithdrawal = 2 * time.Second
 )
 

@@ -52,7 +52,7 @@ func (s *starter) grant(ctx context.Context, c console, id string, shown protoco
 	return err
 }
 
-// sign trusts the run for nothing that the person has not seen or typed.
+// sign builds the statement from what the person saw or typed. It never signs the run's own text.
 func (s *starter) sign(ctx context.Context, c console, id string, shown protocol.Pending, grant protocol.Grant) (_ string, err error) {
 	shown.WorkflowID = callerOf(id, shown)
 	if len(grant.Arguments) > 0 {

@@ -27,8 +27,8 @@ func (s *starter) storeHint(name string, args ...string) string {
 	return s.hint(name, slices.Concat(repeatFlags(s.shared, "config", "store"), args)...)
 }
 
-// reattachHint is the command that takes up a run again as the same person, and with
-// the same worker if this one brought its own.
+// reattachHint is the command that follows a run again as the same person, and with the
+// same worker if this one brought its own.
 func (s *starter) reattachHint(cmd *cobra.Command, name string, args ...string) string {
 	names := []string{"by", "key", "config", "store"}
 	if s.dev {

@@ -36,7 +36,7 @@ func (s *starter) resumeCommand() *cobra.Command {
 	return cmd
 }
 
-// resume also finds the stalled children of a run whose own state is that another one waits.
+// resume also resumes stalled descendants. A run does not show as stalled while one of its calls waits.
 func (s *starter) resume(ctx context.Context, id string) error {
 	run, err := s.client.Describe(ctx, id)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// queryTimeout outlasts the 5 s for which Temporal saves a query for a worker that has died.
+	// queryTimeout outlasts the 5 s for which a query stays on the sticky queue of a worker that has died.
 	queryTimeout = 7 * time.Second
 	// shortQueryTimeout is for a command that only prints, and can make do with the history.
 	shortQueryTimeout = 2 * time.Second

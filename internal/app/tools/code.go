@@ -91,8 +91,9 @@ func (c *Code) Secrets() []setting.Variable {
 // Isolated reports whether a program has no effect outside its sandbox.
 func (c *Code) Isolated() bool { return c.Sandbox.isolated() }
 
-// link finds the file root from which programs take their inputs. Programs over
-// any root but the workspace's own stay out of the workspace, whose paths would mean other files.
+// link finds the file root from which programs take their inputs. Programs use the
+// workspace only if that root is the workspace's own. Under any other root, the same paths
+// would name different files.
 func (c *Code) link(e Entry, all []Entry) error {
 	from := cmp.Or(c.InputsFrom, mainFiles)
 	w, _ := FindWorkspace(all)

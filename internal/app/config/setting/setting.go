@@ -17,7 +17,7 @@ type Location string
 // IsURL tells the two apart.
 func (l Location) IsURL() bool { return strings.Contains(string(l), "://") }
 
-// Expression is source code, of which YAML must take no part for its own syntax.
+// Expression is source code. The decoder refuses one whose leading ! YAML would take for a tag.
 type Expression string
 
 // JSON is a YAML mapping, as JSON.
