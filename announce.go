@@ -34,7 +34,7 @@ func (w *watcher) announce(ctx context.Context, runID string, reply *liveReply) 
 	outcome := make(chan error, 1)
 	a.runID, a.renewAt, a.outcome = runID, time.Now().Add(presence.Renewal), outcome
 	// A step that an older release scheduled does not name its namespace.
-	namespace := cmp.Or(reply.namespace, client.DefaultNamespace)
+	namespace := cmp.Or(reply.namespace, w.namespace, client.DefaultNamespace)
 	go func() { outcome <- presence.Announce(ctx, w.temporal.WorkflowService(), namespace, runID) }()
 }
 

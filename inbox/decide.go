@@ -71,7 +71,7 @@ func (h *Handler) decide(ctx context.Context, c caller, id string, d protocol.De
 
 func (h *Handler) sign(call protocol.Pending, grant protocol.Grant) (_ string, err error) {
 	if h.options.Signer == nil {
-		return "", refuse(http.StatusNotImplemented, "A grant of this call must be signed, and the inbox has no key to sign with.")
+		return "", refuse(http.StatusNotImplemented, "A grant of this call must be signed, and the inbox has no key to sign with. Approve it with starter approve --key.")
 	}
 	if len(grant.Arguments) > 0 {
 		if call.Arguments, err = schema.Canonical(grant.Arguments); err != nil {

@@ -19,7 +19,7 @@ import (
 	"github.com/toolloop/toolloop/workflows"
 )
 
-// Options say which model and tools a worker offers.
+// Options say which model and tools a worker offers. [activities.Options] lists the fields.
 type Options = activities.Options
 
 // Agent is one of [Options.Agents].
