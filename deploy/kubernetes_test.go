@@ -85,7 +85,7 @@ func startPod(t *testing.T, name, modelURL, secret string) (address string, drai
 	require.NotNil(t, container.Readiness)
 	for _, p := range slices.DeleteFunc([]*probe{container.Readiness, container.Liveness}, func(p *probe) bool { return p == nil }) {
 		assert.Equal(t, container.Ports[0].Name, p.Get.Port)
-		assert.Equal(t, http.StatusOK, status(t, http.MethodGet, "http://"+address+p.Get.Path, "", ""), p.Get.Path)
+		assert.Equal(t, http.StatusOK, status(t, "http://"+address+p.Get.Path, ""), p.Get.Path)
 	}
 	return address, func() {
 		grace := time.Duration(pod.GraceSeconds-container.Lifecycle.PreStop.Sleep.Seconds) * time.Second
@@ -117,13 +117,13 @@ func TestKubernetesWorkerDrainsAModelCallThatNeverEnds(t *testing.T) {
 func TestKubernetesInboxDrainsARequestThatNeverEnds(t *testing.T) {
 	t.Parallel()
 	address, drain := startPod(t, "toolloop-inbox", modelmock.New(t, modelmock.Anthropic, llmtest.Script()).URL, "OIDC_SECRET")
-	assert.Equal(t, http.StatusMisdirectedRequest, status(t, http.MethodGet, "http://"+address+"/api/v1/runs", "", ""), "only the probe answers by address")
+	assert.Equal(t, http.StatusMisdirectedRequest, status(t, "http://"+address+"/api/v1/runs", ""), "only the probe answers by address")
 	// The server waits for the body that it is promised. The request after it is accepted later.
 	connection, err := net.Dial("tcp", address)
 	require.NoError(t, err)
 	defer connection.Close()
 	_, err = io.WriteString(connection, "POST /healthz HTTP/1.1\r\nHost: inbox\r\nContent-Length: 10\r\n\r\n")
 	require.NoError(t, err)
-	assert.Equal(t, http.StatusOK, status(t, http.MethodGet, "http://"+address+"/healthz", "", ""))
+	assert.Equal(t, http.StatusOK, status(t, "http://"+address+"/healthz", ""))
 	drain()
 }

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,9 +48,9 @@ func freeAddress(t *testing.T) string {
 	return listener.Addr().String()
 }
 
-func status(t *testing.T, method, url, token, body string) int {
+func status(t *testing.T, url, token string) int {
 	t.Helper()
-	code, _ := send(t, method, url, token, body)
+	code, _ := send(t, http.MethodGet, url, token, "")
 	return code
 }
 
@@ -79,7 +80,7 @@ func TestComposesWorkerAndInboxShareTheStore(t *testing.T) {
 	}
 	dir, metrics, address := t.TempDir(), freeAddress(t), freeAddress(t)
 	healthCheck := func(service composetest.Service, listed, actual string) int {
-		return status(t, http.MethodGet, localize(t, service.Healthcheck.Test[len(service.Healthcheck.Test)-1], listed, actual), "", "")
+		return status(t, localize(t, service.Healthcheck.Test[len(service.Healthcheck.Test)-1], listed, actual), "")
 	}
 
 	model := modelmock.New(t, modelmock.Chat, llmtest.Script(llmtest.Say("", llmtest.Call("write_file", `{"path": "note.txt", "content": "kept"}`)), llmtest.Say("Done.")))
@@ -88,7 +89,7 @@ func TestComposesWorkerAndInboxShareTheStore(t *testing.T) {
 	start(t, []string{"worker", "--config", ""}, configuration).Await(t, "The worker is ready")
 	assert.Equal(t, http.StatusOK, healthCheck(worker, "127.0.0.1:9464", metrics))
 
-	command := append(inbox.Entrypoint, inbox.Command...)
+	command := slices.Concat(inbox.Entrypoint, inbox.Command)
 	configuration = localize(t, read(t, inbox.HostPath(command[len(command)-1])), volume, dir, "0.0.0.0:8234", address, "127.0.0.1:8234", address)
 	require.Contains(t, inbox.Environment, "TOOLLOOP_INBOX_TOKEN")
 	unguarded := start(t, command, configuration, "TOOLLOOP_INBOX_TOKEN="+inbox.Environment["TOOLLOOP_INBOX_TOKEN"])
@@ -98,10 +99,10 @@ func TestComposesWorkerAndInboxShareTheStore(t *testing.T) {
 	start(t, command, configuration, "TOOLLOOP_INBOX_TOKEN="+token).Await(t, "The inbox is ready")
 	assert.Equal(t, http.StatusOK, healthCheck(inbox, "127.0.0.1:8234", address))
 	runs := "http://" + address + "/api/v1/runs"
-	assert.Equal(t, http.StatusUnauthorized, status(t, http.MethodGet, runs, "", ""))
+	assert.Equal(t, http.StatusUnauthorized, status(t, runs, ""))
 	code, started := send(t, http.MethodPost, runs, token, `{"task": "Write a note."}`)
 	require.Equal(t, http.StatusCreated, code, "%s", started)
 	assert.Eventually(t, func() bool {
-		return status(t, http.MethodGet, runs+"/"+gjson.GetBytes(started, "id").Str+"/files/note.txt", token, "") == http.StatusOK
+		return status(t, runs+"/"+gjson.GetBytes(started, "id").Str+"/files/note.txt", token) == http.StatusOK
 	}, rig.Patience, 100*time.Millisecond)
 }

@@ -26,10 +26,13 @@ func TestWaitingRunsMoveToTheCurrentVersion(t *testing.T) {
 	makeCurrent := "temporal worker deployment set-current-version --namespace default --deployment-name " + s.queue + " --build-id A"
 	assert.Contains(t, mainA.Stderr.String(), makeCurrent)
 	s.eventually(func(c *assert.CollectT) { assert.Contains(c, s.doctor(), makeCurrent) })
+	alone := s.start(readFile("note.txt"))
+	status := s.starter("status", alone)
+	assert.Equal(t, 1, status.Wait(t))
+	assert.Contains(t, status.Stderr.String(), makeCurrent)
 	temporaltest.MakeCurrent(t, s.temporal, s.queue, "A", s.queue, s.queue+"-files")
 	assert.NotContains(t, s.doctor(), "failed")
 
-	alone := s.start(readFile("note.txt"))
 	delegate := llmtest.Call("delegate", map[string]string{"agent": "reader", "task": taskOf(readFile("note.txt"))})
 	parent, err := s.runs.Start(s.ctx, "", protocol.Input{Agent: "lead", Task: taskOf(delegate)})
 	assert.NoError(t, err)

@@ -83,10 +83,10 @@ func TestAHostileMachineIsBounded(t *testing.T) {
 		e2btest.WriteMessage(w, 0, object{"event": object{kind: body}})
 	}
 	for cause, misbehave := range map[string]func(http.ResponseWriter){
-		"a message of 4294967295 bytes": func(w http.ResponseWriter) { io.WriteString(w, "\x00\xff\xff\xff\xff") },
-		"with flags 0x1":                func(w http.ResponseWriter) { io.WriteString(w, "\x01\x00\x00\x00\x00") },
-		"ended inside a message":        func(w http.ResponseWriter) { io.WriteString(w, "\x00\x00\x00\x00\x09{") },
-		`malformed message: "\x1b[2J"`:  func(w http.ResponseWriter) { io.WriteString(w, "\x00\x00\x00\x00\x04\x1b[2J") },
+		"a message of 4294967295 bytes": func(w http.ResponseWriter) { fmt.Fprint(w, "\x00\xff\xff\xff\xff") },
+		"with flags 0x1":                func(w http.ResponseWriter) { fmt.Fprint(w, "\x01\x00\x00\x00\x00") },
+		"ended inside a message":        func(w http.ResponseWriter) { fmt.Fprint(w, "\x00\x00\x00\x00\x09{") },
+		`malformed message: "\x1b[2J"`:  func(w http.ResponseWriter) { fmt.Fprint(w, "\x00\x00\x00\x00\x04\x1b[2J") },
 		"before it was ready": func(w http.ResponseWriter) {
 			event(w, "data", object{"stdout": make([]byte, 500<<10), "stderr": make([]byte, 100<<10)})
 		},

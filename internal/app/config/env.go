@@ -63,7 +63,7 @@ func UserName() string {
 	if me, err := user.Current(); err == nil {
 		return me.Username
 	}
-	return ""
+	return os.Getenv("USER")
 }
 
 // SSHAgent is the path of the ssh-agent's socket, or "" if there is none.

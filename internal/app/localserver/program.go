@@ -2,6 +2,7 @@ package localserver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,6 +70,8 @@ func serverCommand(ctx context.Context, program string, dir stateDir, addr addre
 	cmd.Dir = string(dir)
 	// Tracing that was set up for the worker must not make the server export too.
 	cmd.Env = append(cmd.Environ(), "OTEL_TRACES_EXPORTER=none")
+	// The temporal CLI does not start for an account that has no name, as in many containers.
+	cmd.Env = append(cmd.Env, "USER="+cmp.Or(os.Getenv("USER"), "toolloop"))
 	cmd.SysProcAttr = processAttributes(opts.DieWithProcess)
 	return cmd
 }

@@ -48,7 +48,8 @@ func (s *starter) status(ctx context.Context, id string) (protocol.Status, error
 		return status, ctx.Err()
 	}
 	if err != nil {
-		return status, cmp.Or(ctx.Err(), fmt.Errorf("the run is %s, and no worker answered to say more; start one with: %s", run.State, s.workerCommand(run.TaskQueue)))
+		return status, cmp.Or(ctx.Err(), s.connection.CheckVersions(ctx, run.TaskQueue),
+			fmt.Errorf("the run is %s, and no worker answered to say more; start one with: %s", run.State, s.workerCommand(run.TaskQueue)))
 	}
 	return status, nil
 }

@@ -22,11 +22,11 @@ func (b *Bubblewrap) open(ctx context.Context, h *Host, e Entry, c *Code) (sandb
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range box.Warnings() {
-		h.warn(e, warning)
-	}
 	if err := box.Check(sandbox.Program{Language: "python"}); err != nil {
 		h.warn(e, "Programs cannot use Python: there is no python3 in /usr/bin or /usr/local/bin of their system. Install it, or name a root that has it.")
+	}
+	for _, warning := range box.Warnings() {
+		h.warn(e, warning)
 	}
 	return box, nil
 }

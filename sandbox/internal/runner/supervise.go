@@ -17,7 +17,7 @@ const (
 	ExitKilled = 128 + 9
 	// ExitExpired is the runner's exit code at its own deadline.
 	ExitExpired = 124
-	// StopLine, on the runner's stdin, has it kill the program.
+	// StopLine on the runner's stdin has it kill the program.
 	StopLine = "stop\n"
 )
 
