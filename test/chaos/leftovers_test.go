@@ -21,8 +21,9 @@ const (
 	// sweepPatience covers a container that its worker made and died before
 	// starting: the sweep comes each minute, and takes it at 90 s of age.
 	sweepPatience = 3 * time.Minute
-	// A run that another worker finished stays in this one's bounded cache, with its coroutines.
-	goroutinesPerCachedRun = 4
+	// A run that another worker finished stays in this one's bounded cache, with its coroutines:
+	// the loop, two for signals, one each for its parent and its children, and its calls.
+	goroutinesPerCachedRun = 6
 	// spareGoroutines is for idle connections, and for pollers that had not yet begun.
 	spareGoroutines = 30
 )
