@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -65,9 +66,7 @@ func (c *cluster) checkLeftovers() {
 	}, rig.Patience, 100*time.Millisecond)
 	// Until then a live worker has its warm container, if any, and nothing else.
 	assert.EventuallyWithT(t, func(t *assert.CollectT) {
-		states, err := c.engine.Command("ps", "--all", "--format", "{{.State}}").Output()
-		require.NoError(t, err)
-		assert.Equal(t, strings.Repeat("running\n", warmWorkers), string(states))
+		assert.Equal(t, slices.Repeat([]string{"running"}, warmWorkers), c.containerStates(t))
 	}, sweepPatience, time.Second)
 
 	for _, w := range c.workers {
@@ -76,7 +75,15 @@ func (c *cluster) checkLeftovers() {
 	for _, w := range c.workers {
 		assert.Zero(t, w.Wait(t), "a worker's exit code")
 	}
-	assert.Empty(t, c.engine.Docker(t, "ps", "--all", "--format", "{{.Names}} {{.Status}}"), "containers")
+	assert.Empty(t, c.containerStates(t), "containers")
+}
+
+// containerStates leaves out those that the engine has been told to remove. Docker 20.10
+// now and then never finishes that for a container that did not get to start.
+func (c *cluster) containerStates(t require.TestingT) []string {
+	states, err := c.engine.Command("ps", "--all", "--format", "{{.State}}").Output()
+	require.NoError(t, err)
+	return slices.DeleteFunc(strings.Fields(string(states)), func(state string) bool { return state == "removing" })
 }
 
 // programs lists the processes that run in, or stand guard over, a sandbox's folder.
