@@ -30,7 +30,7 @@ type Options struct {
 	// serialization context.
 	Namespace string
 	// ExternalStorage must be the Temporal client's, if that has any. Its drivers are only read from.
-	ExternalStorage converter.ExternalStorage
+	ExternalStorage *converter.ExternalStorage
 	// Store is the workers' store. It is needed to read a run's files, to attach
 	// large ones, and to prune.
 	Store *store.Store
@@ -43,7 +43,7 @@ type Client struct {
 	taskQueue string
 	namespace string
 	converter converter.DataConverter
-	drivers   []converter.StorageDriver
+	external  *converter.ExternalStorage
 	store     *store.Store
 }
 
@@ -54,7 +54,7 @@ func NewClient(temporal client.Client, options Options) *Client {
 		taskQueue: cmp.Or(options.TaskQueue, protocol.DefaultTaskQueue),
 		namespace: options.Namespace,
 		converter: cmp.Or(options.DataConverter, converter.GetDefaultDataConverter()),
-		drivers:   options.ExternalStorage.Drivers,
+		external:  cmp.Or(options.ExternalStorage, &converter.ExternalStorage{}),
 		store:     options.Store,
 	}
 }

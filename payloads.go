@@ -24,7 +24,7 @@ type payloadReader struct {
 }
 
 func (c *Client) payloadsIn(scope converter.SerializationContext) payloadReader {
-	reader := payloadReader{converter: c.converter, drivers: c.drivers}
+	reader := payloadReader{converter: c.converter, drivers: c.external.Drivers}
 	// A codec must work without a serialization context, but may reject one with the wrong namespace.
 	if c.namespace != "" {
 		reader.converter = converter.WithDataConverterSerializationContext(c.converter, scope)

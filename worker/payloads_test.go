@@ -136,7 +136,7 @@ func followAnEncodedRun(t *testing.T, m *team, options client.Options) {
 	files := store.Dir(t.TempDir())
 	require.NoError(t, files.Init(m.ctx))
 	runs := toolloop.NewClient(m.client, toolloop.Options{
-		TaskQueue: m.queue, Store: files, Namespace: options.Namespace, DataConverter: options.DataConverter, ExternalStorage: options.ExternalStorage,
+		TaskQueue: m.queue, Store: files, Namespace: options.Namespace, DataConverter: options.DataConverter, ExternalStorage: &options.ExternalStorage,
 	})
 	// The first turn lasts until a watcher has read its text from a heartbeat.
 	watched, seen := context.WithCancel(m.ctx)
@@ -216,7 +216,7 @@ func TestAPayloadOutOfReachIsNeverPassedOver(t *testing.T) {
 	assert.ErrorContains(t, err, `event 1 cannot be read: a payload in external storage was not retrieved: the client's ExternalStorage has no driver "bucket"`)
 
 	external.away.Store(true)
-	runs := toolloop.NewClient(m.client, toolloop.Options{ExternalStorage: external.forAll(), Store: store.Dir(t.TempDir())})
+	runs := toolloop.NewClient(m.client, toolloop.Options{ExternalStorage: new(external.forAll()), Store: store.Dir(t.TempDir())})
 	_, err = collect(runs.Watch(m.ctx, m.runID))
 	assert.ErrorContains(t, err, "the bucket is away")
 	require.EventuallyWithT(t, func(c *assert.CollectT) {

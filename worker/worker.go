@@ -41,7 +41,7 @@ type Plugin struct {
 	activities *activities.Set
 	hasModel   bool
 	// workers holds the options of each worker that has yet to start, by its instance key.
-	workers sync.Map
+	workers *sync.Map
 }
 
 // NewPlugin returns a plugin for the Plugins of a Temporal worker's options, or
@@ -51,7 +51,7 @@ func NewPlugin(options Options) (*Plugin, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Plugin{activities: set, hasModel: options.Model != nil}, nil
+	return &Plugin{activities: set, hasModel: options.Model != nil, workers: new(sync.Map)}, nil
 }
 
 // Name implements Temporal's plugin interface.
