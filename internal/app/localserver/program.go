@@ -2,7 +2,6 @@ package localserver
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,8 +69,8 @@ func serverCommand(ctx context.Context, program string, dir stateDir, addr addre
 	cmd.Dir = string(dir)
 	// Tracing that was set up for the worker must not make the server export too.
 	cmd.Env = append(cmd.Environ(), "OTEL_TRACES_EXPORTER=none")
-	// The temporal CLI does not start for an account that has no name, as in many containers.
-	cmd.Env = append(cmd.Env, "USER="+cmp.Or(os.Getenv("USER"), "toolloop"))
+	// The temporal CLI does not start for an account with no name, as in many containers. A later USER wins.
+	cmd.Env = append([]string{"USER=toolloop"}, cmd.Env...)
 	cmd.SysProcAttr = processAttributes(opts.DieWithProcess)
 	return cmd
 }
