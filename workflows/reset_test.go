@@ -128,8 +128,11 @@ func TestAResetLeavesNoChildBehind(t *testing.T) {
 	model := newTeam(scripts{"root": {{delegating("child")}, {delegating("again")}}, "child": {{gated("a")}}, "again": {{gated("b")}}})
 	l := startLive(t, &steady, model.options(), rootInput)
 	before := l.awaitPending(1)[0]
+	child, err := l.temporal.DescribeWorkflow(t.Context(), before.WorkflowID, "")
+	require.NoError(t, err)
 	l.reset(l.scheduling(1))
-	assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_CANCELED, l.awaitClosed(before.WorkflowID))
+	// If the child ends quickly, the reset run starts another under the same id.
+	assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_CANCELED, l.awaitExecutionClosed(before.WorkflowID, child.WorkflowExecution.RunID))
 	l.eventually("the run asks afresh", func() bool {
 		pending, _ := l.client.Pending(t.Context(), l.id)
 		return len(pending) == 1 && pending[0].RequestedAt.After(before.RequestedAt)

@@ -111,10 +111,15 @@ func treeScenarios(t *testing.T) map[string]scenario {
 	}
 }
 
-func (l *live) awaitClosed(id string) (status enums.WorkflowExecutionStatus) {
+func (l *live) awaitClosed(id string) enums.WorkflowExecutionStatus {
+	l.t.Helper()
+	return l.awaitExecutionClosed(id, "")
+}
+
+func (l *live) awaitExecutionClosed(id, runID string) (status enums.WorkflowExecutionStatus) {
 	l.t.Helper()
 	l.eventually(id+" has closed", func() bool {
-		described, err := l.temporal.DescribeWorkflow(l.t.Context(), id, "")
+		described, err := l.temporal.DescribeWorkflow(l.t.Context(), id, runID)
 		require.NoError(l.t, err)
 		status = described.Status
 		return status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING && status != enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW
