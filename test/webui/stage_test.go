@@ -48,6 +48,7 @@ func newStage(t *testing.T, queue string, turns ...llmtest.Func) stage {
 	rig.WriteFile(t, dir, "sales.csv", "region,amount\nnorth,120\nsouth,80\nnorth,45\n")
 	config := rig.WriteFile(t, dir, "toolloop.yaml", fmt.Sprintf(configuration, queue, model.URL))
 	rig.Worker(t, []string{"TEMPORAL_ADDRESS=" + server.Address}, "--config", config)
+	temporaltest.AwaitWebUI(t, server.UIURL)
 	c := server.Client(t, client.Options{})
 	return stage{toolloop.NewClient(c, toolloop.Options{TaskQueue: queue}), t, c, server.UIURL}
 }

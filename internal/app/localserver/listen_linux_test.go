@@ -11,12 +11,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolloop/toolloop/internal/app/localserver"
+	"github.com/toolloop/toolloop/internal/testkit/temporaltest"
 )
 
 func TestEverySocketIsOnLoopback(t *testing.T) {
 	eachProgram(t, func(t *testing.T, program string) {
 		server := start(t, localserver.Options{Dir: t.TempDir(), Program: program})
-		get(t, server.UIURL+"/api/v1/cluster-info")
+		temporaltest.AwaitWebUI(t, server.UIURL)
 		addresses := socketAddresses(t, server.PID())
 		require.NotEmpty(t, addresses)
 		for _, address := range addresses {

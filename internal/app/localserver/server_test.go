@@ -22,6 +22,7 @@ func TestARunSurvivesKillAndStop(t *testing.T) {
 		opts := localserver.Options{Dir: filepath.Join(t.TempDir(), "my runs #1 100%"), Program: program}
 		first := start(t, opts)
 		assert.False(t, first.Joined)
+		temporaltest.AwaitWebUI(t, first.UIURL)
 		assert.Contains(t, get(t, first.UIURL), "<html")
 		assert.Contains(t, get(t, first.UIURL+"/api/v1/namespaces/default"), "ToolLoopState")
 		beginRun(t, first, "run")
