@@ -48,6 +48,8 @@ ok +web_search: searxng answers
 $`, s.ok("doctor").stdout)
 	require.Len(t, s.model.Bodies(), 1)
 	assert.Contains(t, string(s.model.Bodies()[0]), `"search_files"`)
+
+	assert.Regexp(t, `warning +model: not checked`, s.ok("doctor", "--config=", "--task-queue", s.id).stdout, "as beside a team's own worker")
 }
 
 func TestDoctorNamesEachFix(t *testing.T) {

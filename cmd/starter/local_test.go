@@ -120,8 +120,9 @@ func TestDemoWithNoIsolation(t *testing.T) {
 
 	serve := exec.Command("sh", "-c", "exec env "+find(t, `(TOOLLOOP_DEV_DIR=.*)\n$`, out.stderr))
 	serve.Env = s.command().Env
-	link := awaitInbox(t, rig.Start(t, serve))
-	assert.Contains(t, browse(t, link, "/runs/demo"), "The sum is 5050.")
+	serving := rig.Start(t, serve)
+	assert.Contains(t, browse(t, awaitInbox(t, serving), "/runs/demo"), "The sum is 5050.")
+	assert.Regexp(t, `local server is at 127.0.0.1:\d+, and its Web UI at http://`, serving.Stderr.String())
 }
 
 func TestCtrlCEndsTheDemo(t *testing.T) {

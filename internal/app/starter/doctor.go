@@ -41,6 +41,8 @@ const (
 type doctor struct {
 	*starter
 	findings []finding
+	// hasWorker says that one polls the runs' task queue.
+	hasWorker bool
 }
 
 func (s *starter) doctorCommand() *cobra.Command {
@@ -136,7 +138,7 @@ func (d *doctor) checkTemporal(ctx context.Context) {
 	}
 
 	startWorker := d.workerCommand(d.config.TaskQueue)
-	d.checkQueue(ctx, d.config.TaskQueue, startWorker)
+	d.hasWorker = d.checkQueue(ctx, d.config.TaskQueue, startWorker)
 	for _, t := range d.config.Tools {
 		if !t.HasOwnQueue(d.config.TaskQueue) {
 			continue
@@ -150,11 +152,11 @@ func (d *doctor) checkTemporal(ctx context.Context) {
 	}
 }
 
-func (d *doctor) checkQueue(ctx context.Context, queue, fix string) {
+func (d *doctor) checkQueue(ctx context.Context, queue, fix string) (polled bool) {
 	pollers, err := d.connection.Pollers(ctx, queue)
 	if err == nil && pollers == 0 && d.dev && queue == d.config.TaskQueue {
 		d.add(finding{"task queue " + queue, statusOK, "no worker is polling, so run, chat and watch will bring their own"})
-		return
+		return false
 	}
 	if err == nil && pollers == 0 {
 		err = fmt.Errorf("no worker is polling; start: %s", fix)
@@ -162,6 +164,7 @@ func (d *doctor) checkQueue(ctx context.Context, queue, fix string) {
 		err = d.connection.CheckVersions(ctx, queue)
 	}
 	d.report("task queue "+queue, fmt.Sprintf("workers polling: %d", pollers), err)
+	return pollers > 0
 }
 
 func (d *doctor) checkTool(ctx context.Context, t tools.Entry) ([]*tool.Tool, finding) {

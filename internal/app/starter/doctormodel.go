@@ -3,6 +3,7 @@ package starter
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -16,7 +17,10 @@ const modelCheckTimeout = 3 * time.Minute
 
 func (d *doctor) checkModels(ctx context.Context, specs []llm.Tool) {
 	chain, err := d.config.Chain()
-	if err != nil {
+	switch {
+	case errors.Is(err, config.ErrNoModel) && d.flags.File == "" && d.hasWorker:
+		d.add(finding{"model", statusWarning, "not checked: the worker that polls has its own. To check a ready-made worker's, name its file with --config"})
+	case err != nil:
 		d.report("model", "", err)
 	}
 	d.checkChain(ctx, "", chain, specs)

@@ -23,6 +23,9 @@ func (s *starter) serveCommand() *cobra.Command {
 				return err
 			}
 			defer server.Stop(20 * time.Second)
+			if local := s.connection.Local; local != nil {
+				fmt.Fprintf(os.Stderr, "The local server is at %s, and its Web UI at %s\n", local.Address, local.UIURL)
+			}
 			fmt.Fprintf(os.Stderr, "The inbox is ready at %s\n", server.Link(server.URL))
 			return server.Wait(ctx)
 		})}
