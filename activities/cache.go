@@ -2,7 +2,10 @@ package activities
 
 import (
 	"container/list"
+	"context"
 	"sync"
+
+	"go.temporal.io/sdk/activity"
 )
 
 // maxCachedBytes holds some eighty conversations that fill 128,000 tokens. Past
@@ -11,6 +14,11 @@ const maxCachedBytes = 32 << 20
 
 // runKey names a chain of runs.
 type runKey struct{ namespace, workflowID string }
+
+func runKeyOf(ctx context.Context) runKey {
+	info := activity.GetInfo(ctx)
+	return runKey{info.Namespace, info.WorkflowExecution.ID}
+}
 
 // transcriptCache keeps the latest transcript of the runs that stepped most recently.
 type transcriptCache struct {

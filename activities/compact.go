@@ -62,6 +62,9 @@ func (s *Set) compact(ctx context.Context, input wire.CompactInput) (compacted w
 	count(ctx, "toolloop_compactions", 1)
 	total := meter.total()
 	compacted.Summary, compacted.Usage, compacted.Cost = compacted.Summary+s.redact(ctx, whereKept), total.Usage, total.Cost
+	// The workflow is about to make the same change. Having it here saves the next step a query.
+	next, _ := input.Apply(compacted, t.messages, nil)
+	s.transcripts.put(runKeyOf(ctx), startTranscript(t.preamble).with(next))
 	return compacted, ctx.Err()
 }
 

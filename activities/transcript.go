@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"go.temporal.io/sdk/activity"
-
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/protocol"
@@ -36,10 +34,9 @@ func (t transcript) with(messages []llm.Message) transcript {
 // resolve returns the conversation that a reference stands for. Its parts come
 // from the cache, a query and the input, and the digest proves that they add up.
 func (s *Set) resolve(ctx context.Context, ref wire.Reference) (transcript, error) {
-	info := activity.GetInfo(ctx)
-	key := runKey{info.Namespace, info.WorkflowExecution.ID}
+	key := runKeyOf(ctx)
 
-	// After a compaction or a reset, what is cached is no prefix of what is wanted.
+	// After a reset, or another worker's compaction, what is cached is no prefix of what is wanted.
 	bases := []transcript{{}}
 	if cached, ok := s.transcripts.get(key); ok && len(cached.messages) <= ref.Length && ref.Preamble == nil {
 		bases = []transcript{cached, {}}

@@ -36,6 +36,7 @@ func (r *run) compact(ctx workflow.Context) error {
 	} else if len(condense) > 0 {
 		input.Condense, input.CondensedBytes = condense, min(max(room/16, 256), maxSummaryBytes)
 	}
+	input.Keep, input.SummaryLead, input.CondensedLead = keep, r.say.Summary.with(), r.say.Condensed.with()
 	var compacted wire.Compacted
 	if err := r.startActivity(r.modelContext(fmt.Sprintf("summarise %d messages", cut-1)), wire.ForAgent(wire.ActivityCompact, r.Input.Agent), input).Get(ctx, &compacted); err != nil {
 		return r.handleFailure(ctx, err)
@@ -43,13 +44,7 @@ func (r *run) compact(ctx workflow.Context) error {
 	r.spend(compacted.Usage, compacted.Cost)
 	r.Workspace, r.Stall = cmp.Or(compacted.Workspace, r.Workspace), nil
 
-	next := newTranscript(t.Preamble, t.Messages[0])
-	next.append(userMessage(r.say.Summary.with() + compacted.Summary))
-	if compacted.Condensed != "" {
-		next.appendSaid(r.say.Condensed.with() + compacted.Condensed)
-	}
-	t.copyTo(&next, func(i int) bool { return i >= cut || slices.Contains(keep, i) })
-	r.Transcript = next
+	t.replace(input.Apply(compacted, t.Messages, t.Said))
 	r.Context.Compacted = true
 	r.Context.Compactions++
 	return nil
@@ -94,22 +89,4 @@ func (t *transcript) latestSaid(maxBytes int) []int {
 		return nil
 	}
 	return []int{t.LastSaid}
-}
-
-// copyTo appends the wanted messages to a transcript whose start has been replaced.
-func (t *transcript) copyTo(next *transcript, wanted func(index int) bool) {
-	for i, message := range t.Messages {
-		if !wanted(i) {
-			continue
-		}
-		if message.Native != nil {
-			native := *message.Native
-			native.Stale = true
-			message.Native = &native
-		}
-		next.append(message)
-		if slices.Contains(t.Said, i) {
-			next.markSaid()
-		}
-	}
 }

@@ -10,7 +10,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	temporalworker "go.temporal.io/sdk/worker"
 
+	"github.com/toolloop/toolloop/internal/testkit/billing"
 	"github.com/toolloop/toolloop/internal/wire"
 	"github.com/toolloop/toolloop/llm"
 	"github.com/toolloop/toolloop/llm/llmtest"
@@ -117,6 +119,19 @@ func TestAPersonsLatestMessageOutlivesCompaction(t *testing.T) {
 	s.run(raw(`{"task":"t","keep_open":"1h","max_steps":20}`))
 	assert.Contains(t, last[1].Text, "summary")
 	assert.Equal(t, "Use metric units.", last[2].Text)
+}
+
+func TestTheWorkerThatCompactsNeedsNoQueryAfterwards(t *testing.T) {
+	t.Parallel()
+	var meter billing.Meter
+	model := &limited{t: t, random: rand.New(rand.NewPCG(1, 1)), contextTokens: 200_000, most: 15_000}
+	l := newLive(t, &steady, meter.Options())
+	// With this context, the turns that are kept are too large to ride in an input.
+	l.startWorker(worker.Options{Model: model, ContextTokens: model.contextTokens, Tools: []*tool.Tool{filler()}}, temporalworker.Options{})
+	l.start(protocol.Input{Task: "The task.", MaxSteps: 60})
+	require.Equal(t, protocol.StopMaxSteps, l.result().Stop)
+	require.Positive(t, model.summaries)
+	assert.Zero(t, meter.Actions()["QueryWorkflow"])
 }
 
 func TestAContextThatNothingFits(t *testing.T) {

@@ -65,12 +65,17 @@ func (t *transcript) append(message llm.Message) {
 // appendSaid adds a person's own words.
 func (t *transcript) appendSaid(words string) {
 	t.append(userMessage(words))
-	t.markSaid()
-}
-
-func (t *transcript) markSaid() {
 	t.LastSaid = len(t.Messages) - 1
 	t.Said = append(t.Said, t.LastSaid)
+}
+
+// replace swaps in messages that no model activity has seen. said lists a person's own.
+func (t *transcript) replace(messages []llm.Message, said []int) {
+	next := transcript{Preamble: t.Preamble, Messages: messages, Said: said}
+	if len(said) > 0 {
+		next.LastSaid = said[len(said)-1]
+	}
+	*t = next.measured()
 }
 
 func (t *transcript) last() llm.Message { return t.Messages[len(t.Messages)-1] }

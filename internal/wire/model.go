@@ -109,27 +109,3 @@ type Live struct {
 	// Spent is the total of the activity's attempts so far, which the next one starts from.
 	Spent Spent `json:"spent,omitzero"`
 }
-
-// CompactInput asks for a summary of the messages after the task and before Cut.
-type CompactInput struct {
-	Transcript Reference `json:"transcript"`
-	Cut        int       `json:"cut"`
-	MaxBytes   int       `json:"max_bytes"`
-	// Condense lists a person's messages that are too long to keep word for word.
-	// They get a summary of their own, within CondensedBytes.
-	Condense       []int `json:"condense,omitempty"`
-	CondensedBytes int   `json:"condensed_bytes,omitempty"`
-	// Number counts the run's compactions, from 1.
-	Number int `json:"number,omitempty"`
-}
-
-// Compacted is that summary.
-type Compacted struct {
-	Summary string `json:"summary"`
-	// Condensed was written from a person's words alone.
-	Condensed string    `json:"condensed,omitempty"`
-	Usage     llm.Usage `json:"usage"`
-	Cost      float64   `json:"cost,omitempty"`
-	// Workspace is set if the turns were saved in it.
-	Workspace string `json:"workspace,omitempty"`
-}
